@@ -1,0 +1,73 @@
+"""Fitting landmarks: MediaPipe's 468-point mesh, reduced to the usual 68."""
+
+import cmath
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.arrays import Array
+from mien.faces.detector import NETWORKS, Square
+from mien.litert import Network
+from mien.media.picture import Picture
+
+_INPUT_SIZE = 192
+# The network expects this much picture around the mesh.
+MARGIN = 1.5
+_FOREHEAD = 10
+_VERTICES = np.array(
+    [
+        127, 234, 93, 132, 58, 136, 150, 176, 152, 400, 379, 365, 288, 361, 323, 454, 356,
+        70, 63, 105, 66, 107, 336, 296, 334, 293, 300, 168, 197, 5, 4, 98, 97, 2, 326, 327,
+        33, 160, 158, 133, 153, 144, 362, 385, 387, 263, 373, 380,
+        61, 40, 37, 0, 267, 270, 291, 321, 314, 17, 84, 91, 78, 81, 13, 311, 308, 402, 14, 178,
+        _FOREHEAD,
+    ]
+)  # fmt: skip
+
+
+class Fit(NamedTuple):
+    landmarks: Array  # (68, 3) float32: x, y and depth, in pixels of the picture
+    square: Square  # around the face, forehead to chin
+    presence: float  # the network's logit that it was shown a face; a covered face can score below zero
+
+
+class Fitter:
+    def __init__(self) -> None:
+        self._network = Network((NETWORKS / "face_landmark.tflite").read_bytes())
+
+    def __call__(self, picture: Picture, square: Square) -> Fit:
+        """Fit the face that is about at `square`."""
+        to_input = square._replace(side=square.side * MARGIN).onto(_INPUT_SIZE)
+        np.multiply(picture.sample_rgb(to_input, _INPUT_SIZE), np.float32(1 / 255), out=self._network.input()[0])
+        vertices, presence = self._network.run()
+        mesh = vertices.reshape(-1, 3)[_VERTICES]
+        # The network counts from the corner of the first pixel, and mien from its centre.
+        flat = mesh[:, 0] + 1j * mesh[:, 1] - (0.5 + 0.5j)
+        to_picture = to_input.inverse()
+        flat = flat * to_picture.factor + to_picture.shift
+        mesh[:, 0], mesh[:, 1] = flat.real, flat.imag
+        mesh[:, 2] *= to_picture.scale
+        return Fit(mesh[:68], _square_around(flat), presence.item())
+
+    def settle(self, picture: Picture, square: Square, passes: int = 3) -> Fit:
+        """Fit from a rough start, and again from each result until it stops moving."""
+        fit = self(picture, square)
+        for _ in range(passes - 1):
+            if has_settled(square, fit.square):
+                break
+            square, fit = fit.square, self(picture, fit.square)
+        return fit
+
+
+def has_settled(before: Square, after: Square) -> bool:
+    moved = abs(after.centre - before.centre) + abs(after.side - before.side) / 2
+    return moved < 0.05 * after.side and abs(after.angle - before.angle) < 0.1
+
+
+def _square_around(points: Array) -> Square:
+    angle = cmath.phase(points[45] - points[36])
+    turn = cmath.rect(1, angle)
+    upright = points / turn
+    left, right, top, bottom = upright.real.min(), upright.real.max(), upright.imag.min(), upright.imag.max()
+    centre = complex(left + right, top + bottom) / 2 * turn
+    return Square(centre, max(float(right - left), float(bottom - top), 1.0), angle)

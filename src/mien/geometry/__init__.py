@@ -1,0 +1,1 @@
+"""Landmark groups, similarity transforms, the triangle mesh and its regions."""

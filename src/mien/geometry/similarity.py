@@ -1,0 +1,52 @@
+"""Similarity transforms of the plane: a turn, a uniform scale and a shift."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.arrays import Array
+
+
+class Similarity(NamedTuple):
+    """Maps the point x + iy to `factor * point + shift`. Whole coordinates are pixel centres."""
+
+    factor: complex
+    shift: complex
+
+    @classmethod
+    def fit(cls, source: Array, target: Array, weights: Array | None = None) -> Similarity:
+        """The weighted least-squares (Procrustes) map between two (n, 2) sets of points."""
+        start, end = _as_complex(source), _as_complex(target)
+        share = np.full(len(start), 1 / len(start)) if weights is None else weights / weights.sum()
+        start_centre, end_centre = share @ start, share @ end
+        start = start - start_centre
+        weighted = share * start
+        factor = np.vdot(weighted, end) / np.vdot(weighted, start).real
+        return cls(complex(factor), complex(end_centre - factor * start_centre))
+
+    @property
+    def scale(self) -> float:
+        return abs(self.factor)
+
+    @property
+    def matrix(self) -> Array:
+        """The (2, 3) affine matrix."""
+        a, b = self.factor.real, self.factor.imag
+        return np.array([[a, -b, self.shift.real], [b, a, self.shift.imag]])
+
+    def apply(self, points: Array) -> Array:
+        """Map (..., 2) points, giving float32."""
+        mapped = _as_complex(points) * self.factor + self.shift
+        return mapped[..., None].view(np.float64).astype(np.float32)
+
+    def inverse(self) -> Similarity:
+        return Similarity(1 / self.factor, -self.shift / self.factor)
+
+    def then(self, second: Similarity) -> Similarity:
+        return Similarity(second.factor * self.factor, second.factor * self.shift + second.shift)
+
+
+def _as_complex(points: Array) -> Array:
+    return np.ascontiguousarray(points, dtype=np.float64).view(np.complex128)[..., 0]

@@ -1,0 +1,1 @@
+"""Files and cameras to upright, timed frames, and frames to files."""

@@ -1,0 +1,86 @@
+"""An upright picture that small squares can be sampled from, without converting the whole of it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+import cv2
+import numpy as np
+
+from mien.arrays import Array
+from mien.geometry.similarity import Similarity
+
+
+class Picture(ABC):
+    """Coordinates are pixels of the picture as it is displayed."""
+
+    width: int
+    height: int
+
+    @abstractmethod
+    def rgb(self) -> Array:
+        """The whole picture: (height, width, 3) uint8."""
+
+    @abstractmethod
+    def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
+        """A (size, size, 3) uint8 square. Beyond the picture, its edge is repeated, or it is black."""
+
+    @abstractmethod
+    def sample_grey(self, to_square: Similarity, size: int) -> Array:
+        """A (size, size) uint8 square."""
+
+    def contains(self, points: Array) -> Array:
+        """Whether each of the (n, 2) points is inside."""
+        x, y = points[:, 0], points[:, 1]
+        return np.asarray((x >= -1) & (x <= self.width) & (y >= -1) & (y <= self.height))
+
+
+class ArrayPicture(Picture):
+    """A picture held as (height, width, 3) RGB or (height, width) grey, uint8."""
+
+    def __init__(self, pixels: Array) -> None:
+        self.pixels = pixels
+        self.height, self.width = pixels.shape[:2]
+
+    def rgb(self) -> Array:
+        return _as_rgb(self.pixels)
+
+    def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
+        return _as_rgb(sample_plane(self.pixels, to_square.matrix, size, 0 if black_border else None))
+
+    def sample_grey(self, to_square: Similarity, size: int) -> Array:
+        square = sample_plane(self.pixels, to_square.matrix, size)
+        return square if square.ndim == 2 else cv2.cvtColor(square, cv2.COLOR_RGB2GRAY)
+
+
+def _as_rgb(pixels: Array) -> Array:
+    return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
+
+
+def sample_plane(plane: Array, to_square: Array, size: int, border: int | None = None) -> Array:
+    """Warp by a (2, 3) matrix, first halving the part that is needed for as long as the warp would skip pixels."""
+    (a, b, x), (c, d, y) = to_square.tolist()
+    determinant = a * d - b * c
+    halvings = 0
+    while abs(determinant) * 4 ** (halvings + 1) <= 1 and min(plane.shape[:2]) >> (halvings + 1):
+        halvings += 1
+    if halvings:
+        step = 1 << halvings
+        u, v = size / 2 - x, size / 2 - y
+        left, right = _span((d * u - b * v) / determinant, (abs(d) + abs(b)) / determinant * size, plane.shape[1], step)
+        top, bottom = _span((a * v - c * u) / determinant, (abs(c) + abs(a)) / determinant * size, plane.shape[0], step)
+        plane = plane[top:bottom, left:right]
+        for _ in range(halvings):
+            plane = cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2), interpolation=cv2.INTER_AREA)
+        u, v = left + (step - 1) / 2, top + (step - 1) / 2
+        to_square = np.array([[a * step, b * step, x + a * u + b * v], [c * step, d * step, y + c * u + d * v]])
+    mode = cv2.BORDER_REPLICATE if border is None else cv2.BORDER_CONSTANT
+    return cv2.warpAffine(plane, to_square, (size, size), borderMode=mode, borderValue=(border or 0,) * 3)
+
+
+def _span(centre: float, extent: float, length: int, step: int) -> tuple[int, int]:
+    """The whole blocks of `step` pixels, one at least, that cover an interval. A fixed grid keeps video steady."""
+    blocks = length // step
+    first = min(max(int((centre - abs(extent) / 2) / step) - 1, 0), blocks - 1)
+    last = max(min(int((centre + abs(extent) / 2) / step) + 2, blocks), first + 1)
+    return first * step, last * step

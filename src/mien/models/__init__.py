@@ -1,0 +1,1 @@
+"""Local experts, confidence, fusion, action-unit heads and the model file."""

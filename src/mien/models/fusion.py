@@ -1,0 +1,40 @@
+"""From points and triangles to the whole face: Eq. 4, 6, 7 and 9 of the first paper."""
+
+import numpy as np
+
+from mien.arrays import Array
+from mien.geometry.landmarks import PARTS, POINTS
+from mien.geometry.mesh import TRIANGLES
+from mien.models.stages import LocalPredictions
+
+HIDDEN_BELOW = 0.5
+# Keeps a weighted mean defined where every weight is zero.
+_TINY = 1e-12
+_PART_MEANS = np.array([np.isin(np.arange(len(POINTS)), points) / len(points) for points in PARTS.values()], np.float32)
+
+
+def triangle_confidence(point_confidence: Array) -> Array:
+    """Eq. 9: (n, 49) to (n, 79)."""
+    return np.asarray(point_confidence[:, TRIANGLES.T].min(axis=1))
+
+
+def part_confidence(point_confidence: Array) -> Array:
+    """(n, 49) to (n, 4), in the order of `PARTS`."""
+    return np.asarray(point_confidence @ _PART_MEANS.T)
+
+
+def fuse(local: LocalPredictions, triangles: Array | None = None) -> Array:
+    """Eq. 6 given (n, 79) triangle confidence, and Eq. 4 without: (n, n_classes) probabilities."""
+    weights = local.weights if triangles is None else local.weights * (triangles + _TINY)
+    return np.asarray((weights[:, None] @ local.leps)[:, 0] / weights.sum(axis=1, keepdims=True))
+
+
+def evidence_in_view(local: LocalPredictions, triangles: Array, top_class: Array) -> Array:
+    """The share of the local votes for each face's top class that come from triangles in view: (n,)."""
+    votes = local.weights * local.leps[np.arange(len(top_class)), :, top_class] + _TINY
+    return np.asarray((votes * triangles).sum(axis=1) / votes.sum(axis=1))
+
+
+def action_unit_confidence(triangles: Array, relevance: Array) -> Array:
+    """Eq. 7: (n, 79) triangle confidence and (n_units, 79) relevance to (n, n_units)."""
+    return np.asarray(triangles @ relevance.T / (relevance.sum(axis=1) + _TINY))

@@ -1,0 +1,101 @@
+"""The model file: a zip of NumPy arrays, with a JSON description of the stages that hold them. Never a pickle."""
+
+import dataclasses
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mien.arrays import Array
+from mien.errors import ModelError
+from mien.files import written_atomically
+from mien.models.model import Model
+
+FORMAT = 1
+MAX_UNPACKED_BYTES = 2 * 1024**3
+BUNDLED = {name: Path(__file__).with_name("bundled") / f"{name}.mien" for name in ("default", "forest")}
+
+# The only classes that a file may name, and their modules, which are imported when a file needs them.
+# Class and field names are part of the format.
+STAGES = {
+    "Model": "mien.models.model",
+    "ExpressionHead": "mien.models.model",
+    "Calibration": "mien.models.calibration",
+    "ConvExpert": "mien.models.conv",
+    "ConvLayer": "mien.models.conv_graph",
+}
+
+
+def model_path(model: str | os.PathLike[str]) -> Path:
+    """The file of "default", "forest" or a path."""
+    return BUNDLED.get(model, Path(model)) if isinstance(model, str) else Path(model)
+
+
+def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    arrays: dict[str, Any] = {}
+    stages: list[dict[str, Any]] = []
+    _describe(model, stages, arrays, {})
+    description = json.dumps({"format": FORMAT, "stages": stages}).encode()
+    with written_atomically(Path(path)) as partial, partial.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, description=np.frombuffer(description, np.uint8), **arrays)
+
+
+def load_model(model: str | os.PathLike[str] = "default") -> Model:
+    """Open "default", "forest" or a model file."""
+    path = model_path(model)
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            return _read(path, archive)
+    except OSError as error:
+        raise ModelError(f"{path}: {error.strerror or error}; give 'default', 'forest' or a model file") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, MemoryError) as error:
+        raise ModelError(f"{path}: damaged, or not a mien model ({error}); copy or train it again") from error
+
+
+def _read(path: Path, archive: Any) -> Model:
+    if (size := sum(member.file_size for member in archive.zip.infolist())) > MAX_UNPACKED_BYTES:
+        raise ModelError(f"{path}: unpacks to {size / 1024**3:.1f} GiB, over the limit of 2 GiB; train a smaller model")
+    description = json.loads(bytes(archive["description"]))
+    if description["format"] > FORMAT:
+        raise ModelError(f"{path}: is format {description['format']}, and this release reads {FORMAT}; upgrade mien")
+    stages: list[Any] = []
+    for stage in description["stages"]:
+        if stage["kind"] not in STAGES:
+            raise ModelError(f"{path}: holds a {stage['kind']!r}, which this release does not know; upgrade mien")
+        kind = getattr(import_module(STAGES[stage["kind"]]), stage["kind"])
+        stages.append(kind(**{name: _restore(value, stages, archive) for name, value in stage["fields"].items()}))
+    if not isinstance(stages[-1], Model):
+        raise ValueError("its last stage is not a model")
+    return stages[-1]
+
+
+def _describe(value: Any, stages: list[dict[str, Any]], arrays: dict[str, Any], seen: dict[int, int]) -> Any:
+    """`value` as JSON, adding its stages and arrays. A stage that two others share is stored once."""
+    if isinstance(value, np.ndarray):
+        name = f"array_{len(arrays)}"
+        arrays[name] = value
+        return {"array": name}
+    if isinstance(value, tuple):
+        return [_describe(item, stages, arrays, seen) for item in value]
+    if not dataclasses.is_dataclass(value):
+        return {"value": value}
+    if id(value) not in seen:
+        names = [field.name for field in dataclasses.fields(value) if field.init]
+        fields = {name: _describe(getattr(value, name), stages, arrays, seen) for name in names}
+        seen[id(value)] = len(stages)
+        stages.append({"kind": type(value).__name__, "fields": fields})
+    return {"stage": seen[id(value)]}
+
+
+def _restore(value: Any, stages: list[Any], arrays: Mapping[str, Array]) -> Any:
+    if isinstance(value, list):
+        return tuple(_restore(item, stages, arrays) for item in value)
+    if "array" in value:
+        return arrays[value["array"]]
+    return stages[value["stage"]] if "stage" in value else value["value"]
