@@ -1,0 +1,1 @@
+"""Integral channels, the three templates, point descriptors and local binary patterns."""

@@ -1,0 +1,1 @@
+"""One tree grower and one predictor, for expressions and action units alike."""

@@ -1,0 +1,112 @@
+"""Every training option, once: for Python, for `mien train` and for `mien evaluate --method`.
+
+This module is imported to print `--help`, so it imports nothing heavy.
+"""
+
+import math
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, TypeVar
+
+from mien.errors import UsageError
+
+EXPRESSION_METHODS = ("wls-rf", "ls-rf", "rs-rf", "conv")
+ACTION_UNIT_METHODS = ("lep-mo", "lep-so", "region-net", "dense-net", "region-vote", "conv")
+
+T = TypeVar("T")
+
+
+def _option(default: T, panel: str, text: str, low: float | None = None, high: float = math.inf) -> T:
+    return field(default=default, metadata={"panel": panel, "help": text, "low": low, "high": high})
+
+
+def flag(name: str) -> str:
+    """An option as it is typed."""
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AutoencoderOptions:
+    seed: int = _option(0, "Run", "One seed gives one model, whatever --jobs is.", 0, 2**32 - 1)
+    jobs: int = _option(0, "Run", "Threads; 0 for one per core.", 0, 1024)
+    memory: float = _option(2.0, "Run", "GiB for features. More faces than fit are taken in random turns.", 0.01, 4096)
+    autoencoder_examples: int = _option(15_000, "Autoencoder", "Examples shown to each layer.", 1)
+    point_units: int = _option(125, "Autoencoder", "First-layer units for each point.", 1, 1000)
+    part_units: int = _option(65, "Autoencoder", "Second-layer units for each point of a part.", 1, 500)
+    window: float = _option(0.6, "Autoencoder", "A descriptor's side, in eye distances (paper: 1/3).", 0.12, 1.5)
+    masking_noise: float = _option(0.25, "Autoencoder", "Share of the inputs set to zero.", 0, 0.95)
+    learning_rate: float = _option(0.003, "Autoencoder", "Adam's first step size.", 1e-6, 0.1)
+    weight_decay: float = _option(0.001, "Autoencoder", "Weight decay.", 0, 1)
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value, low, high = getattr(self, option.name), option.metadata["low"], option.metadata["high"]
+            if low is None:
+                continue
+            if not low <= value <= high or math.isinf(value):
+                allowed = f"at least {low}" if math.isinf(high) else f"from {low} to {high}"
+                raise UsageError(f"{flag(option.name)} must be {allowed}, not {value}")
+            if option.type is int and value != int(value):
+                raise UsageError(f"{flag(option.name)} must be a whole number, not {value}")
+            # A parameter search hands over NumPy numbers, which a model file cannot describe.
+            object.__setattr__(self, option.name, (int if option.type is int else float)(value))
+
+    def described(self) -> dict[str, Any]:
+        """The options that decide the model, as JSON values."""
+        return {name: value for name, value in asdict(self).items() if name != "jobs"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForestOptions(AutoencoderOptions):
+    """What the two layers of trees share."""
+
+    autoencoder: str = _option(
+        "forest", "Autoencoder", "The model to copy confidence from, or 'retrain' to learn it from these faces."
+    )
+    subject_share: float = _option(2 / 3, "Forest", "Share of the subjects in each tree's bootstrap.", 0.01, 1)
+    class_ratio: float = _option(1.0, "Forest", "Downsample each class to this many times the rarest.", 1)
+    thresholds: int = _option(25, "Forest", "Thresholds tried for each candidate feature.", 1, 255)
+    min_split: int = _option(2, "Forest", "A node with fewer faces than this is a leaf.", 2, 10**9)
+    mirror: bool = _option(True, "Forest", "Also train on each face's mirror image.")
+    epochs: int = _option(8, "Network", "Passes over the faces, for --method conv.", 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpressionOptions(ForestOptions):
+    method: str = _option("wls-rf", "Method", " | ".join(EXPRESSION_METHODS))
+    trees: int = _option(1000, "Forest", "Trees in the forest.", 1, 100_000)
+    locality: float = _option(0.1, "Forest", "R: the share of the face that each tree sees.", 0.001, 1)
+    distances: int = _option(40, "Forest", "Distances tried at each node.", 0, 10_000)
+    angles: int = _option(40, "Forest", "Angles tried at each node.", 0, 10_000)
+    histograms: int = _option(160, "Forest", "Gradient histograms tried at each node.", 0, 10_000)
+    balance: float = _option(
+        0.5, "Forest", "Calibrate as if classes were as frequent as in the data (0), or all equal (1).", 0, 1
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_method(self.method, EXPRESSION_METHODS)
+        if not self.distances + self.angles + self.histograms:
+            raise UsageError("one of --distances, --angles and --histograms must be above 0")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActionUnitOptions(ForestOptions):
+    method: str = _option("lep-mo", "Method", " | ".join(ACTION_UNIT_METHODS))
+    trees: int = _option(50, "Forest", "Trees for each action unit.", 1, 10_000)
+    candidates: int = _option(100, "Forest", "Local predictions tried at each node.", 1, 10_000)
+    leps: tuple[str, ...] = _option(
+        ("forest",), "Forest", "A model whose local expression predictions feed the trees. Repeat it for several (M2)."
+    )
+    tied: bool = _option(False, "Network", "Share weights between mirrored regions, for --method region-net.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_method(self.method, ACTION_UNIT_METHODS)
+        object.__setattr__(self, "leps", (self.leps,) if isinstance(self.leps, str) else tuple(map(str, self.leps)))
+        if not self.leps:
+            raise UsageError("--leps must name at least one model")
+
+
+def _check_method(method: str, known: tuple[str, ...]) -> None:
+    if method not in known:
+        raise UsageError(f"--method must be one of {', '.join(known)}, not {method!r}")
