@@ -1,0 +1,40 @@
+"""Near copies of one photograph, which must stay on one side of a split when nothing says who is in them."""
+
+import cv2
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from mien.arrays import Array
+from mien.faces.aligned import AlignedFaces
+
+MIN_CORRELATION = 0.9
+_INNER_FACE = np.s_[16:112, 24:104]
+_THUMBNAIL = (20, 24)
+_BLOCK = 1024
+
+
+def near_copy_groups(faces: AlignedFaces) -> Array:
+    """(n,) group numbers. Copies may be mirrored, rescaled, recropped or differently exposed."""
+    details = np.array([_detail(image) for image in faces.images], np.float32).reshape(-1, *_THUMBNAIL[::-1])
+    # A mirror keeps the even part and negates the odd part, so one product of each serves both ways round.
+    half = _THUMBNAIL[0] // 2
+    left, right = details[:, :, :half], details[:, :, : half - 1 : -1]
+    even, odd = (part.reshape(len(faces), half * _THUMBNAIL[1]) * 0.5**0.5 for part in (left + right, left - right))
+    pairs = [np.empty((0, 2), int)]
+    for top in range(0, len(faces), _BLOCK):
+        rows = slice(top, top + _BLOCK)
+        for start in range(top, len(faces), _BLOCK):
+            columns = slice(start, start + _BLOCK)
+            correlation = even[rows] @ even[columns].T + np.abs(odd[rows] @ odd[columns].T)
+            pairs.append(np.argwhere(correlation > MIN_CORRELATION) + np.array([top, start]))
+    links = np.concatenate(pairs)
+    graph = coo_array((np.ones(len(links)), tuple(links.T)), shape=(len(faces), len(faces)))
+    return np.asarray(connected_components(graph, directed=False)[1])
+
+
+def _detail(image: Array) -> Array:
+    """A unit-length thumbnail without the lighting."""
+    small = cv2.resize(image[_INNER_FACE], _THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32)
+    detail = small - cv2.GaussianBlur(small, (0, 0), 2)
+    return np.asarray(detail / max(float(np.linalg.norm(detail)), 1.0))

@@ -1,0 +1,1 @@
+"""The databases' own layouts, each read into one table."""

@@ -1,0 +1,77 @@
+"""FER2013, which keeps its pictures inside a CSV file, and the FER+ votes on them."""
+
+import bz2
+import csv
+import gzip
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mien.arrays import Array
+from mien.errors import DataError, InputError
+from mien.facs import EXPRESSIONS
+
+PICTURES_FILE = r"(fer2013|icml_face_data)\.csv(\.bz2|\.gz)?"
+VOTES_FILE = "fer2013new.csv"
+VOTES = (*EXPRESSIONS, "contempt", "unknown", "NF")
+_CLASSES = dict(enumerate(("anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral")))
+_SIDE = 48
+
+
+def read_fer2013(pictures: Path) -> pd.DataFrame:
+    rows = [(row["emotion"], row["usage"]) for row in _rows(pictures)]
+    table = pd.DataFrame(rows, columns=["expression", "split"])
+    classes = table.expression.map({str(code): name for code, name in _CLASSES.items()})
+    if classes.isna().any():
+        row = classes.isna().idxmax()
+        raise DataError(f"{pictures}, row {row + 2}: emotion is {table.expression[row]!r}, not a number from 0 to 6")
+    return _located(table.assign(expression=classes), pictures)
+
+
+def read_fer_plus(pictures: Path, votes_file: Path) -> pd.DataFrame:
+    """Each class's votes in `votes_<class>`, and an expression where the single top vote is one of the seven."""
+    try:
+        given = pd.read_csv(votes_file, skipinitialspace=True, usecols=["Usage", "Image name", *VOTES])
+        votes = given[list(VOTES)].astype(int)
+    except ValueError as error:
+        raise DataError(f"{votes_file}: not the FER+ votes as published ({error})") from None
+    top = votes.idxmax(axis=1)
+    is_single = votes.eq(votes.max(axis=1), axis=0).sum(axis=1) == 1
+    table = votes.add_prefix("votes_").assign(
+        expression=top.where(is_single & top.isin(EXPRESSIONS)), split=given.Usage, image=given["Image name"]
+    )
+    return _located(table, pictures)
+
+
+def fer_pictures(path: Path, numbers: Collection[int]) -> Iterator[tuple[int, Array]]:
+    """The (48, 48) pictures with these numbers, from 0, in order. A damaged one is left out."""
+    wanted, count = set(numbers), 0
+    for count, row in enumerate(_rows(path), start=1):
+        if count - 1 in wanted:
+            try:
+                yield count - 1, np.fromstring(row["pixels"], np.uint8, sep=" ").reshape(_SIDE, _SIDE)
+            except ValueError:
+                continue
+    votes_file = path.with_name(VOTES_FILE)
+    if votes_file.exists() and (n_votes := len(pd.read_csv(votes_file))) != count:
+        raise DataError(f"{votes_file}: has {n_votes} rows and {path.name} has {count}; they must match row for row")
+
+
+def _rows(path: Path) -> Iterator[dict[str, str]]:
+    opener: Any = {".bz2": bz2.open, ".gz": gzip.open}.get(path.suffix.lower(), open)
+    try:
+        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+            header = [name.strip().lower() for name in file.readline().split(",")]
+            if missing := {"emotion", "pixels", "usage"} - set(header):
+                raise DataError(f"{path}: has no {min(missing)!r} column, so it is not FER2013 as published")
+            yield from csv.DictReader(file, header, restval="")
+    except (OSError, EOFError, UnicodeDecodeError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _located(table: pd.DataFrame, pictures: Path) -> pd.DataFrame:
+    origins = [f"{pictures}, row {number + 2}" for number in table.index]
+    return table.assign(path=str(pictures.absolute()), frame=table.index, cropped=True, origin=origins)

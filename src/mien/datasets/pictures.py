@@ -1,0 +1,83 @@
+"""From a table's rows to their pictures, with each video decoded once, and from pictures to what is worked out."""
+
+import os
+import re
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import pandas as pd
+from joblib import Parallel, cpu_count, delayed
+from rich.console import Console
+from rich.progress import track
+
+from mien.datasets.layouts import fer
+from mien.errors import InputError
+from mien.faces.finder import FaceFinder
+from mien.media.images import IMAGE_SUFFIXES, read_image
+from mien.media.picture import ArrayPicture, Picture
+
+T = TypeVar("T")
+
+
+def is_still(path: str) -> bool:
+    """Whether a file is one picture. The others hold many, and a row's `frame` says which."""
+    return os.path.splitext(path)[1].lower() in IMAGE_SUFFIXES  # noqa: PTH122 - several times faster
+
+
+def is_fer_file(path: str) -> bool:
+    return bool(re.fullmatch(fer.PICTURES_FILE, Path(path).name, re.IGNORECASE))
+
+
+def map_pictures(
+    table: pd.DataFrame, work: Callable[[FaceFinder, int, Picture], T], *, task: str, jobs: int | None = None
+) -> Iterator[tuple[int, T | InputError]]:
+    """Each row's position, with `work(finder, position, picture)` or the reason that it has no picture."""
+    local = threading.local()
+
+    def run(position: int, fetch: Callable[[], Picture] | InputError) -> tuple[int, T | InputError]:
+        if isinstance(fetch, InputError):
+            return position, fetch
+        try:
+            picture = fetch()
+        except InputError as error:
+            return position, error
+        if not hasattr(local, "finder"):
+            local.finder = FaceFinder()
+        return position, work(local.finder, position, picture)
+
+    threads = Parallel(jobs or cpu_count(), backend="threading", return_as="generator")
+    results = threads(delayed(run)(*request) for request in _requests(table))
+    quiet = len(table) < 200 or not sys.stderr.isatty()
+    yield from track(results, task, len(table), console=Console(stderr=True), transient=True, disable=quiet)
+
+
+def _requests(table: pd.DataFrame) -> Iterator[tuple[int, Callable[[], Picture] | InputError]]:
+    for path, positions in table.groupby("path", sort=False).indices.items():
+        if is_still(path):
+            yield from ((position, partial(read_image, Path(path))) for position in positions.tolist())
+            continue
+        waiting: dict[int, list[int]] = {}
+        for position, frame in zip(positions.tolist(), table.frame.iloc[positions], strict=True):
+            waiting.setdefault(int(frame), []).append(position)
+        failure = None
+        try:
+            for frame, picture in _frames(path, set(waiting)):
+                yield from ((position, partial(_same, picture)) for position in waiting.pop(frame))
+        except InputError as error:
+            failure = error
+        for frame, positions_left in waiting.items():
+            reason = failure or InputError(f"{path}: has no readable frame {frame}")
+            yield from ((position, reason) for position in positions_left)
+
+
+def _same(picture: Picture) -> Picture:
+    return picture
+
+
+def _frames(path: str, wanted: set[int]) -> Iterator[tuple[int, Picture]]:
+    if is_fer_file(path):
+        yield from ((number, ArrayPicture(pixels)) for number, pixels in fer.fer_pictures(Path(path), wanted))
