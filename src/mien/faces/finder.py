@@ -1,25 +1,44 @@
 """Finding the faces in one picture, whatever their size."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from mien.faces.detector import Detection, Square, far_detector, near_detector, tiles, whole
+from mien.faces.detector import Detector, Square, far_detector, near_detector, tiles, whole
 from mien.faces.fitter import Fit, Fitter
 from mien.media.picture import Picture
 
 # A picture no larger than this is searched for a close-up only.
 _CLOSE_UP_PIXELS = 128
-# Tiles shrink until a face is this many pixels wide in the smallest, or this share of the picture's longer side.
+# Tiles are sized for faces this many pixels wide or, if that is more, this share of the picture's longer side.
 _SMALLEST_FACE_PIXELS = 32
 _SMALLEST_FACE_SHARE = 1 / 40
 _FACES_ACROSS_A_TILE = 16
+# The landmark network's presence logit, and the detector's score, that need no second opinion.
+_CERTAIN_PRESENCE = 8.0
+_CERTAIN_SCORE = 0.75
+
+
+class Search(NamedTuple):
+    detector: Detector
+    window: Square
 
 
 class FaceFinder:
     """Holds the detectors and the landmark network. An instance serves one thread at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, second_opinion: Callable[[Picture, Fit], bool] | None = None) -> None:
+        """`second_opinion` says whether a doubtful fit shows a face: the landmark network doubts covered ones."""
         self.fitter = Fitter()
+        self._second_opinion = second_opinion
         self._near, self._far = near_detector(), far_detector()
+
+    def find(self, picture: Picture) -> list[Fit]:
+        """Every face, largest first."""
+        return self.search(picture, self.searches(picture))
+
+    def main_face(self, picture: Picture, *, cropped: bool = False) -> Fit | None:
+        """The face that a labelled picture is about: the crop itself, or the largest."""
+        return self.fit_crop(picture) if cropped else next(iter(self.find(picture)), None)
 
     def fit_crop(self, picture: Picture) -> Fit:
         """The landmarks of a picture that is one face crop."""
@@ -31,34 +50,48 @@ class FaceFinder:
         retried = [self.fitter.settle(picture, detection.square) for detection in detections]
         return max([fit, *retried], key=lambda candidate: candidate.presence)
 
-    def find(self, picture: Picture) -> list[Fit]:
-        """Every face, largest first."""
-        # Close-ups first: the far detector takes the eye or the mouth of a very large face for a face.
-        fits = self.confirm(picture, self._near(picture, whole(picture, margin=1.5)))
-        detections = [found for window in self.windows(picture) for found in self._far(picture, window)]
-        fits += self.confirm(picture, detections, [fit.square for fit in fits])
+    def searches(self, picture: Picture) -> list[Search]:
+        """From large faces to small: the far detector takes the eye of a close-up for a face, unless that is known."""
+        searches = [Search(self._near, whole(picture, margin=1.5))]
+        side = whole(picture).side
+        if side > _CLOSE_UP_PIXELS:
+            searches.append(Search(self._far, whole(picture)))
+        tile_side = _FACES_ACROSS_A_TILE * max(_SMALLEST_FACE_PIXELS, side * _SMALLEST_FACE_SHARE)
+        if side > 1.1 * tile_side:
+            searches += [Search(self._far, tile) for tile in tiles(picture, tile_side)]
+        return searches
+
+    def search(self, picture: Picture, searches: Sequence[Search], known: Sequence[Square] = ()) -> list[Fit]:
+        """The faces that these searches find, other than the known ones, largest first."""
+        fits: list[Fit] = []
+        for detector, window in searches:
+            fits += self.confirm(picture, detector(picture, window), [*known, *(fit.square for fit in fits)])
         return sorted(fits, key=lambda fit: -fit.square.side)
 
-    def main_face(self, picture: Picture, *, cropped: bool = False) -> Fit | None:
-        """The face that a labelled picture is about: the crop itself, or the largest."""
-        return self.fit_crop(picture) if cropped else next(iter(self.find(picture)), None)
-
-    def confirm(self, picture: Picture, detections: Sequence[Detection], known: Sequence[Square] = ()) -> list[Fit]:
+    def confirm(self, picture: Picture, places: Sequence[tuple[Square, float]], known: Sequence[Square]) -> list[Fit]:
+        """Fit at each place, given with its detector score, and keep the faces that are real and new."""
         fits: list[Fit] = []
-        tried = list(known)
-        for square, score in sorted(detections, key=lambda detection: -detection.score):
-            if not any(square.same_face_as(other) for other in tried):
-                fit = self.fitter.settle(picture, square)
-                tried.append(square)
-                if fit.presence > 0 or score > 0.75:
-                    fits.append(fit)
+        taken = list(known)
+        for square, score in places:
+            if any(square.same_face_as(other) for other in taken):
+                continue
+            fit = self.fitter.settle(picture, square)
+            if not any(fit.square.same_face_as(other) for other in taken) and self._is_a_face(picture, fit, score):
+                fits.append(fit)
+                taken.append(fit.square)
         return fits
 
     @staticmethod
-    def windows(picture: Picture) -> Iterator[Square]:
-        side = whole(picture).side
-        if side > _CLOSE_UP_PIXELS:
-            yield whole(picture)
-            smallest = _FACES_ACROSS_A_TILE * max(_SMALLEST_FACE_PIXELS, side * _SMALLEST_FACE_SHARE)
-            if side > 1.1 * smallest:
-                yield from tiles(picture, smallest)
+    def is_certain(fit: Fit) -> bool:
+        return fit.presence > _CERTAIN_PRESENCE
+
+    def is_still_a_face(self, picture: Picture, fit: Fit) -> bool:
+        """Whether a face that is being followed is still there."""
+        if self.is_certain(fit):
+            return True
+        return fit.presence > 0 if self._second_opinion is None else self._second_opinion(picture, fit)
+
+    def _is_a_face(self, picture: Picture, fit: Fit, score: float) -> bool:
+        if self._second_opinion is None:
+            return fit.presence > 0 or score > _CERTAIN_SCORE
+        return (fit.presence > 0 or score > 0.5) and self.is_still_a_face(picture, fit)

@@ -59,9 +59,9 @@ class Fitter:
         return fit
 
 
-def has_settled(before: Square, after: Square) -> bool:
+def has_settled(before: Square, after: Square, tolerance: float = 0.05) -> bool:
     moved = abs(after.centre - before.centre) + abs(after.side - before.side) / 2
-    return moved < 0.05 * after.side and abs(after.angle - before.angle) < 0.1
+    return moved < tolerance * after.side and abs(after.angle - before.angle) < 2 * tolerance
 
 
 def _square_around(points: Array) -> Square:

@@ -11,8 +11,6 @@ from mien.errors import InputError
 from mien.media.picture import ArrayPicture
 
 MAX_PIXELS = 200_000_000
-HEIF_SUFFIXES = frozenset({".heic", ".heif"})
-IMAGE_SUFFIXES = HEIF_SUFFIXES | {".avif", ".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
 # Pillow refuses twice its limit and only warns below that. Its own is lower than a 200-megapixel phone's photos.
 if Image.MAX_IMAGE_PIXELS is not None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -33,6 +34,12 @@ class Picture(ABC):
         """Whether each of the (n, 2) points is inside."""
         x, y = points[:, 0], points[:, 1]
         return np.asarray((x >= -1) & (x <= self.width) & (y >= -1) & (y <= self.height))
+
+
+class Frame(NamedTuple):
+    number: int  # from 0
+    time: float  # seconds, from the container's timestamps; NaN for a still
+    picture: Picture
 
 
 class ArrayPicture(Picture):

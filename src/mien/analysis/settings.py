@@ -1,0 +1,34 @@
+"""The choices that decide what the analysis of a frame gives."""
+
+import math
+import os
+from dataclasses import dataclass
+
+from mien.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str | os.PathLike[str] = "default"  # "default", "forest" or a model file
+    cropped: bool = False  # each picture is one face crop
+    landmarks: bool = False  # add the 68 landmarks to the table
+    keep_hidden: bool = False  # score what is hidden too
+    mirrored: bool = False  # the recording is a mirror image, as from a selfie camera
+    largest: bool = False  # keep only the largest face of each frame
+    area: tuple[float, float, float, float] | None = None  # x, y, width, height: keep faces centred in it
+    start: float | None = None  # seconds
+    end: float | None = None
+    fps: float | None = None  # analyse at most this many frames a second
+
+    def __post_init__(self) -> None:
+        if self.fps is not None and not 0 < self.fps < math.inf:
+            raise UsageError(f"fps must be above 0, got {self.fps}")
+        start, end = self.span
+        if not start < end:
+            raise UsageError(f"start must be before end, got {self.start} and {self.end}")
+        if self.area is not None and not (len(self.area) == 4 and min(self.area[2:]) > 0):
+            raise UsageError(f"area must be x, y, width and height, with a width and height above 0, got {self.area}")
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return -math.inf if self.start is None else self.start, math.inf if self.end is None else self.end

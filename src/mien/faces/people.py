@@ -1,0 +1,76 @@
+"""Keeping each id with its person, by position and a coarse cue of appearance that is only ever held in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mien.arrays import Array
+from mien.faces.detector import Square
+from mien.media.picture import Picture
+
+FORGET_AFTER_SECONDS = 30.0
+# In units of `_unlikeness`. Someone who comes back somewhere else must look much the same.
+_MAX_COST = 0.3
+_COST_OF_MOVING = 0.12
+
+
+@dataclass(eq=False)
+class Person:
+    id: int
+    square: Square
+    look: Array
+    seen_at: float
+
+
+class People:
+    """Everyone seen lately in one video."""
+
+    def __init__(self) -> None:
+        self._known: list[Person] = []
+        self._next_id = 0
+
+    def missing(self, present: Sequence[Person], time: float) -> list[Person]:
+        self._known = [person for person in self._known if time - person.seen_at < FORGET_AFTER_SECONDS]
+        return [person for person in self._known if person not in present]
+
+    def identify(
+        self, picture: Picture, time: float, squares: Sequence[Square], followed: Sequence[Sequence[Person]]
+    ) -> list[Person]:
+        """Who is in each square. `followed` gives the people whose tracks led to it; they keep it if nobody fits."""
+        looks = [look_of(picture, square) for square in squares]
+        pairs = [
+            (_cost(person, square, look), index, person)
+            for index, (square, look) in enumerate(zip(squares, looks, strict=True))
+            for person in self._known
+        ]
+        named: dict[int, Person] = {}
+        for cost, index, person in sorted(pairs, key=lambda pair: pair[0]):
+            if index not in named and person not in named.values() and (cost < _MAX_COST or person in followed[index]):
+                named[index] = person
+        for index, (square, look) in enumerate(zip(squares, looks, strict=True)):
+            if index not in named:
+                named[index] = Person(self._next_id, square, look, time)
+                self._known.append(named[index])
+                self._next_id += 1
+        return [named[index] for index in range(len(squares))]
+
+
+def look_of(picture: Picture, square: Square) -> Array:
+    """The head as 6x6 colours, relative to its brightness: enough to tell a few people apart, and no more."""
+    head = picture.sample_rgb(square._replace(side=1.1 * square.side).onto(24), 24)
+    colours = cv2.resize(head.astype(np.float32), (6, 6), interpolation=cv2.INTER_AREA)
+    return np.asarray(colours / (colours[1:5, 1:5].mean() + 8))
+
+
+def _cost(person: Person, square: Square, look: Array) -> float:
+    faces_away = abs(square.centre - person.square.centre) / square.side
+    return _unlikeness(person.look, look) + _COST_OF_MOVING * min(faces_away / 2, 1)
+
+
+def _unlikeness(one: Array, other: Array) -> float:
+    # The median ignores the background in the corners, and a hand over part of the face.
+    return float(np.median(np.abs(one - other).mean(axis=2)))

@@ -1,0 +1,98 @@
+"""A decoded video frame as a picture, sampled straight from the decoder's planes."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import av
+import cv2
+import numpy as np
+
+from mien.arrays import Array
+from mien.geometry.similarity import Similarity
+from mien.media.picture import ArrayPicture, Picture, sample_plane
+
+_PLANAR = frozenset({"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"})
+_FULL_RANGE = 2
+_LEVELS = np.arange(256)
+_TO_FULL_RANGE = np.rint((_LEVELS - 16) * 255 / 219).clip(0, 255).astype(np.uint8)
+_TO_VIDEO_RANGE = np.rint(_LEVELS * 219 / 255 + 16).astype(np.uint8)
+# From a square's pixels to those of its half-size colour planes.
+_TO_CHROMA = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25]])
+
+
+class Display:
+    """How a player shows stored frames: stretched to square pixels, then turned or flipped."""
+
+    def __init__(self, frame: av.VideoFrame, pixel_aspect: float) -> None:
+        self.stored = (frame.width, frame.height)
+        linear = np.diag([pixel_aspect, 1.0])
+        for side_data in frame.side_data:
+            if side_data.type.name == "DISPLAYMATRIX":
+                turn = np.frombuffer(bytes(side_data), np.int32).reshape(3, 3)[:2, :2].T
+                if scale := abs(np.linalg.det(turn)) ** 0.5:
+                    linear = turn / scale @ linear
+        size = np.rint(np.abs(linear) @ self.stored)
+        self.width, self.height = int(size[0]), int(size[1])
+        self.is_as_stored = bool(np.allclose(linear, np.eye(2)))
+        self._linear, self._centre = linear, (size - 1) / 2
+        self._from_plane: dict[tuple[int, ...], Array] = {}
+
+    def from_plane(self, shape: tuple[int, ...]) -> Array:
+        """The (3, 3) map to the display from a plane of this shape that spans the frame."""
+        if shape not in self._from_plane:
+            size = np.array([shape[1], shape[0]])
+            linear = self._linear * (self.stored / size)
+            shift = self._centre - linear @ (size - 1) / 2
+            self._from_plane[shape] = np.vstack([np.column_stack([linear, shift]), [0, 0, 1]])
+        return self._from_plane[shape]
+
+
+def picture_from_frame(frame: av.VideoFrame, display: Display) -> Picture:
+    if frame.format.name.startswith("yuv"):
+        return _PlanarPicture(frame, display)
+    return ArrayPicture(_displayed_rgb(frame, display))
+
+
+def _displayed_rgb(frame: av.VideoFrame, display: Display) -> Array:
+    pixels = frame.to_ndarray(format="rgb24")
+    if display.is_as_stored:
+        return np.ascontiguousarray(pixels)
+    to_display = display.from_plane(pixels.shape)[:2]
+    return cv2.warpAffine(pixels, to_display, (display.width, display.height), borderMode=cv2.BORDER_REPLICATE)
+
+
+class _PlanarPicture(Picture):
+    def __init__(self, frame: av.VideoFrame, display: Display) -> None:
+        self._frame, self._display = frame, display
+        self.width, self.height = display.width, display.height
+        self._is_full_range = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
+
+    @cached_property
+    def _planes(self) -> list[Array]:
+        frame = self._frame if self._frame.format.name in _PLANAR else self._frame.reformat(format="yuv420p")
+        return [
+            np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+            for plane in frame.planes
+        ]
+
+    def rgb(self) -> Array:
+        return _displayed_rgb(self._frame, self._display)
+
+    def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
+        # OpenCV's conversion is BT.601. The slight tint that gives a BT.709 video does not matter to landmarks.
+        matrix = to_square.matrix
+        luma, *chroma = self._planes
+        grey = sample_plane(luma, matrix @ self._display.from_plane(luma.shape), size, 0 if black_border else None)
+        halved = _TO_CHROMA[:, :2] @ matrix @ self._display.from_plane(chroma[0].shape)
+        halved[:, 2] += _TO_CHROMA[:, 2]
+        colours = [sample_plane(plane, halved, size // 2, 128 if black_border else None) for plane in chroma]
+        if self._is_full_range:
+            grey = cv2.LUT(grey, _TO_VIDEO_RANGE)
+        stacked = np.concatenate([grey.ravel(), colours[0].ravel(), colours[1].ravel()])
+        return cv2.cvtColor(stacked.reshape(-1, size), cv2.COLOR_YUV2RGB_I420)
+
+    def sample_grey(self, to_square: Similarity, size: int) -> Array:
+        luma = self._planes[0]
+        grey = sample_plane(luma, to_square.matrix @ self._display.from_plane(luma.shape), size)
+        return grey if self._is_full_range else cv2.LUT(grey, _TO_FULL_RANGE)
