@@ -1,0 +1,1 @@
+"""Meshes, heat maps and timelines from bare arrays."""

@@ -1,0 +1,45 @@
+"""Colours that colour-blind people can tell apart. Grey is kept for what is hidden, which is hatched as well."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from mien.arrays import Array
+
+HIDDEN = "#5b5b5b"
+
+# Mostly Okabe and Ito's set. A class has the same colour in every picture, whatever the model.
+_EXPRESSIONS = {
+    "neutral": "#7cc4ee",
+    "happiness": "#f5c400",
+    "surprise": "#cc79a7",
+    "sadness": "#0a66d0",
+    "anger": "#c8440a",
+    "disgust": "#00785a",
+    "fear": "#38187c",
+}
+_SPARE = ("#b4f0c0", "#661100", "#999933", "#8c8cff", "#ffd8e8")
+
+
+def class_colours(classes: Sequence[str]) -> list[str]:
+    """A "#rrggbb" for each name. Names that mien does not know take the unused colours; past twelve, these repeat."""
+    unused = [colour for name, colour in _EXPRESSIONS.items() if name not in classes]
+    others = itertools.cycle([*unused, *_SPARE])
+    return [_EXPRESSIONS.get(name) or next(others) for name in classes]
+
+
+def as_rgb(colours: Sequence[str]) -> Array:
+    """(n, 3) uint8."""
+    return np.array([list(bytes.fromhex(colour[1:])) for colour in colours], np.uint8)
+
+
+def lep_colours(leps: Array, classes: Sequence[str]) -> tuple[Array, Array]:
+    """For (..., n_classes) probabilities, the top class's (..., 3) uint8 colour, and its lead over chance, 0 to 1.
+
+    Colours are not mixed, since a mixture of two would pass for a third.
+    """
+    chance = 1 / max(len(classes), 2)
+    return as_rgb(class_colours(classes))[leps.argmax(axis=-1)], ((leps.max(axis=-1) - chance) / (1 - chance)).clip(
+        0, 1
+    )
