@@ -1,5 +1,6 @@
 """From a table's rows to their pictures, with each video decoded once, and from pictures to what is worked out."""
 
+import math
 import os
 import re
 import sys
@@ -9,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 import pandas as pd
 from joblib import Parallel, cpu_count, delayed
 from rich.console import Console
@@ -17,8 +19,10 @@ from rich.progress import track
 from mien.datasets.layouts import fer
 from mien.errors import InputError
 from mien.faces.finder import FaceFinder
-from mien.media.images import IMAGE_SUFFIXES, read_image
+from mien.media.images import read_image
+from mien.media.kinds import IMAGE_SUFFIXES
 from mien.media.picture import ArrayPicture, Picture
+from mien.media.video import Video
 
 T = TypeVar("T")
 
@@ -56,6 +60,7 @@ def map_pictures(
 
 
 def _requests(table: pd.DataFrame) -> Iterator[tuple[int, Callable[[], Picture] | InputError]]:
+    may_be_sideways = table.reindex(columns=["may_be_sideways"]).eq(True).to_numpy()[:, 0]
     for path, positions in table.groupby("path", sort=False).indices.items():
         if is_still(path):
             yield from ((position, partial(read_image, Path(path))) for position in positions.tolist())
@@ -65,7 +70,8 @@ def _requests(table: pd.DataFrame) -> Iterator[tuple[int, Callable[[], Picture] 
             waiting.setdefault(int(frame), []).append(position)
         failure = None
         try:
-            for frame, picture in _frames(path, set(waiting)):
+            frames = _frames(path, set(waiting))
+            for frame, picture in _stood_upright(frames) if may_be_sideways[positions[0]] else frames:
                 yield from ((position, partial(_same, picture)) for position in waiting.pop(frame))
         except InputError as error:
             failure = error
@@ -81,3 +87,28 @@ def _same(picture: Picture) -> Picture:
 def _frames(path: str, wanted: set[int]) -> Iterator[tuple[int, Picture]]:
     if is_fer_file(path):
         yield from ((number, ArrayPicture(pixels)) for number, pixels in fer.fer_pictures(Path(path), wanted))
+        return
+    last = max(wanted)
+    with Video(Path(path)) as video:
+        for frame in video.frames():
+            if frame.number in wanted:
+                yield frame.number, frame.picture
+            if frame.number >= last:
+                return
+
+
+def _stood_upright(frames: Iterator[tuple[int, Picture]]) -> Iterator[tuple[int, Picture]]:
+    """A quarter turn clockwise, for a video whose face is more upright that way."""
+    finder, on_its_side = FaceFinder(), None
+
+    def uprightness(picture: Picture) -> float:
+        fit = finder.main_face(picture)
+        return -math.inf if fit is None else fit.presence * max(math.cos(fit.square.angle), 0)
+
+    def turned(picture: Picture) -> Picture:
+        return ArrayPicture(np.ascontiguousarray(np.rot90(picture.rgb(), -1)))
+
+    for number, picture in frames:
+        if on_its_side is None:
+            on_its_side = uprightness(turned(picture)) > uprightness(picture)
+        yield number, turned(picture) if on_its_side else picture

@@ -1,0 +1,1 @@
+"""The same faces, covered: `covers` paints, and `refit` finds the landmarks again."""
