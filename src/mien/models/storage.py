@@ -27,6 +27,13 @@ STAGES = {
     "Model": "mien.models.model",
     "ExpressionHead": "mien.models.model",
     "Calibration": "mien.models.calibration",
+    "FeaturePool": "mien.features.templates",
+    "Forest": "mien.forest.predictor",
+    "Bags": "mien.forest.sampling",
+    "ForestExpert": "mien.models.forest_expert",
+    "TiedLayer": "mien.models.autoencoder",
+    "Autoencoder": "mien.models.autoencoder",
+    "LepUnits": "mien.models.lep_units",
     "ConvExpert": "mien.models.conv",
     "ConvLayer": "mien.models.conv_graph",
 }

@@ -5,6 +5,7 @@ This module is imported to print `--help`, so it imports nothing heavy.
 
 import math
 from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
 from typing import Any, TypeVar
 
 from mien.errors import UsageError
@@ -52,7 +53,9 @@ class AutoencoderOptions:
 
     def described(self) -> dict[str, Any]:
         """The options that decide the model, as JSON values."""
-        return {name: value for name, value in asdict(self).items() if name != "jobs"}
+        described = {name: value for name, value in asdict(self).items() if name != "jobs"}
+        # A model may be passed on, and a path can name a person or a study.
+        return described | {name: Path(described[name]).name for name in described.keys() & {"autoencoder"}}
 
 
 @dataclass(frozen=True, kw_only=True)
