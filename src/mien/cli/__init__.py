@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from mien.cli.train import train
 from mien.errors import MienError, UsageError
 
 app = typer.Typer(
@@ -12,6 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(train, name="train")
 
 
 def main() -> None:

@@ -141,7 +141,7 @@ def _grow(
 
 @kernel
 def _summarise(labels: Array, members: Array, counts: Array, shares: Array, mixed: Array) -> int:
-    """Set the node's shares, and list the tasks that are still mixed. A task with no label keeps its parent's shares."""
+    """Set the node's shares, and list the tasks that are still mixed. A task with no label keeps its parent's."""
     n_tasks, n_classes = counts.shape
     counts[:] = 0
     for member in members:

@@ -55,7 +55,7 @@ def train_action_units(
 
     head: ActionUnitHead
     if options.method.startswith("lep-"):
-        experts = experts or [_expert_of(model) for model in options.leps]
+        experts = experts or lep_experts(options)
         confidence = confidence or chosen_confidence(data, options)
         head, _ = grow_units(labelled, options, experts)
     else:
@@ -113,8 +113,11 @@ def grow_units(data: LabelledFaces, options: ActionUnitOptions, experts: Sequenc
     return replace(head, platt=platt), votes
 
 
-def _expert_of(model: str) -> Expert:
-    expression = load_model(model).expression
-    if expression is None:
-        raise UsageError(f"--leps {model}: has no expressions; give a model from `mien train expression`")
-    return expression.expert
+def lep_experts(options: ActionUnitOptions) -> list[Expert]:
+    """The first layers that `options.leps` names."""
+    experts = []
+    for name in options.leps:
+        if (expression := load_model(name).expression) is None:
+            raise UsageError(f"--leps {name}: has no expressions; give a model from `mien train expression`")
+        experts.append(expression.expert)
+    return experts

@@ -80,7 +80,7 @@ def grow_trees(
 
 
 def _rarest_first(labels: Array, size: int, rng: np.random.Generator) -> Array:
-    """A random `size` of the rows, in order. Balancing drops most of a common class anyway, so rare ones are favoured."""
+    """A random `size` of the rows, in order. Rare classes are favoured: balancing drops the others anyway."""
     weights = np.full(len(labels), 1 / len(labels))
     for column in labels.T:
         known = column != UNKNOWN

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mien.arrays import Array
 from mien.datasets import LabelledFaces
+from mien.datasets.listing import check_trainable
 from mien.datasets.names import units_among
 from mien.errors import DataError
 from mien.facs import EXPRESSIONS
@@ -18,27 +19,23 @@ MAX_CLASSES = 100
 
 def subjects_of(data: LabelledFaces) -> Array:
     """(n,) names. A face whose subject is not known is named for its picture, in any table and wherever it is kept."""
-    table = data.table
-    names = table.subject.astype(str).to_numpy(object, copy=True)
-    unknown = table[names == table.origin.to_numpy(object)].reindex(columns=["path", "frame"]).fillna({"frame": 0})
-    pictures = [f"{'/'.join(Path(path).parts[-2:])} {frame:.0f}" for path, frame in unknown.itertuples(index=False)]
-    names[unknown.index] = pictures
-    return np.asarray(names)
+    table = data.table.reindex(columns=["subject", "path", "origin", "frame"])
+    names = []
+    for subject, path, origin, frame in zip(*(table[column].tolist() for column in table), strict=True):
+        if subject in (path, origin):
+            subject = "/".join(Path(path).parts[-2:]) + ("" if subject == path else f" {frame:.0f}")
+        names.append(str(subject))
+    return np.array(names, object)
 
 
 def expression_classes(table: pd.DataFrame) -> tuple[str, ...]:
     """The classes to train: the usual ones in their usual order, then the others."""
     counts = table.expression.value_counts()
-    counts = counts[counts > 0]
     if counts.empty:
         raise DataError(f"{_sources(table)}: no face has an expression; add a column named 'expression'")
-    if len(counts) == 1:
-        raise DataError(f"{_sources(table)}: every face is {counts.index[0]!r}, and training needs two classes")
     if len(counts) > MAX_CLASSES:
         raise DataError(f"{_sources(table)}: has {len(counts)} classes, over the limit of {MAX_CLASSES}")
-    if counts.iloc[-1] == 1:
-        row = table.origin[table.expression == counts.index[-1]].iloc[0]
-        raise DataError(f"{row}: is the only example of {counts.index[-1]!r}; correct it, remove it or add more")
+    check_trainable(table, "expression")
     return (*(name for name in EXPRESSIONS if name in counts), *sorted(set(counts.index) - set(EXPRESSIONS)))
 
 
@@ -58,12 +55,11 @@ def trainable_units(table: pd.DataFrame) -> tuple[tuple[str, ...], dict[str, str
     units = tuple(units_among(table.columns))
     if not units:
         raise DataError(f"{_sources(table)}: has no action units; add columns named AU01, AU02 and so on")
+    check_trainable(table, "action_units")
     skipped = {}
     for unit, states in zip(units, unit_states(table, units).T, strict=True):
         if lacking := [kind for state, kind in ((1, "positive"), (0, "negative")) if state not in states]:
             skipped[unit] = f"no {' or '.join(lacking)} example"
-    if len(skipped) == len(units):
-        raise DataError(f"{_sources(table)}: no action unit has both a positive and a negative example")
     return tuple(unit for unit in units if unit not in skipped), skipped
 
 

@@ -1,0 +1,59 @@
+"""`mien train`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from mien.cli.training_options import chosen_options, with_training_options
+from mien.training.options import ActionUnitOptions, AutoencoderOptions, ExpressionOptions
+
+train = typer.Typer(help="Train a model on your own faces.", no_args_is_help=True)
+
+Data = Annotated[
+    list[Path], typer.Argument(help="Labels tables, folders with a folder for each class, or known databases.")
+]
+Output = Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")]
+Cropped = Annotated[bool, typer.Option("--cropped", help="Each image is one face crop, so do not search for it.")]
+Split = Annotated[
+    list[str] | None, typer.Option(help="Train on this split; repeatable.", show_default="all but validation and test")
+]
+
+
+@train.command()
+@with_training_options(ExpressionOptions)
+def expression(data: Data, output: Output, cropped: Cropped = False, split: Split = None, **typed: Any) -> None:
+    """Train an expression model. Several data sets are merged."""
+    options = chosen_options(ExpressionOptions, typed)
+    from mien.training.runs import run_expression
+
+    run_expression(data, output, options, cropped=cropped, split=split)
+
+
+@train.command()
+@with_training_options(ActionUnitOptions)
+def action_units(data: Data, output: Output, cropped: Cropped = False, split: Split = None, **typed: Any) -> None:
+    """Train an action-unit model. Several data sets are merged."""
+    options = chosen_options(ActionUnitOptions, typed)
+    from mien.training.runs import run_action_units
+
+    run_action_units(data, output, options, cropped=cropped, split=split)
+
+
+@train.command()
+@with_training_options(AutoencoderOptions)
+def autoencoder(
+    data: Annotated[list[Path], typer.Argument(help="Tables, folders, photos or videos of uncovered faces.")],
+    output: Output,
+    model: Annotated[str, typer.Option(help="The model whose confidence is replaced in the copy.")] = "forest",
+    tune: Annotated[
+        bool, typer.Option("--tune", help="Start from that model's autoencoder, as for one person.")
+    ] = False,
+    cropped: Cropped = False,
+    **typed: Any,
+) -> None:
+    """Learn what uncovered faces look like in your recordings. They need no labels."""
+    options = chosen_options(AutoencoderOptions, typed)
+    from mien.training.runs import run_autoencoder
+
+    run_autoencoder(data, output, options, model=model, tune=tune, cropped=cropped)

@@ -1,0 +1,163 @@
+"""Training as scikit-learn estimators.
+
+`X` is a table from `read_labels` or `load_faces`, or a sequence of image paths. Aligned faces are cached on disk, so
+the folds of a cross-validation align each picture once.
+"""
+
+import inspect
+import os
+import warnings
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import roc_auc_score
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
+
+from mien.analysis.steady import read_steadily
+from mien.arrays import Array
+from mien.datasets import LabelledFaces, align_labels
+from mien.datasets.names import unit_column, units_among
+from mien.errors import DataError
+from mien.forest.grower import UNKNOWN
+from mien.models.model import Model
+from mien.models.storage import save_model
+from mien.training.action_units import train_action_units
+from mien.training.expression import train_expression
+from mien.training.labels import unit_states
+from mien.training.options import ActionUnitOptions, ExpressionOptions, ForestOptions
+from mien.training.running import batches
+
+
+def _storing(kind: type[ForestOptions]) -> Callable[..., None]:
+    """A constructor that only stores `cropped` and the fields of `kind`. scikit-learn reads its signature."""
+    defaults = {"cropped": False} | {option.name: option.default for option in fields(kind)}
+    keywords = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value) for name, value in defaults.items()
+    ]
+    signature = inspect.Signature([inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD), *keywords])
+
+    def __init__(self: object, **parameters: Any) -> None:
+        signature.bind(self, **parameters)
+        vars(self).update(defaults | parameters)
+
+    __init__.__signature__ = signature  # type: ignore[attr-defined]
+    return __init__
+
+
+class _FaceEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    model_: Model
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the file that `mien analyze --model` takes."""
+        check_is_fitted(self)
+        save_model(self.model_, path)
+
+    def _options(self) -> dict[str, Any]:
+        return {name: value for name, value in self.get_params().items() if name != "cropped"}
+
+    def _table(self, X: Any) -> pd.DataFrame:
+        table = X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else pd.DataFrame({"path": list(X)})
+        if "path" not in table or not all(isinstance(path, str | os.PathLike) for path in table.path):
+            raise DataError("X must be image paths, or a table with a 'path' column such as `load_faces(...).table`")
+        paths = [str(Path(path).absolute()) for path in table.path]
+        defaults = {"origin": paths, "subject": paths, "dataset": "X", "frame": np.nan, "expression": None}
+        table = table.assign(**{column: value for column, value in defaults.items() if column not in table})
+        subjects = table.subject.astype(object).where(table.subject.notna(), paths)
+        return table.assign(path=paths, subject=subjects, cropped=table.get("cropped", False) | self.cropped)
+
+    def _training_faces(self, X: Any, labels: pd.DataFrame, groups: Any) -> LabelledFaces:
+        check_consistent_length(X, labels, groups)
+        table = self._table(X)
+        table = table.drop(columns=[column for column in table if unit_column(str(column))])
+        table = table.assign(**labels.reset_index(drop=True), subject=table.subject if groups is None else list(groups))
+        data = align_labels(table, jobs=self.jobs)
+        if len(data.missed):
+            warnings.warn(f"left out of training: {_missed(data)}", stacklevel=3)
+        return data
+
+    def _read(self, X: Any, head: str, field: str) -> Array:
+        check_is_fitted(self)
+        data = align_labels(self._table(X), jobs=self.jobs)
+        if len(data.missed):
+            raise DataError(f"{_missed(data)}; `load_faces(...).table` holds only the pictures that have a face")
+        readings = (read_steadily(self.model_, data.faces[rows]) for rows in batches(len(data)) or [slice(0)])
+        return np.concatenate([getattr(getattr(reading, head), field) for reading in readings])
+
+
+class ExpressionClassifier(_FaceEstimator):
+    """`mien train expression`. It takes `cropped` and the fields of `ExpressionOptions`."""
+
+    __init__ = _storing(ExpressionOptions)
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """`groups` names each face's subject, where `X` has no `subject` column. A missing label is unknown."""
+        options, labels = ExpressionOptions(**self._options()), pd.Series(list(y))
+        data = self._training_faces(X, pd.DataFrame({"expression": labels.map(str, na_action="ignore")}), groups)
+        self.model_ = train_expression(data, options)
+        assert self.model_.expression is not None
+        names = self.model_.expression.expert.classes
+        self.classes_ = np.array([label for label in sorted(labels.dropna().unique()) if str(label) in names])
+        self._columns = [names.index(str(label)) for label in self.classes_]
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        """(n, n_classes), in the order of `classes_`."""
+        return self._read(X, "expression", "probabilities")[:, self._columns]
+
+    def predict(self, X: Any) -> Array:
+        top = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[top])
+
+
+class ActionUnitClassifier(_FaceEstimator):
+    """`mien train action-units`. It takes `cropped` and the fields of `ActionUnitOptions`."""
+
+    __init__ = _storing(ActionUnitOptions)
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """`y` is a table with columns such as "AU12", from 0 to 1 or NaN."""
+        options = ActionUnitOptions(**self._options())
+        self.model_ = train_action_units(self._training_faces(X, _unit_table(y), groups), options)
+        assert self.model_.action_units is not None
+        self.classes_ = np.array(self.model_.action_units.units)
+        for unit, reason in self.model_.made["skipped"].items():
+            warnings.warn(f"{unit} is skipped: it has {reason}", stacklevel=2)
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        """(n, n_units), in the order of `classes_`, whatever their confidence."""
+        return self._read(X, "action_units", "probability")
+
+    def predict(self, X: Any) -> Array:
+        return (self.predict_proba(X) >= 0.5).astype(int)
+
+    def score(self, X: Any, y: Any) -> float:
+        """The mean ROC AUC of the units that have both kinds of example in `y`."""
+        probabilities, units = self.predict_proba(X), tuple(self.classes_)
+        areas = [
+            roc_auc_score(states[states != UNKNOWN], scores[states != UNKNOWN])
+            for states, scores in zip(
+                unit_states(_unit_table(y).reindex(columns=units), units).T, probabilities.T, strict=True
+            )
+            if 0 in states and 1 in states
+        ]
+        return float(np.mean(areas)) if areas else np.nan
+
+
+def _unit_table(y: Any) -> pd.DataFrame:
+    table = pd.DataFrame(y)
+    table = table.rename(columns=lambda column: unit_column(str(column)) or "").drop(columns="", errors="ignore")
+    presence = table[units_among(table.columns)].astype(float)
+    if presence.empty or ((presence < 0) | (presence > 1)).any(axis=None):
+        raise DataError("y must be a table with columns such as 'AU12', whose values are from 0 to 1, or NaN")
+    return table.astype(float)
+
+
+def _missed(data: LabelledFaces) -> str:
+    first, others = data.missed.iloc[0], len(data.missed) - 1
+    return f"{first.path}: {first.problem}" + f" (and {others} more)" * bool(others)
