@@ -3,7 +3,8 @@
 Beside the usual columns, the table has:
 - `dataset` ("ferplus", "genki" or "london") and `image`, the picture's name within it;
 - `votes_<class>` for FER+, and `smile`, `yaw`, `pitch` and `roll` (radians) for GENKI;
-- the model-labelled `AU01`..., `strong`, `mouth_hidden` and `eyes_hidden`. Where `has_action_units`, a blank AU is hidden;
+- the model-labelled `AU01`..., `strong`, `mouth_hidden` and `eyes_hidden`;
+- `has_action_units`: the row was labelled for action units, so a blank one is hidden;
 - `subject`, shared by near copies and by each London person's photos;
 - `split`: "train"; "tune", for tuning and calibration; and "test", never trained or tuned on.
 """
@@ -31,7 +32,7 @@ def load_corpus(data_folder: str | Path) -> LabelledFaces:
     table = data.table.copy()
     first_of_copies = (table.dataset + "/" + table.image).groupby(_copy_groups(data)).transform("min")
     table["subject"] = first_of_copies.mask(table.dataset == "london", "london/" + table.subject)
-    return data.with_table(table.assign(split=_splits(table)))
+    return data.with_table(table.assign(split=_splits(table), has_subject=True))
 
 
 def _labels(folder: Path) -> pd.DataFrame:

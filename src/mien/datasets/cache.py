@@ -110,7 +110,7 @@ class StoredFaces:
 
 
 class FaceCache:
-    """A picture's key to its face, or to the finding that it has none. Leaving the `with` block saves what was added."""
+    """A picture's key to its face, or to the finding that it has none. Leaving a `with` block saves additions."""
 
     def __init__(self) -> None:
         self._folder = cache_folder() / _alignment_id()

@@ -8,7 +8,8 @@ from scipy.sparse.csgraph import connected_components
 from mien.arrays import Array
 from mien.faces.aligned import AlignedFaces
 
-MIN_CORRELATION = 0.9
+# On FER2013, pairs above this are copies, and those a little below it are mostly different people.
+MIN_CORRELATION = 0.85
 _INNER_FACE = np.s_[16:112, 24:104]
 _THUMBNAIL = (20, 24)
 _BLOCK = 1024

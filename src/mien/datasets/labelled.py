@@ -121,8 +121,9 @@ def _keys(table: pd.DataFrame, alteration_ids: Sequence[str]) -> list[bytes]:
             return None
         return f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
-    frames = table["frame"] if "frame" in table else [0] * len(table)
     return [
         digest(f"{file} {0 if is_still(path) else int(frame)} {cropped:d} {how}") if (file := stamp(path)) else b""
-        for path, frame, cropped, how in zip(table.path, frames, table.cropped.tolist(), alteration_ids, strict=True)
+        for path, frame, cropped, how in zip(
+            table.path, table.frame, table.cropped.tolist(), alteration_ids, strict=True
+        )
     ]

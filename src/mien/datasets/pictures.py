@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -30,10 +29,6 @@ T = TypeVar("T")
 def is_still(path: str) -> bool:
     """Whether a file is one picture. The others hold many, and a row's `frame` says which."""
     return os.path.splitext(path)[1].lower() in IMAGE_SUFFIXES  # noqa: PTH122 - several times faster
-
-
-def is_fer_file(path: str) -> bool:
-    return bool(re.fullmatch(fer.PICTURES_FILE, Path(path).name, re.IGNORECASE))
 
 
 def map_pictures(
@@ -85,7 +80,7 @@ def _same(picture: Picture) -> Picture:
 
 
 def _frames(path: str, wanted: set[int]) -> Iterator[tuple[int, Picture]]:
-    if is_fer_file(path):
+    if fer.is_fer_file(path):
         yield from ((number, ArrayPicture(pixels)) for number, pixels in fer.fer_pictures(Path(path), wanted))
         return
     last = max(wanted)

@@ -1,37 +1,118 @@
 """Any labelled data to one table."""
 
 import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from mien.datasets import names
-from mien.datasets.layouts import fer
+from mien.datasets.layouts import fer, read_layout
+from mien.datasets.pictures import is_still
 from mien.datasets.table import read_table
+from mien.errors import DataError, UsageError
+from mien.media.kinds import is_media
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
+_SPELLINGS = {
+    "subject": names.subject_name,
+    "split": names.split_name,
+    "fold": names.split_name,
+    "expression": names.class_name,
+}
+
 
 def read_labels(paths: Paths, *, cropped: bool = False) -> pd.DataFrame:
+    """Labels tables, class folders and databases as one table, without opening a picture.
+
+    It always has `path` (absolute), `frame` (of a video, from 0), `dataset`, `origin` (the file and row, for
+    messages), `cropped`, `split`, `expression` and `subject`. Where `has_subject` is false, nothing says who the
+    person is, and the subject is the picture or video itself. NaN is unknown.
+    """
     sources = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
-    return pd.concat([_completed(_read(source), source, cropped) for source in sources], ignore_index=True)
+    if not sources:
+        raise UsageError("name at least one labels table or folder")
+    tables = [_completed(_read(source), source, cropped) for source in sources]
+    return _each_picture_once(pd.concat(tables, ignore_index=True))
 
 
 def _read(source: Path) -> pd.DataFrame:
-    if source.is_file():
-        return read_table(source)
-    for file in source.iterdir():
-        if re.fullmatch(fer.PICTURES_FILE, file.name):
-            return fer.read_fer_plus(file, source / fer.VOTES_FILE)
-    return read_table(source / "labels.csv")
+    try:
+        if source.is_dir():
+            listed = [file for file in source.iterdir() if file.name.lower() == "labels.csv"]
+            return read_table(listed[0]) if listed else read_layout(source)
+        source.stat()
+        if is_media(source):
+            raise DataError(f"{source}: is a picture or video; give a labels table, or a folder for each class")
+        return fer.read_file(source) if fer.is_fer_file(source.name, fer.ANY_FILE) else read_table(source)
+    except OSError as error:
+        raise DataError(f"{error.filename or source}: {error.strerror or error}") from error
 
 
 def _completed(table: pd.DataFrame, source: Path, cropped: bool) -> pd.DataFrame:
-    table = table.assign(dataset=source.name, cropped=table.get("cropped", False) | cropped)
-    spellings = {"subject": names.subject_name, "split": names.split_name, "expression": names.class_name}
-    for column, spelled in spellings.items():
-        table[column] = table[column].map(spelled, na_action="ignore") if column in table else None
-    table["subject"] = table.subject.astype(object).fillna(table.origin)
-    return table
+    if table.empty:
+        raise DataError(f"{source}: holds no labelled picture")
+    table = table.reset_index(drop=True)
+    named = source.resolve()
+    dataset = named.name if named.is_dir() else named.parent.name if named.stem.lower() == "labels" else named.stem
+    defaults = {"origin": table.path, "frame": np.nan, "subject": None, "split": None, "expression": None}
+    table = table.assign(**{column: value for column, value in defaults.items() if column not in table})
+    for column, spelled in _SPELLINGS.items():
+        if column in table:
+            table[column] = table[column].map({cell: spelled(str(cell)) for cell in table[column].dropna().unique()})
+            table[column] = table[column].astype("str").mask(table[column].isna())
+    is_whole_file = table.path.map(is_still)
+    _check_frames(table[~is_whole_file])
+    # FER2013's rows are unrelated photos; a video's frames show one person.
+    holds_photos = table.path.isin([path for path in table.path[~is_whole_file].unique() if fer.is_fer_file(path)])
+    alone = table.origin.where(holds_photos, table.path)
+    if "clip" in table:
+        alone = alone.mask(table["clip"].notna(), f"{dataset} clip " + table["clip"].astype(str))
+    return _presence_from_intensity(table).assign(
+        dataset=dataset,
+        cropped=table.get("cropped", False) | holds_photos | cropped,
+        has_subject=table.subject.notna(),
+        subject=table.subject.fillna(alone),
+    )
+
+
+def _check_frames(videos: pd.DataFrame) -> None:
+    frames = pd.to_numeric(videos.frame, errors="coerce")
+    for row in videos[~((frames >= 0) & (frames < 2**31) & (frames % 1 == 0))].head(1).itertuples():
+        if not is_media(Path(row.path)):
+            raise DataError(f"{row.origin}: {Path(row.path).name!r} does not end as an image or a video does")
+        given = "blank" if pd.isna(row.frame) else row.frame
+        raise DataError(f"{row.origin}: the path is a video, so `frame` must be a whole number from 0; it is {given}")
+
+
+def _presence_from_intensity(table: pd.DataFrame) -> pd.DataFrame:
+    """A unit is present from intensity 1, as in FACS, unless its own column says otherwise."""
+    filled = {}
+    for column in table.columns:
+        if names.unit_column(column) == column and column.endswith("_intensity"):
+            unit, implied = column.removesuffix("_intensity"), (table[column] >= 1).where(table[column].notna())
+            filled[unit] = table[unit].fillna(implied.astype(float)) if unit in table else implied.astype(float)
+    return table.assign(**filled)
+
+
+def _each_picture_once(table: pd.DataFrame) -> pd.DataFrame:
+    """Rows about one picture are merged, so that it counts once and cannot fall on both sides of a split."""
+    frames = pd.to_numeric(table.frame.mask(table.path.map(is_still))).fillna(-1)
+    picture = table.groupby([table.path, frames], sort=False).ngroup()
+    if picture.is_unique:
+        return table
+    known = table.assign(subject=table.subject.where(table.has_subject))
+    for column in filter(lambda name: name in _SPELLINGS or names.unit_column(name), table.columns):
+        disputed = known[known[column].groupby(picture).transform("nunique") > 1].dropna(subset=column)
+        if len(disputed):
+            rows = disputed[picture[disputed.index] == picture[disputed.index[0]]].drop_duplicates(column)
+            first, second = rows.iloc[0], rows.iloc[1]
+            raise DataError(
+                f"{second.origin}: gives {Path(second.path).name} the {column} {second[column]}, "
+                f"and {first.origin} gives it {first[column]}; keep one"
+            )
+    merged = known.groupby(picture).first().reset_index(drop=True)
+    subjects = merged.subject.fillna(table.subject.groupby(picture).first())
+    return merged.assign(has_subject=merged.subject.notna(), subject=subjects)

@@ -23,8 +23,9 @@ _COLUMNS = {
     "split": ("split", "usage"),
     "frame": ("frame",),
     "clip": ("clip",),
+    "fold": ("fold",),
 }
-_RESERVED = ("dataset", "origin", "cropped", "problem")
+_RESERVED = ("dataset", "origin", "cropped", "has_subject", "may_be_sideways", "problem")
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "\N{EN DASH}", "\N{EM DASH}", "?", "."})
 _PRESENCE_WORDS = {"true": 1, "false": 0, "yes": 1, "no": 0}
 _INTENSITY_LETTERS = {letter: grade for grade, letter in enumerate("abcde", start=1)}

@@ -3,6 +3,7 @@
 import bz2
 import csv
 import gzip
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,14 +12,36 @@ import numpy as np
 import pandas as pd
 
 from mien.arrays import Array
+from mien.datasets.layouts.tree import Tree
 from mien.errors import DataError, InputError
 from mien.facs import EXPRESSIONS
 
 PICTURES_FILE = r"(fer2013|icml_face_data)\.csv(\.bz2|\.gz)?"
 VOTES_FILE = "fer2013new.csv"
+ANY_FILE = rf"{PICTURES_FILE}|fer2013new\.csv"
 VOTES = (*EXPRESSIONS, "contempt", "unknown", "NF")
 _CLASSES = dict(enumerate(("anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral")))
 _SIDE = 48
+
+
+def is_fer_file(path: str, pattern: str = PICTURES_FILE) -> bool:
+    return bool(re.fullmatch(pattern, Path(path).name, re.IGNORECASE))
+
+
+def read_folder(tree: Tree) -> pd.DataFrame:
+    """FER+ if its votes are there, else FER2013's own labels."""
+    pictures, votes = tree.find(PICTURES_FILE), tree.find(re.escape(VOTES_FILE))
+    if not pictures:
+        raise DataError(
+            f"{votes[0].string}: holds only the votes; put fer2013.csv, which holds the pictures, beside it"
+        )
+    # Of a file and its compressed copy, the plain one comes first and is quicker to read.
+    file = Path(pictures[0].string)
+    return read_fer_plus(file, Path(votes[0].string)) if votes else read_fer2013(file)
+
+
+def read_file(file: Path) -> pd.DataFrame:
+    return read_fer2013(file) if is_fer_file(file.name) else read_folder(Tree(file.parent))
 
 
 def read_fer2013(pictures: Path) -> pd.DataFrame:
@@ -74,4 +97,4 @@ def _rows(path: Path) -> Iterator[dict[str, str]]:
 
 def _located(table: pd.DataFrame, pictures: Path) -> pd.DataFrame:
     origins = [f"{pictures}, row {number + 2}" for number in table.index]
-    return table.assign(path=str(pictures.absolute()), frame=table.index, cropped=True, origin=origins)
+    return table.assign(path=str(pictures.absolute()), frame=table.index, origin=origins)

@@ -1,0 +1,73 @@
+"""The files under a database's folder, found by name wherever unpacking put them, and its small text files."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from mien.arrays import Array
+from mien.errors import DataError
+from mien.media.kinds import IMAGE_SUFFIXES
+
+IMAGE = "(?:" + "|".join(map(re.escape, sorted(IMAGE_SUFFIXES))) + ")"
+APEX_FRAMES = 3
+
+
+class Tree:
+    def __init__(self, root: Path) -> None:
+        self.root = Path(os.path.normpath(root.absolute()))
+        self.files = sorted(_walk(self.root))
+
+    def find(self, pattern: str) -> list[re.Match[str]]:
+        """The files whose last path components match, in any letter case. A match's `string` is the whole path."""
+        search = re.compile(f"/(?:{pattern})$", re.IGNORECASE).search
+        return [match for file in self.files if (match := search(file))]
+
+
+def _walk(root: Path) -> Iterator[str]:
+    visited = set()
+    for folder, folders, files in os.walk(root, followlinks=True):
+        visited.add(os.path.realpath(folder))
+        folders[:] = [
+            name
+            for name in sorted(folders)
+            if not name.startswith((".", "__MACOSX")) and os.path.realpath(Path(folder, name)) not in visited
+        ]
+        posix = Path(folder).as_posix()
+        yield from (f"{posix}/{name}" for name in files if not name.startswith("."))
+
+
+def read_numbers(file: str, columns: int, separator: str | None = None) -> Array:
+    """A text file of numbers as (n_lines, at least `columns`)."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about an empty file
+            numbers = np.loadtxt(file, delimiter=separator, ndmin=2, encoding="utf-8-sig")
+    except (OSError, ValueError) as error:
+        raise DataError(f"{file}: not a table of numbers ({str(error).partition(';')[0]})") from None
+    if not numbers.size:
+        return np.empty((0, columns))
+    if numbers.shape[1] < columns or not np.isfinite(numbers).all():
+        raise DataError(f"{file}: needs {columns} numbers on each line")
+    return numbers
+
+
+def class_of(code: object, classes: Mapping[int, str | None], origin: str) -> str | None:
+    try:
+        return classes[float(str(code))]  # type: ignore[index]
+    except (KeyError, ValueError):
+        raise DataError(f"{origin}: the class is {code}, not a number from {min(classes)} to {max(classes)}") from None
+
+
+def check_codes(codes: Array, allowed: tuple[int, ...], file: str, first_row: int = 1) -> None:
+    if len(wrong := np.argwhere(~np.isin(codes, allowed))):
+        value, row = codes[tuple(wrong[0])], wrong[0, 0] + first_row
+        raise DataError(f"{file}, row {row}: has {value:g}, and the codes are {', '.join(map(str, allowed))}")
+
+
+def middle_frames(count: int) -> range:
+    """Where a neutral-apex-neutral sequence with no marked apex is taken to peak."""
+    first = max((count - APEX_FRAMES + 1) // 2, 1)
+    return range(first, min(first + APEX_FRAMES, count))
