@@ -4,6 +4,14 @@ import sys
 
 import typer
 
+from mien.cli.analyze import analyze
+from mien.cli.demo import demo
+from mien.cli.evaluate import evaluate
+from mien.cli.events import events, summary
+from mien.cli.live import live
+from mien.cli.render import render
+from mien.cli.report import report
+from mien.cli.reproduce import reproduce
 from mien.cli.train import train
 from mien.errors import MienError, UsageError
 
@@ -13,7 +21,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(demo)
+app.command()(analyze)
+app.command()(events)
+app.command()(summary)
+app.command()(render)
+app.command()(report)
+app.command()(live)
+app.command()(evaluate)
 app.add_typer(train, name="train")
+app.add_typer(reproduce, name="reproduce")
 
 
 def main() -> None:

@@ -15,15 +15,18 @@ _THUMBNAIL = (20, 24)
 _BLOCK = 1024
 
 
-def near_copy_groups(faces: AlignedFaces) -> Array:
-    """(n,) group numbers. Copies may be mirrored, rescaled, recropped or differently exposed."""
+def near_copy_groups(faces: AlignedFaces, *, of_first: int | None = None) -> Array:
+    """(n,) group numbers. Copies may be mirrored, rescaled, recropped or differently exposed.
+
+    With `of_first`, only copies of that many faces are looked for.
+    """
     details = np.array([_detail(image) for image in faces.images], np.float32).reshape(-1, *_THUMBNAIL[::-1])
     # A mirror keeps the even part and negates the odd part, so one product of each serves both ways round.
     half = _THUMBNAIL[0] // 2
     left, right = details[:, :, :half], details[:, :, : half - 1 : -1]
     even, odd = (part.reshape(len(faces), half * _THUMBNAIL[1]) * 0.5**0.5 for part in (left + right, left - right))
     pairs = [np.empty((0, 2), int)]
-    for top in range(0, len(faces), _BLOCK):
+    for top in range(0, len(faces) if of_first is None else of_first, _BLOCK):
         rows = slice(top, top + _BLOCK)
         for start in range(top, len(faces), _BLOCK):
             columns = slice(start, start + _BLOCK)

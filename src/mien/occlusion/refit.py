@@ -9,10 +9,11 @@ from mien.arrays import Array
 from mien.datasets.labelled import LabelledFaces, align_labels
 from mien.faces.aligned import AlignedFaces, align
 from mien.faces.finder import FaceFinder
+from mien.geometry.landmarks import POINTS
 from mien.geometry.mesh import MEAN_SHAPE
 from mien.geometry.similarity import Similarity
 from mien.media.picture import ArrayPicture, Picture
-from mien.occlusion.covers import Occluder, paint
+from mien.occlusion.covers import Cover, Occluder, paint
 
 
 def refit(finder: FaceFinder, image: Array) -> tuple[AlignedFaces, Similarity]:
@@ -26,18 +27,31 @@ def refit(finder: FaceFinder, image: Array) -> tuple[AlignedFaces, Similarity]:
 def occlude(data: LabelledFaces, occluder: Occluder, *, seed: int = 0, jobs: int | None = None) -> LabelledFaces:
     """Cover each face in its own picture, then search for it again. Those that are lost are added to `missed`."""
     landmarks = data.picture_landmarks
-    # A face's cover depends on the face alone, so that choosing other rows, or moving the files, changes nothing.
-    seeds = [_number(np.rint(points).tobytes(), seed) for points in landmarks]
 
     def cover(position: int, picture: Picture) -> Picture:
-        rng = np.random.default_rng(seeds[position])
-        return ArrayPicture(paint(picture.rgb(), occluder.cover(landmarks[position], rng)))
+        return ArrayPicture(paint(picture.rgb(), _cover_of(landmarks[position], occluder, seed)))
 
     sample = occluder.cover(MEAN_SHAPE, np.random.default_rng(0))
     looks = _number(b"".join(part.tobytes() for part in (*occluder.cut_outs, sample.rgba, sample.matrix.round(2))), 0)
-    ids = [f"{occluder.kind} {looks} {face_seed}" for face_seed in seeds]
+    ids = [f"{occluder.kind} {looks} {_seed_of(points, seed)}" for points in landmarks]
     covered = align_labels(data.table, jobs=jobs, alter=cover, alteration_ids=ids)
     return LabelledFaces(covered.table, pd.concat([data.missed, covered.missed]), covered.stored)
+
+
+def covered_points(clear: LabelledFaces, covered: LabelledFaces, occluder: Occluder, *, seed: int = 0) -> Array:
+    """(n, 49): how opaque the cover is at each refitted point of `occlude`'s faces, row for row with `clear`."""
+    pairs = zip(clear.picture_landmarks, covered.picture_landmarks, strict=True)
+    opacity = [_cover_of(before, occluder, seed).opacity_at(after[POINTS, :2]) for before, after in pairs]
+    return np.reshape(opacity, (len(covered), len(POINTS)))
+
+
+def _cover_of(landmarks: Array, occluder: Occluder, seed: int) -> Cover:
+    return occluder.cover(landmarks, np.random.default_rng(_seed_of(landmarks, seed)))
+
+
+def _seed_of(landmarks: Array, seed: int) -> int:
+    """A face's cover depends on the face alone, so that choosing other rows, or moving the files, changes nothing."""
+    return _number(np.rint(landmarks).tobytes(), seed)
 
 
 def _number(content: bytes, seed: int) -> int:

@@ -1,0 +1,97 @@
+"""`mien evaluate`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from mien.cli.train import Cropped, Data
+from mien.cli.training_options import chosen_options, with_training_options
+from mien.errors import UsageError
+from mien.occlusion.kinds import OCCLUSIONS
+from mien.training.options import ACTION_UNIT_METHODS, EXPRESSION_METHODS, ActionUnitOptions, ExpressionOptions, flag
+
+_METHODS = tuple(dict.fromkeys(EXPRESSION_METHODS + ACTION_UNIT_METHODS))
+
+
+class Labels(StrEnum):
+    expression = "expression"
+    action_units = "action-units"
+
+
+def _method_option(text: str, **settings: Any) -> Any:
+    return typer.Option(help=text, rich_help_panel="Method", **settings)
+
+
+@with_training_options(ExpressionOptions, ActionUnitOptions)
+def evaluate(
+    data: Data,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A folder, or a .json file, for the report and its figures.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(help="The model to score: default, forest or a file.", show_default="default")
+    ] = None,
+    task: Annotated[Labels | None, typer.Option(help="Score only these labels.")] = None,
+    split: Annotated[
+        list[str] | None,
+        typer.Option(help="Score this split; repeatable.", show_default="test, else validation, else all"),
+    ] = None,
+    cropped: Cropped = False,
+    occlusion: Annotated[str | None, typer.Option(help=f"Cover the scored faces: {' | '.join(OCCLUSIONS)}")] = None,
+    occluders: Annotated[Path | None, typer.Option(help="A folder of mask and hand cut-outs.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the tables.")] = False,
+    method: Annotated[str | None, _method_option(f"Train and score a method: {' | '.join(_METHODS)}")] = None,
+    protocol: Annotated[
+        str | None,
+        _method_option("oob | kfold | loso | split", show_default="split if there is one, else oob or kfold"),
+    ] = None,
+    folds: Annotated[int | None, _method_option("Folds, for kfold.", min=2, show_default="10")] = None,
+    repeats: Annotated[int | None, _method_option("Report the median over this many seeds.", min=1)] = None,
+    train_faces: Annotated[int | None, _method_option("Train each fold on at most this many faces.", min=4)] = None,
+    **typed: Any,
+) -> None:
+    """Score a model, or a training method on subjects that it never saw."""
+    plan: dict[str, Any] = {"protocol": protocol, "folds": folds, "repeats": repeats, "train_faces": train_faces}
+    plan = {name: value for name, value in plan.items() if value is not None}
+    if folds is not None and plan.setdefault("protocol", "kfold") != "kfold":
+        raise UsageError("--folds goes with --protocol kfold")
+    if occluders is not None and occlusion is None:
+        raise UsageError("--occluders goes with --occlusion")
+    options = _options(method, model, task, plan, typed)
+
+    from mien.evaluation.evaluate import evaluate_method, evaluate_model
+    from mien.evaluation.report import check_output
+    from mien.occlusion.covers import Occluder
+
+    if output is not None:
+        check_output(output, data)
+    occluder = None if occlusion is None else Occluder.named(occlusion, occluders)
+    common: dict[str, Any] = {"cropped": cropped, "split": split, "occluder": occluder}
+    if method is None:
+        common |= {"task": task and task.name, "seed": options.seed, "jobs": options.jobs or None}
+        report = evaluate_model(data, model or "default", **common)
+    else:
+        report = evaluate_method(data, options, **plan, **common)
+    print(report.to_json() if as_json else report)
+    if output is not None:
+        typer.echo(f"Wrote {', '.join(map(str, report.save(output)))}", err=True)
+    raise typer.Exit(1 if report.figures["unreadable"] else 0)
+
+
+def _options(
+    method: str | None, model: str | None, task: Labels | None, plan: dict[str, Any], typed: dict[str, Any]
+) -> ExpressionOptions | ActionUnitOptions:
+    if method is None:
+        for name, value in (plan | typed).items():
+            if value is not None and name not in ("seed", "jobs"):
+                raise UsageError(f"{flag(name)} goes with --method; a given model is scored as it is")
+        return chosen_options(ExpressionOptions, typed)
+    if model is not None:
+        raise UsageError("give --model or --method, not both")
+    if method not in _METHODS:
+        raise UsageError(f"--method must be one of {', '.join(_METHODS)}, not {method!r}")
+    if task is Labels.action_units or (task is None and method not in EXPRESSION_METHODS):
+        return chosen_options(ActionUnitOptions, typed | {"method": method})
+    return chosen_options(ExpressionOptions, typed | {"method": method})

@@ -1,0 +1,1 @@
+"""Figures of merit for a model or a method, and the papers' experiments."""

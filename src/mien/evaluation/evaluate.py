@@ -1,0 +1,256 @@
+"""Scoring a model, or a training method under a protocol, on labelled data."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mien.arrays import Array
+from mien.datasets import LabelledFaces, read_labels
+from mien.datasets.labelled import NO_FACE, rows_of_split
+from mien.datasets.listing import Task, Tell, align_and_list, check_trainable, labelled_rows, tell_on_standard_error
+from mien.datasets.names import HELD_OUT_SPLITS, units_among
+from mien.datasets.reading import Paths
+from mien.errors import DataError, UsageError
+from mien.evaluation import predictions, protocols
+from mien.evaluation.predictions import ROW, Options, Predictions, numbered
+from mien.evaluation.protocols import Fold
+from mien.evaluation.report import Report
+from mien.evaluation.scoring import score_expressions, score_units
+from mien.models.model import Model
+from mien.models.storage import load_model
+from mien.occlusion.covers import Occluder
+from mien.occlusion.refit import occlude
+from mien.training.options import ExpressionOptions
+
+PROTOCOLS = ("oob", "kfold", "loso", "split")
+
+
+def evaluate_model(
+    data: Paths,
+    model: str | os.PathLike[str] | Model = "default",
+    *,
+    task: Task | None = None,
+    cropped: bool = False,
+    split: list[str] | None = None,
+    occluder: Occluder | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    tell: Tell = tell_on_standard_error,
+) -> Report:
+    """Score whatever the model gives and the data has labels for, on `split` or else on the held-out rows."""
+    name = "given" if isinstance(model, Model) else Path(model).name
+    model = model if isinstance(model, Model) else load_model(model)
+    run = _Run({"model": name}, occluder, seed, jobs, tell)
+    table = numbered(read_labels(data, cropped=cropped))
+    rows = _scorable_rows(table, model, task)
+    table = table[np.any(list(rows.values()), axis=0) | (table.expression.notna() & ("expression" in rows))]
+    table = table[protocols.held_out_rows(table, split)]
+    if "expression" in rows and (foreign := table.expression[~rows["expression"]].dropna()).size:
+        run.note(
+            f"Left out: {len(foreign):,} faces of {', '.join(foreign.unique())}, which the model has no class for."
+        )
+    chosen = {kind: table[mask] for kind, mask in rows.items() if mask[table.index].any()}
+    if not chosen:
+        raise DataError(f"{table.dataset.iloc[0]}: the chosen rows have no label that the model gives")
+    table = table[np.any([rows[kind][table.index] for kind in chosen], axis=0)]
+    for dataset in _trained_on(model, table):
+        run.note(f"The model was trained on data named {dataset}. If these are its subjects, the figures are too high.")
+    faces = run.align(table, next(iter(chosen)))
+    predicted = predictions.predict(model, run.shown(faces))
+    return run.report({kind: (labels, [predicted[kind]]) for kind, labels in chosen.items()})
+
+
+def evaluate_method(
+    data: Paths,
+    options: Options,
+    *,
+    protocol: str | None = None,
+    folds: int = 10,
+    repeats: int = 1,
+    train_faces: int | None = None,
+    cropped: bool = False,
+    split: list[str] | None = None,
+    occluder: Occluder | None = None,
+    tell: Tell = tell_on_standard_error,
+) -> Report:
+    """Train on clear faces and score on other subjects, `repeats` times from successive seeds.
+
+    The default protocol is the data's own splits if it has any, else "oob" for a forest, else "kfold".
+    """
+    task: Task = "expression" if isinstance(options, ExpressionOptions) else "action_units"
+    table = labelled_rows(numbered(read_labels(data, cropped=cropped)), task)
+    protocol = _checked_protocol(protocol, options, table, occluder, train_faces)
+    run = _Run({"method": options.method, "protocol": protocol}, occluder, options.seed, options.jobs or None, tell)
+    own = protocols.own_folds(table, split) if protocol == "split" else []
+    if own:
+        used = np.any([fold.train | fold.test for fold in own], axis=0)
+        own, table = [Fold(fold.train[used], fold.test[used]) for fold in own], table[used]
+    elif split:
+        table = rows_of_split(table, split)
+    check_trainable(table, task)
+    options = _with_unseen_autoencoder(options, table[own[0].test] if len(own) == 1 else table, run)
+    scored = np.any([fold.test for fold in own], axis=0) if own else np.ones(len(table), bool)
+
+    faces = run.align(table, task)
+    found = table.index.isin(faces.table[ROW])
+    if not faces.table.has_subject.all():
+        run.note("Where no subject is named, only near copies are kept together, so one person may be on both sides.")
+        faces = protocols.with_copies_joined(faces, scored[found])
+        table = table.assign(subject=faces.table.set_index(ROW).subject.combine_first(table.subject))
+    subjects = faces.table.subject.to_numpy(object)
+    plan = [Fold(fold.train[found], fold.test[found]) for fold in own] or protocols.subject_folds(
+        subjects, None if protocol == "loso" else folds, seed=options.seed
+    )
+    plan = [] if protocol == "oob" else [_trainable(fold, faces.table, task, train_faces, run) for fold in plan]
+    shown = run.shown(faces if scored.all() else faces[scored[found]])
+    runs = [
+        _predict_once(faces, shown, plan, replace(options, seed=(options.seed + repeat) % 2**32), tell)
+        for repeat in range(repeats)
+    ]
+    run.about |= {"folds": len(plan) or None, "repeats": repeats, "options": options.described()}
+    return run.report({task: (table[scored], runs)})
+
+
+@dataclass
+class _Run:
+    """What scoring a model and scoring a method have in common."""
+
+    about: dict[str, Any]
+    occluder: Occluder | None
+    seed: int
+    jobs: int | None
+    tell: Tell
+    notes: list[str] = field(default_factory=list)
+    unreadable: list[int] = field(default_factory=list)
+
+    def note(self, line: str) -> None:
+        if line not in self.notes:
+            self.notes.append(line)
+            self.tell(line)
+
+    def align(self, table: pd.DataFrame, task: Task) -> LabelledFaces:
+        faces = align_and_list(table, task, jobs=self.jobs, tell=self.tell)
+        self.unreadable = faces.missed[ROW][faces.missed.problem != NO_FACE].tolist()
+        if self.unreadable:
+            self.note(f"Left out: {len(self.unreadable):,} rows whose picture is missing or unreadable.")
+        return faces
+
+    def shown(self, faces: LabelledFaces) -> LabelledFaces:
+        return faces if self.occluder is None else occlude(faces, self.occluder, seed=self.seed, jobs=self.jobs)
+
+    def report(self, results: dict[Task, tuple[pd.DataFrame, Sequence[Predictions]]]) -> Report:
+        tables = {task: table.drop(self.unreadable, errors="ignore") for task, (table, _) in results.items()}
+        if any(table.empty for table in tables.values()):
+            raise DataError("none of the pictures to be scored could be read")
+        labels = pd.concat(tables.values()).drop_duplicates(ROW).sort_index()
+        figures = {
+            "mien": version("mien"),
+            "data": labels.dataset.unique().tolist(),
+            "splits": sorted(labels.split.dropna().unique()),
+            "subjects": int(labels.subject.nunique()),
+            **self.about,
+            "occlusion": self.occluder and self.occluder.kind,
+            "seed": self.seed,
+            "unreadable": len(self.unreadable),
+            "notes": self.notes,
+        }
+        faces = labels[["path", "frame", "dataset", "subject"]]
+        for task, (_, runs) in results.items():
+            score = score_expressions if task == "expression" else score_units
+            figures[task] = score(tables[task], runs, self.seed)
+            given = ["expression"] if task == "expression" else units_among(labels.columns)
+            intensity = runs[0].intensity.dropna(axis=1, how="all").add_suffix("_intensity")
+            faces = faces.join(labels[given].add_prefix("true_")).join(runs[0].scores.join(intensity), rsuffix="_score")
+        return Report(figures, faces.reset_index(drop=True))
+
+
+def _scorable_rows(table: pd.DataFrame, model: Model, task: Task | None) -> dict[Task, pd.Series]:
+    """For each kind of output, the rows that have a label which the model can give."""
+    classes = () if model.expression is None or task == "action_units" else model.expression.expert.classes
+    units = () if model.action_units is None or task == "expression" else model.action_units.units
+    rows: dict[Task, pd.Series] = {
+        "expression": table.expression.isin(classes),
+        "action_units": table.reindex(columns=units).notna().any(axis=1),
+    }
+    if not (rows := {kind: mask for kind, mask in rows.items() if mask.any()}):
+        labels = [*table.expression.dropna().unique()[:12], *units_among(table.columns)]
+        raise DataError(
+            f"{table.dataset.iloc[0]}: has {', '.join(labels) or 'no expression or AU labels'}, "
+            f"and the model gives {', '.join([*classes, *units]) or 'nothing for this --task'}"
+        )
+    return rows
+
+
+def _trained_on(model: Model, table: pd.DataFrame) -> list[str]:
+    """A model file names its data sets and not their subjects, so this is all that can be known."""
+    described = model.made.get("data")
+    names = described.get("faces", {}) if isinstance(described, dict) else {}
+    return [name for name in table.dataset[~table.split.isin(HELD_OUT_SPLITS)].unique() if name in names]
+
+
+def _with_unseen_autoencoder(options: Options, scored: pd.DataFrame, run: _Run) -> Options:
+    if options.method == "wls-rf" and options.autoencoder != "retrain":
+        for dataset in _trained_on(load_model(options.autoencoder), scored)[:1]:
+            run.note(f"The autoencoder is retrained, since that of {options.autoencoder} may have seen {dataset}.")
+            return replace(options, autoencoder="retrain")
+    return options
+
+
+def _checked_protocol(
+    protocol: str | None, options: Options, table: pd.DataFrame, occluder: Occluder | None, train_faces: int | None
+) -> str:
+    no_bags = None
+    if not options.method.endswith("-rf") and not options.method.startswith("lep-"):
+        no_bags = f"--method {options.method}, which is no forest"
+    elif occluder is not None and options.method.startswith("lep-"):
+        no_bags = "--occlusion for action units"
+    elif train_faces:
+        no_bags = "--train-faces"
+    protocol = protocol or ("split" if protocols.has_own_folds(table) else "kfold" if no_bags else "oob")
+    if protocol not in PROTOCOLS:
+        raise UsageError(f"--protocol must be one of {', '.join(PROTOCOLS)}, not {protocol!r}")
+    if protocol == "oob" and no_bags:
+        raise UsageError(f"--protocol oob does not go with {no_bags}; use kfold")
+    if protocol == "loso" and not table.has_subject.all():
+        raise DataError(f"{table.origin[~table.has_subject].iloc[0]}: names no subject, which --protocol loso needs")
+    return protocol
+
+
+def _trainable(fold: Fold, table: pd.DataFrame, task: Task, most: int | None, run: _Run) -> Fold:
+    """The fold without what cannot train it. Every fold is checked before the first one is trained."""
+    train: Array = protocols.without_shared_subjects(fold, table.subject.to_numpy(object)).train
+    if shared := int(fold.train.sum() - train.sum()):
+        run.note(f"Left out of training: {shared:,} faces whose subject, or a near copy, is also scored.")
+    if most:
+        train[np.random.default_rng(run.seed).permutation(np.flatnonzero(train))[most:]] = False
+    if task == "expression":
+        train &= (table.expression.map(table.expression[train].value_counts()) > 1).to_numpy()
+        for name in sorted(set(table.expression[fold.test]) - set(table.expression[train])):
+            run.note(f"Too few subjects show {name}: a fold cannot learn it, and its faces there count as errors.")
+    if not train.any():
+        raise DataError(f"{table.dataset.iloc[0]}: too few faces of other subjects are left to train on")
+    check_trainable(table[train], task)
+    return Fold(train, fold.test)
+
+
+def _predict_once(
+    faces: LabelledFaces, shown: LabelledFaces, plan: list[Fold], options: Options, tell: Tell
+) -> Predictions:
+    if not plan:
+        if isinstance(options, ExpressionOptions):
+            return predictions.expressions_out_of_bag(faces, shown, options)
+        return predictions.units_out_of_bag(faces, options)
+    parts = []
+    for number, fold in enumerate(plan, start=1):
+        tell(f"Fold {number} of {len(plan)}: training on {fold.train.sum():,} faces, scoring {fold.test.sum():,}")
+        test = shown[shown.table[ROW].isin(faces.table[ROW][fold.test])]
+        parts.append(predictions.train_and_predict(faces[fold.train], test, options))
+    return Predictions.joined(parts)

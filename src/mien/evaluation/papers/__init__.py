@@ -1,0 +1,1 @@
+"""The two papers' experiments, rerun on any labelled faces."""

@@ -1,0 +1,154 @@
+"""An evaluation's results: as text, as JSON, and as files with figures."""
+
+import json
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from mien.analysis.inputs import refuse_overwriting
+from mien.analysis.writers import write_table, writing
+from mien.errors import UsageError
+from mien.evaluation.metrics import Estimate
+from mien.evaluation.scoring import ENOUGH_POSITIVES, UNIT_METRICS
+from mien.files import written_atomically
+
+_TITLES = dict(zip(UNIT_METRICS, ("ROC AUC", "PR AUC", "F1", "F1-norm", "2AFC", "kappa", "ICC"), strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    figures: dict[str, Any]  # as in the JSON, with an `Estimate` for each metric
+    faces: pd.DataFrame  # each face's labels and scores, from the first run
+
+    def __str__(self) -> str:
+        lines = [self._heading()]
+        if "expression" in self.figures:
+            lines += _expression_lines(self.figures["expression"])
+        if "action_units" in self.figures:
+            lines += _unit_lines(self.figures["action_units"])
+        return "\n".join([*lines, "", "In brackets: 95% intervals, by bootstrap over subjects."])
+
+    def to_json(self) -> str:
+        return as_json(self.figures)
+
+    def save(self, output: str | os.PathLike[str]) -> list[Path]:
+        """Write the JSON, the faces and the figures: beside a `.json` file under its name, or else in a folder."""
+        from mien.evaluation.figures import report_figures, save_figure
+
+        json_file, prefix = report_files(Path(output))
+        files = [json_file, Path(f"{prefix}faces.csv")]
+        write_text(json_file, self.to_json())
+        write_table(self.faces, files[1])
+        for name, figure in report_figures(self.figures).items():
+            files.append(save_figure(figure, Path(f"{prefix}{name}.png")))
+        return files
+
+    def _heading(self) -> str:
+        about = self.figures
+        words = [f"Model {about['model']}" if "model" in about else f"{about['method']}, {about['protocol']}"]
+        words += [f"median of {about['repeats']} runs"] if about.get("repeats", 1) > 1 else []
+        words += [f"on {' + '.join(about['data'])}" + (f" ({', '.join(about['splits'])})" if about["splits"] else "")]
+        return ", ".join(words + ([f"occlusion {about['occlusion']}"] if about["occlusion"] else []))
+
+
+def report_files(output: Path) -> tuple[Path, str]:
+    """The JSON file for `-o`, and how the other files' paths start."""
+    if output.suffix.lower() == ".json":
+        return output, f"{output.with_suffix('')}-"
+    return output / "report.json", f"{output}{os.sep}"
+
+
+def check_output(output: Path, data: Sequence[Path]) -> None:
+    """Refuse, before any long work, an output that cannot be written or that would replace the labels."""
+    json_file, prefix = report_files(output)
+    for file in (output, Path(f"{prefix}faces.csv")):
+        refuse_overwriting(file, data)
+    folder = next(parent for parent in json_file.absolute().parents if parent.exists())
+    if json_file.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise UsageError(
+            f"{output}: cannot be written; give a folder, or a .json file, in a place that you can write to"
+        )
+
+
+def write_text(path: Path, text: str) -> None:
+    with writing(path), written_atomically(path) as partial:
+        partial.write_text(text + "\n", encoding="utf-8", errors="replace")
+
+
+def as_json(value: Any) -> str:
+    """Plain JSON: an estimate is an object, and what is undefined is null."""
+    return json.dumps(_plain(value), indent=2, ensure_ascii=False, allow_nan=False)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Estimate):
+        return None if math.isnan(value.value) else _plain(value._asdict())
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return (None if math.isnan(value) else round(value, 6)) if isinstance(value, float) else value
+
+
+def shown(estimate: Estimate, form: str = ".1%") -> str:
+    interval = "" if math.isnan(estimate.low) else f" [{estimate.low:{form}}, {estimate.high:{form}}]"
+    return "" if math.isnan(estimate.value) else f"{estimate.value:{form}}{interval}"
+
+
+def _expression_lines(report: dict[str, Any]) -> Iterator[str]:
+    yield f"\nExpressions: {_faces(report)}"
+    views = {"per face": report}
+    if "per_clip" in report:
+        views[f"per clip ({report['per_clip']['clips']:,})"] = report["per_clip"]
+    names = {
+        "accuracy": "accuracy",
+        "mean_class_accuracy": "mean over classes",
+        "calibration_error": "calibration error",
+    }
+    rows = [[title, *(shown(view[name]) for view in views.values())] for name, title in names.items()]
+    yield from _aligned([["", *views], *rows])
+    yield "\nConfusion, in % of each true class:"
+    columns = [*report["classes"], *["missed"] * bool(report["missed"])]
+    rows = [
+        [name, f"{sum(counts):,.0f}", *(f"{100 * count / sum(counts):.1f}" for count in counts[: len(columns)])]
+        for name, counts in zip(report["classes"], report["confusion"], strict=True)
+        if sum(counts)
+    ]
+    yield from _aligned([["", "faces", *columns], *rows])
+
+
+def _unit_lines(report: dict[str, Any]) -> Iterator[str]:
+    yield f"\nAction units: {_faces(report)}"
+    if units := report["units"]:
+        names = [name for name in UNIT_METRICS if not math.isnan(report["mean"][name].value)]
+
+        def cells(entry: dict[str, Any]) -> list[str]:
+            first, *others = (entry[name] for name in names)
+            return [shown(first, ".3f"), *(shown(other._replace(low=math.nan), ".3f") for other in others)]
+
+        rows = [
+            [unit, f"{entry['positives']:,}", f"{entry['negatives']:,}", *cells(entry)] for unit, entry in units.items()
+        ]
+        rows.append(["mean", "", "", *cells(report["mean"])])
+        if 0 < len(report["mean_of_common"]["units"]) < len(units):
+            rows.append(["mean", f"{ENOUGH_POSITIVES}+", "", *cells(report["mean_of_common"])])
+        yield from _aligned([["", "present", "absent", *(_TITLES[name] for name in names)], *rows])
+    yield from (f"  {unit} is skipped: {reason}." for unit, reason in report["skipped"].items())
+
+
+def _faces(report: dict[str, Any]) -> str:
+    return f"{report['faces']:,} faces" + f", of which {report['missed']:,} missed count as errors" * bool(
+        report["missed"]
+    )
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> Iterable[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for first, *others in rows:
+        cells = [cell.rjust(width) for cell, width in zip(others, widths[1:], strict=True)]
+        yield "  ".join(["", first.ljust(widths[0]), *cells]).rstrip()
