@@ -1,0 +1,47 @@
+"""Facial expressions and action units from photos and video, with how much of each face was seen."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mien.analysis.analyzer import Analyzer as Analyzer
+    from mien.analysis.api import analyze as analyze
+    from mien.analysis.events import find_events as find_events
+    from mien.analysis.results import Faces as Faces
+    from mien.analysis.saved import read_table as read_table
+    from mien.analysis.smoothing import smooth as smooth
+    from mien.analysis.summary import summarize as summarize
+    from mien.errors import MienError as MienError
+    from mien.models.storage import load_model as load_model
+    from mien.views.render import render as render
+    from mien.views.report import report as report
+
+# Each name's module is imported on first use, so that `import mien` and `mien --help` are quick.
+_MODULES = {
+    "Analyzer": "mien.analysis.analyzer",
+    "Faces": "mien.analysis.results",
+    "MienError": "mien.errors",
+    "analyze": "mien.analysis.api",
+    "find_events": "mien.analysis.events",
+    "load_model": "mien.models.storage",
+    "read_table": "mien.analysis.saved",
+    "render": "mien.views.render",
+    "report": "mien.views.report",
+    "smooth": "mien.analysis.smoothing",
+    "summarize": "mien.analysis.summary",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        globals()[name] = import_module("importlib.metadata").version("mien")
+    elif name in _MODULES:
+        globals()[name] = getattr(import_module(_MODULES[name]), name)
+    else:
+        raise AttributeError(f"module 'mien' has no attribute {name!r}")
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*_MODULES, "__version__"]

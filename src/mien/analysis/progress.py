@@ -1,0 +1,42 @@
+"""A progress bar on standard error, where that is a terminal."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+# Work that is over sooner than this shows no bar, and does not pay for importing one.
+_QUIET_SECONDS = 0.4
+_REFRESH_SECONDS = 0.1
+
+
+@contextmanager
+def progress_bar(label: str, *, shown: bool = True) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the share done, 0 to 1. It is cheap enough to call for every frame."""
+    if not (shown and sys.stderr.isatty()):
+        yield lambda share: None
+        return
+    due = time.monotonic() + _QUIET_SECONDS
+    bar: Any = None
+
+    def show(share: float) -> None:
+        nonlocal bar, due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _REFRESH_SECONDS
+            bar = bar or stack.enter_context(_bar(label))
+            bar.update(bar.task_ids[0], completed=share, refresh=True)
+
+    with ExitStack() as stack:
+        yield show
+
+
+def _bar(label: str) -> Any:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    columns = [TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()]
+    # Standard output may be carrying the table, so it is left alone.
+    bar = Progress(*columns, console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False)
+    bar.add_task(label, total=1)
+    return bar

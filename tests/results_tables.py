@@ -1,0 +1,48 @@
+"""Results tables made by hand, for the tests of what is built on them."""
+
+import numpy as np
+import pandas as pd
+
+from mien.analysis.table import Layout
+from mien.facs import EXPRESSIONS
+
+UNITS = ("AU04", "AU12", "AU43")
+LAYOUT = Layout(EXPRESSIONS, UNITS, graded=("AU04", "AU12"), sided=("AU12", "AU43"), landmarks=False)
+
+
+def at_rest(seconds=10, fps=30, *, source="clip.mp4", face=0):
+    """One neutral face in full view."""
+    frames = np.arange(round(seconds * fps))
+    values = dict.fromkeys(LAYOUT.measures, 0.02) | {name: 1.0 for name in LAYOUT.measures if "confidence" in name}
+    values |= {"neutral": 0.88, "expression": "neutral", "AU04_intensity": 0.0, "AU12_intensity": 0.0}
+    keys = {"source": source, "frame": frames, "time": (frames / fps).round(6), "face": face, "status": "ok"}
+    return pd.DataFrame(keys | values)[list(LAYOUT.columns)].astype({"frame": "Int64", "face": "Int64"})
+
+
+def during(table, start, end, **values):
+    """Set columns from `start` up to `end` seconds. An AU's sides and intensity follow it unless they are given."""
+    for unit in set(UNITS) & set(values):
+        implied = {f"{unit}_left": values[unit], f"{unit}_right": values[unit], f"{unit}_intensity": 2 * values[unit]}
+        values = {name: value for name, value in implied.items() if name in table} | values
+    for name, value in values.items():
+        table.loc[(table.time >= start - 1e-6) & (table.time < end - 1e-6), name] = value
+    return table
+
+
+def showing(table, start, end, expression, probability=0.88):
+    others = dict.fromkeys(EXPRESSIONS, 0.02) | {"neutral": 0.9 - probability}
+    return during(table, start, end, **others | {expression: probability}, expression=expression)
+
+
+def absent(table, start, end):
+    return during(
+        table, start, end, **dict.fromkeys(LAYOUT.measures, np.nan), face=pd.NA, expression=None, status="no_face"
+    )
+
+
+def mouth_hidden(table, start, end):
+    return during(table, start, end, confidence_mouth=0.1, AU12=np.nan, AU12_confidence=0.1)
+
+
+def together(*tables):
+    return pd.concat(tables).sort_values(["source", "frame"], kind="stable").reset_index(drop=True)
