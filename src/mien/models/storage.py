@@ -27,6 +27,8 @@ STAGES = {
     "Model": "mien.models.model",
     "ExpressionHead": "mien.models.model",
     "Calibration": "mien.models.calibration",
+    "RegionHead": "mien.models.region_net",
+    "RegionLayers": "mien.models.region_net",
     "FeaturePool": "mien.features.templates",
     "Forest": "mien.forest.predictor",
     "Bags": "mien.forest.sampling",
