@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -61,10 +61,13 @@ class Analyzer:
             faces = self.reader.read(self._locate(frame, tracker))
             yield FrameResult(source, frame.number, frame.time, faces, frame.picture)
 
-    def rows(self, source: Source, name: str | None = None) -> Iterator[Rows]:
+    def rows(
+        self, source: Source, name: str | None = None, watch: Callable[[Frame], None] | None = None
+    ) -> Iterator[Rows]:
         """The table's rows for one input, a few at a time; `layout.to_arrow` joins them. This is the fastest way.
 
         An `InputError` comes after the rows that could be read or, if there are none, after an `unreadable` row.
+        `watch` is shown each frame.
         """
         name = source_name(source) if name is None else name
         tracker = Tracker(self._finder)
@@ -76,6 +79,8 @@ class Analyzer:
                 if max(len(frames), len(located)) >= _ROWS_AT_ONCE:
                     yield self.layout.rows(name, frames, self.reader.read(located))
                     frames, located = [], []
+                if watch:
+                    watch(frame)
                 faces = self._locate(frame, tracker)
                 frames.append((frame.number, frame.time, len(faces)))
                 located += faces
@@ -113,7 +118,9 @@ class Analyzer:
         if self.settings.area is not None:
             x, y, width, height = self.settings.area
             offsets = [fit.square.centre - complex(x, y) for _, fit in fits]
-            fits = [fit for fit, at in zip(fits, offsets, strict=True) if 0 <= at.real < width and 0 <= at.imag < height]
+            fits = [
+                fit for fit, at in zip(fits, offsets, strict=True) if 0 <= at.real < width and 0 <= at.imag < height
+            ]
         if self.settings.largest and fits:
             fits = [max(fits, key=lambda pair: pair[1].square.side)]
         return fits

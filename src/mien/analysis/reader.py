@@ -85,7 +85,9 @@ class Reader:
             point_confidence=readings[0].point_confidence,
             part_confidence=part_confidence(readings[0].point_confidence),
             classes=self.classes,
-            probabilities=self._if(expression.confidence[:, None] >= MIN_EXPRESSION_CONFIDENCE, expression.probabilities),
+            probabilities=self._if(
+                expression.confidence[:, None] >= MIN_EXPRESSION_CONFIDENCE, expression.probabilities
+            ),
             expression_confidence=expression.confidence,
             leps=expression.leps,
             units=self.units,

@@ -78,7 +78,9 @@ class Layout:
 
     def unreadable(self, source: str) -> Rows:
         none, status = np.array([-1]), np.array([STATUSES.index("unreadable")], np.int8)
-        return Rows(source, none, np.array([np.nan]), none, status, np.full((1, len(self.measures)), np.nan, np.float32))
+        return Rows(
+            source, none, np.array([np.nan]), none, status, np.full((1, len(self.measures)), np.nan, np.float32)
+        )
 
     def _values(self, faces: Faces) -> Array:
         scores = [

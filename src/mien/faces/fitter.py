@@ -47,7 +47,7 @@ class Fitter:
         flat = flat * to_picture.factor + to_picture.shift
         mesh[:, 0], mesh[:, 1] = flat.real, flat.imag
         mesh[:, 2] *= to_picture.scale
-        return Fit(mesh[:68], _square_around(flat), presence.item())
+        return Fit(mesh[:68], square_around(flat), presence.item())
 
     def settle(self, picture: Picture, square: Square, passes: int = 3) -> Fit:
         """Fit from a rough start, and again from each result until it stops moving."""
@@ -64,7 +64,8 @@ def has_settled(before: Square, after: Square, tolerance: float = 0.05) -> bool:
     return moved < tolerance * after.side and abs(after.angle - before.angle) < 2 * tolerance
 
 
-def _square_around(points: Array) -> Square:
+def square_around(points: Array) -> Square:
+    """`points` are the 68 landmarks and the top of the forehead, as x + iy."""
     angle = cmath.phase(points[45] - points[36])
     turn = cmath.rect(1, angle)
     upright = points / turn

@@ -27,11 +27,10 @@ class Display:
     def __init__(self, frame: av.VideoFrame, pixel_aspect: float) -> None:
         self.stored = (frame.width, frame.height)
         linear = np.diag([pixel_aspect, 1.0])
-        for side_data in frame.side_data:
-            if side_data.type.name == "DISPLAYMATRIX":
-                turn = np.frombuffer(bytes(side_data), np.int32).reshape(3, 3)[:2, :2].T
-                if scale := abs(np.linalg.det(turn)) ** 0.5:
-                    linear = turn / scale @ linear
+        if (tag := frame.side_data.get("DISPLAYMATRIX")) is not None:
+            turn = np.frombuffer(bytes(tag), np.int32).reshape(3, 3)[:2, :2].T
+            if scale := abs(np.linalg.det(turn)) ** 0.5:
+                linear = turn / scale @ linear
         size = np.rint(np.abs(linear) @ self.stored)
         self.width, self.height = int(size[0]), int(size[1])
         self.is_as_stored = bool(np.allclose(linear, np.eye(2)))

@@ -1,0 +1,102 @@
+import struct
+import zlib
+
+import numpy as np
+import pillow_heif
+import pytest
+from media_files import head
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+from mien.errors import InputError
+from mien.geometry.similarity import Similarity
+from mien.media.images import picture_from_array, read_image
+from mien.media.picture import ArrayPicture
+
+Turn = Image.Transpose
+# How a camera stores an upright scene under each orientation tag.
+STORED = [None, Turn.FLIP_LEFT_RIGHT, Turn.ROTATE_180, Turn.FLIP_TOP_BOTTOM]
+STORED += [Turn.TRANSPOSE, Turn.ROTATE_90, Turn.TRANSVERSE, Turn.ROTATE_270]
+
+
+def difference(one, other):
+    return np.abs(one.astype(int) - other).mean()
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_is_read_upright(tmp_path, orientation, suffix):
+    upright, exif = Image.fromarray(head(0)[:, :200]), Image.Exif()
+    exif[0x0112] = orientation
+    stored = upright if orientation == 1 else upright.transpose(STORED[orientation - 1])
+    stored.save(tmp_path / f"face{suffix}", exif=exif)
+    assert difference(read_image(tmp_path / f"face{suffix}").rgb(), np.asarray(upright)) < 5
+
+
+@pytest.mark.parametrize(
+    ("mode", "name"),
+    [("RGBA", "a.png"), ("P", "a.png"), ("CMYK", "a.jpg"), ("RGB", "a.webp"), ("RGB", "a.tiff"), ("RGB", "a.heic")],
+)
+def test_other_modes_and_formats_read_as_plain_rgb(tmp_path, mode, name):
+    pillow_heif.register_heif_opener()
+    Image.fromarray(head(0)).convert(mode, palette=Image.Palette.ADAPTIVE).save(tmp_path / name, quality=95)
+    assert difference(read_image(tmp_path / name).rgb(), head(0)) < 4
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.pgm"])
+def test_sixteen_bits_are_scaled_not_clipped(tmp_path, name):
+    grey = head(0)[..., 1]
+    Image.fromarray(grey.astype(np.uint16) * 257).save(tmp_path / name)
+    assert_array_equal(read_image(tmp_path / name).pixels, grey)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [(b"", "empty"), (b"some notes", "not an image"), (None, "No such file")]
+)
+def test_an_unreadable_file_is_named_with_the_cause(tmp_path, content, cause):
+    if content is not None:
+        (tmp_path / "bad.jpg").write_bytes(content)
+    with pytest.raises(InputError, match=f"bad.jpg: .*{cause}"):
+        read_image(tmp_path / "bad.jpg")
+
+
+def test_a_truncated_photo_is_refused(tmp_path):
+    Image.fromarray(head(0)).save(tmp_path / "a.jpg")
+    (tmp_path / "a.jpg").write_bytes((tmp_path / "a.jpg").read_bytes()[:3000])
+    with pytest.raises(InputError, match="truncated"):
+        read_image(tmp_path / "a.jpg")
+
+
+@pytest.mark.parametrize("side", [14_200, 60_000])
+def test_over_200_megapixels_is_refused_from_the_header(tmp_path, side):
+    Image.new("L", (1, 1)).save(tmp_path / "a.png")
+    content = bytearray((tmp_path / "a.png").read_bytes())
+    content[16:24] = struct.pack(">II", side, side)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    (tmp_path / "a.png").write_bytes(content)
+    with pytest.raises(InputError, match="200 megapixels"):
+        read_image(tmp_path / "a.png")
+
+
+def test_arrays_are_converted_or_refused():
+    assert_array_equal(picture_from_array(head(0) / 255).rgb(), head(0))
+    with pytest.raises(ValueError, match="floats from 0 to 1"):
+        picture_from_array(head(0).astype(float))
+    with pytest.raises(ValueError, match="shape"):
+        picture_from_array(head(0).transpose(2, 0, 1))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_sampling_lands_where_the_transform_says_at_any_scale(seed):
+    rng = np.random.default_rng(seed)
+    rows, columns = np.mgrid[:1001, :1003]
+    ramps = ArrayPicture(np.dstack([columns, rows, rows]).astype(np.float32))
+    factor = np.exp(rng.uniform(-3, 0.5) + 1j * rng.uniform(-3, 3))
+    to_square = Similarity(factor, 16 + 16j - factor * complex(*rng.uniform(480, 520, 2)))
+    places = to_square.inverse().apply(np.dstack(np.mgrid[:32, :32][::-1]))
+    assert np.abs(ramps.sample_rgb(to_square, 32)[..., :2] - places).max() < 0.3
+
+
+def test_shrinking_averages_fine_detail():
+    noise = np.random.default_rng(0).integers(0, 256, (1024, 1024), np.uint8)
+    assert ArrayPicture(noise).sample_grey(Similarity(1 / 16, 0), 64).std() < noise.std() / 10
