@@ -6,7 +6,9 @@ from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING
 
 from mien.arrays import Array
+from mien.geometry.landmarks import POINTS
 from mien.media.picture import Picture
+from mien.models.fusion import HIDDEN_BELOW, triangle_confidence
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -20,7 +22,7 @@ class Faces:
     boxes: Array  # (n, 4): x, y, width, height, in pixels
     landmarks: Array  # (n, 68, 2), x then y, in pixels
     pose: Array  # (n, 3): yaw, pitch, roll, in degrees
-    point_confidence: Array  # (n, 49), for `landmarks[:, mien.geometry.landmarks.POINTS]`
+    point_confidence: Array  # (n, 49), for `points`
     part_confidence: Array  # (n, 4): right eye, left eye, nose, mouth
     classes: tuple[str, ...]
     probabilities: Array  # (n, n_classes)
@@ -44,6 +46,21 @@ class Faces:
         """Each face's top class; None where too little was seen."""
         return [self.classes[row.argmax()] if row[0] >= 0 else None for row in self.probabilities]
 
+    @property
+    def points(self) -> Array:
+        """(n, 49, 2): the landmarks that the mesh joins."""
+        return self.landmarks[:, POINTS]
+
+    @property
+    def hidden_triangles(self) -> Array:
+        """(n, 79) bool."""
+        return triangle_confidence(self.point_confidence) < HIDDEN_BELOW
+
+    def _repr_html_(self) -> str:
+        from mien.analysis.notebook import faces_html
+
+        return faces_html(self)
+
     def __repr__(self) -> str:
         faces = zip(self.ids, self.expressions, self.expression_confidence, strict=True)
         return f"Faces({', '.join(f'{id_}: {name} (confidence {seen:.2f})' for id_, name, seen in faces)})"
@@ -56,3 +73,8 @@ class FrameResult:
     time: float  # seconds; NaN for a still
     faces: Faces
     picture: Picture  # `picture.rgb()` gives the pixels
+
+    def _repr_html_(self) -> str:
+        from mien.analysis.notebook import frame_html
+
+        return frame_html(self)

@@ -12,6 +12,7 @@ from mien.cli.live import live
 from mien.cli.render import render
 from mien.cli.report import report
 from mien.cli.reproduce import reproduce
+from mien.cli.reproduce_units import action_units, regions
 from mien.cli.train import train
 from mien.errors import MienError, UsageError
 
@@ -30,6 +31,8 @@ app.command()(report)
 app.command()(live)
 app.command()(evaluate)
 app.add_typer(train, name="train")
+reproduce.command()(action_units)
+reproduce.command()(regions)
 app.add_typer(reproduce, name="reproduce")
 
 

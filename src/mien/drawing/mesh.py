@@ -57,7 +57,7 @@ def draw_lep_map(
     ax = _face_axes(ax, points, image)
     seen = np.ones(len(TRIANGLES), bool) if hidden is None else ~hidden
     colours, lead = lep_colours(leps[seen], classes)
-    opacity = (0.35 + 0.65 * lead) * (1 if image is None else 0.7)
+    opacity = (0.55 + 0.45 * lead) * (1 if image is None else 0.7)
     fills = np.column_stack([colours / 255, opacity])
     corners = points[TRIANGLES]
     ax.add_collection(PolyCollection(list(corners[seen]), facecolors=fills, edgecolors="w", lw=0.4), autolim=False)

@@ -1,0 +1,142 @@
+"""Drawing straight onto RGB pixels, fast enough for video. Each function changes `pixels`, and clips to them."""
+
+import base64
+import math
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from mien.arrays import Array
+from mien.drawing.colours import HIDDEN, as_rgb, lep_colours
+from mien.geometry.mesh import TRIANGLES
+
+WHITE = "#ffffff"
+_FRACTION_BITS = 4
+# A mesh smaller than this is drawn larger and then shrunk, so that its edges get thinner and leave the colours visible.
+_MESH_PIXELS = 200
+_HIDDEN_OPACITY, _EDGE_OPACITY = 0.8, 0.6
+_HIDDEN_FILL = as_rgb([HIDDEN])[0]
+
+
+def package_file(package: str, name: str) -> Path:
+    """A data file of an installed package, found without the cost of importing it."""
+    spec = find_spec(package)
+    assert spec is not None and spec.origin is not None
+    return Path(spec.origin).parent / name
+
+
+def paint_lep_map(pixels: Array, points: Array, leps: Array, classes: Sequence[str], hidden: Array) -> None:
+    """Tint each triangle of the (49, 2) points for the top class of its (79, n_classes) `leps`, or hatch it."""
+    height, width = pixels.shape[:2]
+    low = np.maximum(np.floor(points.min(axis=0)).astype(int) - 2, 0)
+    high = np.minimum(np.ceil(points.max(axis=0)).astype(int) + 3, (width, height))
+    if (high <= low).any():
+        return
+    extent = max(float(np.ptp(points, axis=0).max()), 1)
+    zoom = min(math.ceil(_MESH_PIXELS / extent), 8)
+    corners = np.rint(((points - low + 0.5) * zoom - 0.5) * 2**_FRACTION_BITS).astype(np.int32)[TRIANGLES]
+    colours, lead = lep_colours(leps, classes)
+    opacity = np.where(hidden, _HIDDEN_OPACITY, 0.3 + 0.3 * lead)[:, None]
+    fills = np.hstack([np.where(hidden[:, None], _HIDDEN_FILL, colours) * opacity, 255 * opacity])
+
+    layer = np.zeros((*((high - low)[::-1] * zoom), 4), np.uint8)  # premultiplied RGBA
+    for triangle, fill in zip(corners, fills.tolist(), strict=True):
+        cv2.fillConvexPoly(layer, triangle, fill, cv2.LINE_8, _FRACTION_BITS)
+    thickness = max(1, round(extent / 400))
+    if hidden.any():
+        cv2.polylines(layer, list(corners[hidden]), True, fills[hidden][0].tolist(), 1, cv2.LINE_AA, _FRACTION_BITS)
+        _hatch(layer, corners[hidden], max(extent * zoom / 24, 3.5 * zoom))
+    edge = (255 * _EDGE_OPACITY,) * 4
+    cv2.polylines(layer, list(corners[~hidden]), True, edge, thickness, cv2.LINE_AA, _FRACTION_BITS)
+    if zoom > 1:
+        layer = cv2.resize(layer, None, fx=1 / zoom, fy=1 / zoom, interpolation=cv2.INTER_AREA)
+
+    under = pixels[low[1] : high[1], low[0] : high[0]]
+    clear = cv2.cvtColor(255 - layer[..., 3], cv2.COLOR_GRAY2RGB)
+    under[:] = cv2.add(cv2.multiply(under, clear, scale=1 / 255), cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB))
+
+
+def _hatch(layer: Array, corners: Array, spacing: float) -> None:
+    inside = np.zeros(layer.shape[:2], np.uint8)
+    for triangle in corners:
+        cv2.fillConvexPoly(inside, triangle, 1, cv2.LINE_8, _FRACTION_BITS)
+    striped = layer.copy()
+    _stripe(striped, spacing, (170, 170, 170, 230))
+    cv2.copyTo(striped, inside, layer)
+
+
+def _stripe(pixels: Array, spacing: float, colour: tuple[int, ...]) -> None:
+    height, width = pixels.shape[:2]
+    for x in range(0, width + height, round(spacing)):
+        cv2.line(pixels, (x, 0), (x - height, height), colour, max(1, round(spacing / 8)), cv2.LINE_AA)
+
+
+def paint_box(pixels: Array, x: float, y: float, width: float, height: float, colour: str) -> None:
+    """A filled box. One in the colour of what is hidden is hatched."""
+    if (box := _part(pixels, x, y, width, height)).size:
+        box[:] = tuple(bytes.fromhex(colour[1:]))
+        if colour == HIDDEN:
+            _stripe(box, max(height / 2.5, 4), (200, 200, 200))
+
+
+def darken(pixels: Array, x: float, y: float, width: float, height: float) -> None:
+    """A ground for text."""
+    if (box := _part(pixels, x, y, width, height)).size:
+        cv2.convertScaleAbs(box, box, 0.16, 12)
+
+
+def paint_text(
+    pixels: Array, text: str, x: float, y: float, size: int, colour: str = WHITE, bold: bool = False
+) -> None:
+    """Light text on a dark ground, in a line `line_height(size)` high whose top left is at x, y."""
+    letters = _letters(text, size, colour, bold)
+    x, y = round(x), round(y)
+    if (box := _part(pixels, x, y, letters.shape[1], letters.shape[0])).size:
+        cv2.add(box, letters[max(-y, 0) :, max(-x, 0) :][: box.shape[0], : box.shape[1]], box)
+
+
+def text_width(text: str, size: int, bold: bool = False) -> int:
+    return int(_letters(text, size, WHITE, bold).shape[1])
+
+
+def line_height(size: int) -> int:
+    return round(size * 1.4)
+
+
+def jpeg(pixels: Array, quality: int = 85) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[
+        1
+    ].tobytes()
+
+
+def data_url(pixels: Array) -> str:
+    """A picture for the `src` of an HTML image."""
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg(pixels)).decode()}"
+
+
+def scaled(pixels: Array, scale: float) -> Array:
+    size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA)
+
+
+def _part(pixels: Array, x: float, y: float, width: float, height: float) -> Array:
+    return pixels[max(round(y), 0) : max(round(y + height), 0), max(round(x), 0) : max(round(x + width), 0)]
+
+
+@lru_cache(maxsize=4096)
+def _letters(text: str, size: int, colour: str, bold: bool) -> Array:
+    font = _font(size, bold)
+    image = Image.new("RGB", (math.ceil(font.getlength(text)) + 1, line_height(size)))
+    ImageDraw.Draw(image).text((0, size * 1.05), text, colour, font, anchor="ls")
+    return np.asarray(image)
+
+
+@cache
+def _font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
+    name = f"mpl-data/fonts/ttf/DejaVuSans{'-Bold' if bold else ''}.ttf"
+    return ImageFont.truetype(package_file("matplotlib", name), size)

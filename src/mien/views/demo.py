@@ -1,0 +1,77 @@
+"""`mien demo`: one portrait, clear and then with its mouth covered."""
+
+import tempfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+from rich.console import Console
+from rich.text import Text
+
+from mien.analysis.analyzer import Analyzer
+from mien.analysis.overview import Overview
+from mien.analysis.wording import say
+from mien.analysis.writers import OutputError
+from mien.arrays import Array
+from mien.drawing.raster import package_file
+from mien.geometry.landmarks import POINTS
+from mien.geometry.mesh import MEAN_POINTS
+from mien.geometry.similarity import Similarity
+from mien.media.images import read_image
+from mien.occlusion.covers import box_cover, paint
+from mien.views.comparison import side_by_side
+from mien.views.render import save_picture
+
+PICTURE_NAME = "mien-demo.png"
+# Where the mask goes on the aligned face: its top left corner and its size, in pixels.
+_MASK_CORNER, _MASK_SIZE = np.array([17.0, 54.0]), np.array([93.0, 68.0])
+
+
+def demo() -> None:
+    analyzer, overview, console = Analyzer(), Overview(), Console(highlight=False)
+    clear = portrait()
+    faces = analyzer(clear)
+    covered = with_a_mask(clear, faces.landmarks[0])
+    panels = {"clear": (clear, faces), "mouth covered": (covered, analyzer(covered))}
+    for caption, (_, found) in panels.items():
+        rows = analyzer.layout.rows(f"Grace Hopper, {caption}", [(0, np.nan, len(found))], found)
+        overview.add(analyzer.layout.to_arrow([rows]))
+    console.print(overview)
+    if path := _save(side_by_side(panels, "Grace Hopper; US Navy photo, public domain")):
+        console.print(Text(f"Both are drawn in {path}"), soft_wrap=True)
+    console.print("Next, on a file of your own: mien analyze VIDEO -o results.csv")
+
+
+def portrait() -> Array:
+    """The public-domain photo that comes with Matplotlib."""
+    return read_image(package_file("matplotlib", "mpl-data/sample_data/grace_hopper.jpg")).rgb()
+
+
+def with_a_mask(pixels: Array, landmarks: Array) -> Array:
+    to_picture = Similarity.fit(MEAN_POINTS, landmarks[POINTS])
+    return paint(pixels, box_cover(_mask(), _MASK_CORNER, _MASK_SIZE).then(to_picture))
+
+
+def _mask() -> Array:
+    """A pleated paper mask, as RGBA."""
+    y, x = np.mgrid[0:1:240j, -1:1:320j]
+    top, bottom = 0.14 * (1 - np.exp(-5 * x**2)), 1 - 0.4 * np.abs(x) ** 2.4
+    down = (y - top) / (bottom - top)
+    inside = (down > 0) & (down < 1) & (np.abs(x) < 1 - 0.1 * y)
+    pleats = np.where((down > 0.22) & (down < 0.82), 0.13 * ((down - 0.22) * 5 % 1 - 0.6), 0)
+    light = 1 - 0.25 * x**4 - 0.14 * down + pleats
+    colour = np.where(((down < 0.06) | (down > 0.95))[..., None], (236, 241, 245), (168, 208, 232)) * light[..., None]
+    return cv2.GaussianBlur(np.dstack([colour, 255 * inside]).clip(0, 255).astype(np.uint8), (0, 0), 1)
+
+
+def _save(pixels: Array) -> Path | None:
+    """In the current folder or, if that is read-only, in a temporary one."""
+    try:
+        save_picture(pixels, path := Path(PICTURE_NAME))
+    except OutputError as refusal:
+        try:
+            save_picture(pixels, path := Path(tempfile.mkdtemp(prefix="mien-")) / PICTURE_NAME)
+        except (OSError, OutputError):
+            say(str(refusal))
+            return None
+    return path

@@ -1,0 +1,62 @@
+"""The pictures that a report holds when it is asked to: each person's face, and a small copy of the recording."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from mien.analysis.table import BOX_COLUMNS
+from mien.analysis.tracks import Track
+from mien.arrays import Array
+from mien.drawing.raster import data_url, jpeg, scaled
+from mien.errors import InputError
+from mien.geometry.similarity import Similarity
+from mien.media.images import read_image
+from mien.media.kinds import is_image
+from mien.media.picture import Picture
+from mien.media.video import Video
+from mien.media.video_writer import write_video
+
+_PORTRAIT_PIXELS, _PORTRAIT_SPAN = 96, 1.4
+_COPY_PIXELS, _COPY_QUALITY = 480, 30
+
+
+def portraits(path: Path, tracks: list[Track]) -> dict[int, str]:
+    """A data URL for each person, from a frame in which much of the face was seen."""
+    pictures, photo = {}, read_image(path) if is_image(path) else None
+    for track in tracks:
+        slot = int(np.nan_to_num(track["expression_confidence"].round(1), nan=-1).argmax())
+        x, y, width, height = (track[name][slot] for name in BOX_COLUMNS)
+        if width > 0 and (picture := photo or _frame_at(path, track.start[slot])):
+            scale = _PORTRAIT_PIXELS / (_PORTRAIT_SPAN * max(width, height))
+            shift = complex(_PORTRAIT_PIXELS, _PORTRAIT_PIXELS) / 2 - scale * complex(x + width / 2, y + 0.4 * height)
+            pictures[track.face] = data_url(picture.sample_rgb(Similarity(scale, shift), _PORTRAIT_PIXELS))
+    return pictures
+
+
+def small_copy(path: Path, end: float) -> tuple[str, bytes]:
+    """The media type and the bytes of a photo, or of a video up to `end` seconds with its sound and its times."""
+    if is_image(path):
+        return "image/jpeg", jpeg(_shrunk(read_image(path)))
+    with Video(path, threads=0) as video, tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder) / "copy.mp4"
+        write_video(_small_frames(video, end), copy, rate=video.rate, sound_of=path, quality=_COPY_QUALITY)
+        if not copy.exists():
+            raise InputError(f"{path}: holds no readable frame")
+        return "video/mp4", copy.read_bytes()
+
+
+def _frame_at(path: Path, time: float) -> Picture | None:
+    with Video(path) as video:
+        return next((frame.picture for frame in video.frames(start=time - 1e-3)), None)
+
+
+def _small_frames(video: Video, end: float) -> Iterator[tuple[float, Array]]:
+    with suppress(InputError):  # the report says that it was cut short
+        yield from ((frame.time, _shrunk(frame.picture)) for frame in video.frames(end=end))
+
+
+def _shrunk(picture: Picture) -> Array:
+    return scaled(picture.rgb(), min(_COPY_PIXELS / max(picture.width, picture.height), 1))

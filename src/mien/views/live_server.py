@@ -1,0 +1,102 @@
+"""Serving the live page and its frames to this computer's browser, and to no other site's pages."""
+
+import json
+import secrets
+import sys
+import threading
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
+from typing import Any
+from urllib.parse import urlsplit
+
+from mien.errors import UsageError
+from mien.media.live import Newest
+
+_LOOPBACK = "127.0.0.1"
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class LiveServer(ThreadingTCPServer):
+    """Serves in the background inside a `with` block. Its `url` holds a secret, new for each run."""
+
+    daemon_threads = True
+    # On Windows this would let another program take the port over.
+    allow_reuse_address = sys.platform != "win32"
+
+    def __init__(self, page: str, port: int = 0) -> None:
+        try:
+            super().__init__((_LOOPBACK, port), _Handler)
+        except OSError as error:
+            raise UsageError(f"port {port}: {error.strerror}; choose another, or leave --port out") from error
+        self.page, self.secret = page.encode(), secrets.token_urlsafe(16)
+        self.url = f"http://{_LOOPBACK}:{self.server_address[1]}/{self.secret}/"
+        self.frames: Newest[tuple[bytes, dict[str, Any]]] = Newest()  # a JPEG and its scores
+        self.watched = threading.Event()
+
+    def __enter__(self) -> "LiveServer":
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.frames.close()
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), ConnectionError):  # a closed tab
+            super().handle_error(request, client_address)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: LiveServer
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self) -> None:
+        secret, _, wanted = self.path[1:].partition("/")
+        count = wanted.removeprefix("frame?after=")
+        if not secrets.compare_digest(secret.encode(), self.server.secret.encode()) or not self._is_our_own(wanted):
+            self._send(HTTPStatus.FORBIDDEN, b"Open the address that `mien live` printed.")
+        elif not wanted:
+            self._send(HTTPStatus.OK, self.server.page, "text/html; charset=utf-8")
+        elif count.isdecimal():
+            self._send_frame(int(count))
+        else:
+            self._send(HTTPStatus.NOT_FOUND)
+
+    def _is_our_own(self, wanted: str) -> bool:
+        """Another site's name can be made to point at this computer, so the name is checked too."""
+        host = self.headers.get("Host", "")
+        return (
+            urlsplit(f"//{host}").hostname in (_LOOPBACK, "localhost")
+            and self.headers.get("Origin", f"http://{host}") == f"http://{host}"
+            # A link to the page may be followed from anywhere; frames go to that page alone.
+            and (not wanted or self.headers.get("Sec-Fetch-Site", "none") in ("none", "same-origin"))
+        )
+
+    def _send_frame(self, after: int) -> None:
+        self.server.watched.set()
+        if (newest := self.server.frames.after(after)) is None:
+            self._send(HTTPStatus.NO_CONTENT)
+        else:
+            count, (jpeg, scores) = newest
+            self._send(HTTPStatus.OK, jpeg, "image/jpeg", {"Mien-Frame": json.dumps({**scores, "count": count})})
+
+    def _send(
+        self, status: HTTPStatus, body: bytes = b"", kind: str = "text/plain", extra: dict[str, str] | None = None
+    ) -> None:
+        self.send_response(status)
+        for name, value in {**_HEADERS, **(extra or {}), "Content-Type": kind, "Content-Length": len(body)}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_: Any, **__: Any) -> None:
+        """A line for each frame would flood the terminal."""

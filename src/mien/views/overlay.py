@@ -1,0 +1,139 @@
+"""Results drawn over the picture that they came from."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from mien.analysis.results import Faces
+from mien.arrays import Array
+from mien.drawing.colours import HIDDEN, class_colours
+from mien.drawing.raster import darken, line_height, paint_lep_map, paint_text, scaled, text_width
+from mien.media.picture import Picture
+from mien.views.cards import Card, card_lines, paint_swatch
+
+# A picture whose longer side is under the first is enlarged to the second, to make room for text.
+_TOO_SMALL_PIXELS, _ENLARGED_PIXELS = 320, 640
+_MIN_TEXT_PIXELS = 10
+# What a place for a card costs. The unit is one step down in detail.
+_COVERING_A_FACE, _COVERING_A_CARD, _MOVING, _SMALLER_TEXT = 5.0, 12.0, 0.45, 0.4
+
+
+class Overlay:
+    """Draws the frames of one video, or one photo. It remembers where each card was, so that cards stay put."""
+
+    def __init__(self, *, legend: bool = True, max_side: int | None = None) -> None:
+        """A picture whose longer side is over `max_side` pixels is shrunk to that."""
+        self._legend, self._max_side = legend, max_side
+        self._places: dict[int, tuple[int, int]] = {}
+
+    def __call__(self, picture: Picture, faces: Faces) -> Array:
+        """New RGB pixels."""
+        pixels, faces = self._sized(picture, faces)
+        height, width = pixels.shape[:2]
+        size = max(round((width * height) ** 0.5 / 52), _MIN_TEXT_PIXELS + 2)
+        paint_meshes(pixels, faces)
+        if self._legend:
+            height -= paint_legend(pixels, faces.classes, max(round(0.85 * size), _MIN_TEXT_PIXELS))
+        self._paint_cards(pixels[:height], faces, size)
+        return pixels
+
+    def _sized(self, picture: Picture, faces: Faces) -> tuple[Array, Faces]:
+        side = max(picture.width, picture.height)
+        wanted = _ENLARGED_PIXELS if side < _TOO_SMALL_PIXELS else min(side, self._max_side or side)
+        if wanted == side:
+            return picture.rgb().copy(), faces
+        return scaled(picture.rgb(), wanted / side), moved(faces, wanted / side)
+
+    def _paint_cards(self, pixels: Array, faces: Faces, size: int) -> None:
+        boxes = np.hstack([faces.boxes[:, :2], faces.boxes[:, :2] + faces.boxes[:, 2:]])  # left, top, right, bottom
+        taken, costs = boxes, np.full(len(boxes), _COVERING_A_FACE)
+        placed, places = [], {}
+        for row, id_ in enumerate(faces.ids.tolist()):
+            card, box, places[id_] = self._place(id_, _cards(faces, row, size), boxes[row], taken, costs, pixels.shape)
+            taken, costs = np.vstack([taken, box]), np.append(costs, _COVERING_A_CARD)
+            placed.append((card, box))
+            if len(faces) > 1:
+                _paint_tie(pixels, box, faces.landmarks[row], size)
+        for card, box in placed:
+            card.paint(pixels, box[0], box[1])
+        self._places = places
+
+    def _place(
+        self, id_: int, cards: list[tuple[float, Card]], face: Array, taken: Array, costs: Array, shape: tuple[int, ...]
+    ) -> tuple[Card, Array, tuple[int, int]]:
+        """The fullest card that can sit by its face and cover little, its box, and which card and side that is."""
+        sizes = np.array([(card.width, card.height) for _, card in cards])[:, None]
+        corners = _around(face, sizes)
+        corners = np.maximum(np.minimum(corners, np.array(shape[1::-1]) - sizes), 0)
+        boxes = np.concatenate([corners, corners + sizes], axis=2)  # (cards, sides, 4)
+        near, far = np.maximum(boxes[:, :, None, :2], taken[:, :2]), np.minimum(boxes[:, :, None, 2:], taken[:, 2:])
+        smaller = np.minimum(sizes.prod(axis=2, keepdims=True), (taken[:, 2:] - taken[:, :2]).prod(axis=1) + 1)
+        cost = (far - near).clip(0).prod(axis=3) / smaller @ costs
+        cost += _COVERING_A_CARD * (boxes[..., 2:] > shape[1::-1]).any(axis=2)
+        cost += np.array([[price] for price, _ in cards]) + 0.02 * np.arange(cost.shape[1])
+        if id_ in self._places:
+            cost[self._places[id_]] -= _MOVING
+        which, side = divmod(int(cost.argmin()), cost.shape[1])
+        return cards[which][1], boxes[which, side], (which, side)
+
+
+def moved(faces: Faces, scale: float, left: float = 0, top: float = 0) -> Faces:
+    """The faces as they lie once their picture is cut at `left` and `top`, and then scaled."""
+    boxes = (faces.boxes - (left, top, 0, 0)) * scale
+    return replace(faces, boxes=boxes, landmarks=(faces.landmarks - (left, top) + 0.5) * scale - 0.5)
+
+
+def paint_meshes(pixels: Array, faces: Faces) -> None:
+    for points, leps, hidden in zip(faces.points, faces.leps, faces.hidden_triangles, strict=True):
+        paint_lep_map(pixels, points, leps, faces.classes, hidden)
+
+
+def paint_legend(pixels: Array, classes: tuple[str, ...], size: int) -> int:
+    """The key to the colours, along the bottom. Gives its height, which is 0 where it would take too much room."""
+    height, width = pixels.shape[:2]
+    margin, keys = size // 2, []
+    x, y = margin, 0
+    for name, colour in zip([*classes, "hidden"], [*class_colours(classes), HIDDEN], strict=True):
+        key_width = round(1.2 * size) + text_width(name, size)
+        if x > margin and x + key_width > width:
+            x, y = margin, y + line_height(size)
+        keys.append((name, colour, x, y))
+        x += key_width + round(0.7 * size)
+    strip = y + line_height(size) + margin
+    if strip > height / 4:
+        return 0
+    top = height - strip + margin // 2
+    darken(pixels, 0, height - strip, width, strip)
+    for name, colour, x, y in keys:
+        paint_swatch(pixels, x, top + y, size, colour)
+        paint_text(pixels, name, x + 1.2 * size, top + y, size)
+    return strip
+
+
+def _cards(faces: Faces, row: int, size: int) -> list[tuple[float, Card]]:
+    """Each card that a face could have, with what choosing it costs."""
+    sizes = ((0.0, size), (_SMALLER_TEXT, max(round(0.7 * size), _MIN_TEXT_PIXELS)))
+    choices = enumerate(card_lines(faces, row))
+    return [(step + price, Card(lines, text)) for step, lines in choices for price, text in sizes]
+
+
+def _around(face: Array, sizes: Array) -> Array:
+    """Top left corners for cards of (n, 1, 2) sizes: beside, below and above the face, then diagonally. (n, 8, 2)."""
+    gap = 0.08 * (face[2] - face[0]) + 3
+    left, top, right, bottom = face + gap * np.array([-1, -1, 1, 1])
+    middle = (left + right) / 2
+    anchors = [(right, top), (left, top), (middle, bottom), (middle, top)]
+    anchors += [(right, bottom), (left, bottom), (right, top), (left, top)]
+    shifts = [(0, 0), (1, 0), (0.5, 0), (0.5, 1), (0, 0), (1, 0), (0, 1), (1, 1)]
+    return np.asarray(np.array(anchors) - np.array(shifts) * sizes)
+
+
+def _paint_tie(pixels: Array, card: Array, landmarks: Array, size: int) -> None:
+    """The shortest line from a card to its face."""
+    on_card = landmarks.clip(card[:2], card[2:])
+    nearest = np.linalg.norm(on_card - landmarks, axis=1).argmin()
+    start, end = (np.rint(points[nearest]).astype(int).tolist() for points in (on_card, landmarks))
+    thickness = max(size // 12, 1)
+    cv2.line(pixels, start, end, (255, 255, 255), thickness, cv2.LINE_AA)
+    cv2.circle(pixels, end, thickness + 1, (255, 255, 255), cv2.FILLED, cv2.LINE_AA)

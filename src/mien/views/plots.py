@@ -1,0 +1,133 @@
+"""Results on Matplotlib axes. Each function draws on `ax`, or on a new figure, and returns the axes."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from mien.analysis.results import Faces, FrameResult
+from mien.analysis.table import PART_COLUMNS
+from mien.analysis.tracks import Track, recordings_in
+from mien.arrays import Array
+from mien.drawing.axes import axes_or_new, literal
+from mien.drawing.labels import PART_LABELS, unit_label
+from mien.drawing.mesh import draw_lep_map, draw_mesh_values, draw_point_confidence
+from mien.drawing.timelines import draw_lanes, draw_timeline
+from mien.errors import UsageError
+from mien.geometry.mesh import MEAN_POINTS
+from mien.models.fusion import HIDDEN_BELOW
+from mien.models.storage import load_model
+from mien.views.checks import frames_with
+from mien.views.overlay import Overlay
+
+
+def plot_overlay(result: FrameResult, ax: Axes | None = None) -> Axes:
+    """What `mien render` draws, for one of `Analyzer.stream`'s results."""
+    ax = axes_or_new(ax, (8, 6))
+    ax.imshow(Overlay()(result.picture, result.faces))
+    ax.set_axis_off()
+    return ax
+
+
+def plot_lep_map(result: Faces | FrameResult, ax: Axes | None = None, *, face: int | None = None) -> Axes:
+    """Each triangle's own expression: over the picture of a `FrameResult`, or on the mean shape for `Faces`."""
+    faces, points, image = _one_face(result, face)
+    return draw_lep_map(faces.leps[0], faces.classes, ax, hidden=faces.hidden_triangles[0], points=points, image=image)
+
+
+def plot_confidence(result: Faces | FrameResult, ax: Axes | None = None, *, face: int | None = None) -> Axes:
+    """How well each of the 49 points was seen; the hidden ones are crossed."""
+    faces, points, image = _one_face(result, face)
+    confidence = faces.point_confidence[0]
+    return draw_point_confidence(confidence, ax, hidden=confidence < HIDDEN_BELOW, points=points, image=image)
+
+
+def plot_relevance(unit: str, ax: Axes | None = None, *, model: str | os.PathLike[str] = "default") -> Axes:
+    """The share of an action unit's evidence that comes from each triangle."""
+    head = load_model(model).action_units
+    if head is None or unit not in head.units:
+        raise UsageError(f"{model}: does not score {unit}; it scores {', '.join(head.units) if head else 'no AUs'}")
+    relevance = head.relevance[head.units.index(unit)]
+    ax = draw_mesh_values(relevance / relevance.sum(), ax, colorbar="share of the evidence")
+    ax.set_title(literal(unit_label(unit)))
+    return ax
+
+
+def plot_expressions(
+    table: pd.DataFrame,
+    ax: Axes | None = None,
+    *,
+    source: str | os.PathLike[str] | None = None,
+    face: int | None = None,
+) -> Axes:
+    """One person's expression probabilities over time. Frames in which a part, or the face, was not seen are shaded."""
+    track = _one_person(table, source, face)
+    hidden = np.isnan(_parts(track)).any(axis=1)
+    ax = draw_timeline(track.start, track.probabilities(), track.classes, ax, hidden=hidden)
+    ax.set(ylim=(-0.02, 1.02), ylabel="probability")
+    return ax
+
+
+def plot_action_units(
+    table: pd.DataFrame,
+    ax: Axes | None = None,
+    *,
+    units: Sequence[str] | None = None,
+    intensity: bool = False,
+    source: str | os.PathLike[str] | None = None,
+    face: int | None = None,
+) -> Axes:
+    """A lane for each of one person's action units: its probability, or its intensity from 0 to 5."""
+    track, suffix = _one_person(table, source, face), "_intensity" if intensity else ""
+    known = [unit for unit in track.units if unit + suffix in table]
+    units = known if units is None else [units] if isinstance(units, str) else units
+    if not units or not set(units) <= set(known):
+        raise UsageError(f"units must be among the table's ({', '.join(known) or 'it has none'}), got {list(units)}")
+    values = np.hstack([track.unit(unit, (suffix,)) for unit in units])
+    return draw_lanes(track.start, values, list(map(unit_label, units)), ax, top=5 if intensity else 1)
+
+
+def plot_visibility(
+    table: pd.DataFrame,
+    ax: Axes | None = None,
+    *,
+    source: str | os.PathLike[str] | None = None,
+    face: int | None = None,
+) -> Axes:
+    """A lane for each part of one person's face: its confidence, shaded where it is hidden."""
+    track = _one_person(table, source, face)
+    return draw_lanes(track.start, _parts(track), PART_LABELS, ax)
+
+
+def _one_face(result: Faces | FrameResult, face: int | None) -> tuple[Faces, Array, Array | None]:
+    faces = result if isinstance(result, Faces) else result.faces
+    chosen = faces[:1] if face is None else faces[faces.ids == face]
+    if not len(chosen):
+        raise UsageError(f"face must be one of {faces.ids.tolist()}, got {face}" if len(faces) else "there is no face")
+    return (
+        (chosen, MEAN_POINTS, None) if isinstance(result, Faces) else (chosen, chosen.points[0], result.picture.rgb())
+    )
+
+
+def _one_person(table: pd.DataFrame, source: str | os.PathLike[str] | None, face: int | None) -> Track:
+    """By default, whoever is seen most in the table's only video."""
+    videos = {recording.source: recording for recording in recordings_in(table)}
+    if not videos:
+        raise UsageError("the table holds no video, and photos have no time")
+    name = next(iter(videos)) if source is None and len(videos) == 1 else os.fspath(source or "")
+    if name not in videos:
+        raise UsageError(f"source must name one of the table's videos, such as {next(iter(videos))!r}, got {source!r}")
+    tracks = {track.face: track for track in videos[name].tracks}
+    if not tracks:
+        raise UsageError(f"{name}: has no face")
+    if face is not None and face not in tracks:
+        raise UsageError(f"face must be one of {list(tracks)}, got {face}")
+    return max(tracks.values(), key=frames_with) if face is None else tracks[face]
+
+
+def _parts(track: Track) -> Array:
+    """(n, 4) confidence, NaN where it is hidden."""
+    values = np.column_stack([track[name] for name in PART_COLUMNS])
+    return np.where(values >= HIDDEN_BELOW, values, np.nan)

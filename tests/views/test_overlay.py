@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from made_up_results import made_up_faces
+
+from mien.analysis.results import FrameResult
+from mien.media.picture import ArrayPicture
+from mien.views.cards import Card, card_lines
+from mien.views.overlay import Overlay
+
+
+def grey(width=1280, height=720):
+    return ArrayPicture(np.full((height, width, 3), 128, np.uint8))
+
+
+@pytest.fixture
+def painted(monkeypatch):
+    """The left, top, right and bottom of each card that is painted."""
+    boxes = []
+    monkeypatch.setattr(Card, "paint", lambda card, _, x, y: boxes.append((x, y, x + card.width, y + card.height)))
+    return boxes
+
+
+def overlap(one, other):
+    return (np.minimum(one[2:], other[2:]) > np.maximum(one[:2], other[:2])).all()
+
+
+def test_the_card_names_the_active_units_and_what_is_hidden():
+    clear, covered = (card_lines(made_up_faces([(0, 0, 99)], covered=flag), 0)[0] for flag in (False, True))
+    assert [line.text for line in clear] == ["#0 happiness 94%", "AU06 cheek raiser", "AU12 lip corner puller"]
+    assert [line.text for line in covered[1:]] == ["AU06 cheek raiser", "hidden: mouth", "9 of 17 AUs not scored"]
+
+
+def test_a_covered_mouth_is_grey_and_the_brow_keeps_its_colour():
+    picture, faces = grey(), made_up_faces([(400, 100, 400)], covered=True)
+    pixels = Overlay()(picture, faces)
+    (mouth_x, mouth_y), (brow_x, brow_y) = (
+        faces.landmarks[0, at].mean(axis=0).astype(int) for at in ([62, 66], [21, 22, 27])
+    )
+    assert np.ptp(pixels[mouth_y, mouth_x]) == 0 and pixels[mouth_y, mouth_x, 0] != 128
+    assert pixels[brow_y, brow_x, 0] > 128 > pixels[brow_y, brow_x, 2]
+    assert (picture.pixels == 128).all()
+
+
+def test_cards_in_a_group_cover_no_face_and_no_other_card(painted):
+    faces = made_up_faces([(60 + 200 * (at % 6), 120 + 330 * (at // 6), 80) for at in range(12)])
+    Overlay()(grey(), faces)
+    boxes = [*painted, *np.hstack([faces.boxes[:, :2], faces.boxes[:, :2] + faces.boxes[:, 2:]])]
+    assert len(painted) == 12
+    assert not any(overlap(one, other) for at, one in enumerate(boxes) for other in boxes[:at])
+
+
+def test_a_card_does_not_flit_from_side_to_side(painted):
+    overlay = Overlay()
+    for x in (1000, 700, 1000, 700):
+        overlay(grey(), made_up_faces([(x, 200, 200)]))
+    assert [box[0] < x for box, x in zip(painted, (1000, 700, 1000, 700), strict=True)] == [True] * 4
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_size_of_picture_and_face_can_be_drawn(seed):
+    rng = np.random.default_rng(seed)
+    width, height = (2 ** rng.uniform(0, 10.5, 2)).astype(int)
+    places = [(*rng.uniform(-0.3, 1, 2) * (width, height), 2 ** rng.uniform(2, 10)) for _ in range(seed % 4)]
+    pixels = Overlay()(grey(width, height), made_up_faces(places, covered=seed % 2))
+    assert max(pixels.shape) == (max(width, height) if max(width, height) >= 320 else 640)
+
+
+def test_a_notebook_shows_names_as_text():
+    faces = made_up_faces([(10, 10, 99)], covered=True, classes=("<b>", "calm"), expression="<b>")
+    html = FrameResult("<i>.mp4", 3, 0.1, faces, grey())._repr_html_()
+    assert "&lt;b&gt; 94%" in html and "&lt;i&gt;.mp4" in html and "<b>" not in html
+    assert "AU06 cheek raiser 0.90" in html and "mouth" in html and "lip corner puller" not in html
+    assert faces[:0]._repr_html_() == "<p>No face.</p>"
