@@ -110,9 +110,10 @@ def counts(table: pd.DataFrame, task: Task) -> Iterator[str]:
     yield from (f"  {line}" for line in rows.rename_axis(None).to_string().splitlines())
     each = subjects.value_counts(sort=False)
     if len(each) > _SUBJECTS_LISTED:
-        yield f"  Faces per subject: {each.min()} ({each.idxmin()}) to {each.max()} ({each.idxmax()}), median {each.median():g}"
+        span = f"{each.min()} ({each.idxmin()}) to {each.max()} ({each.idxmax()})"
+        yield f"  Faces per subject: {span}, median {each.median():g}"
     elif len(each):
-        yield "  Faces per subject: " + ", ".join(f"{subject}: {count}" for subject, count in each.items())
+        yield "  Faces per subject: " + ", ".join(f"{subject} ({count})" for subject, count in each.items())
 
 
 def _listed(title: str, lines: list[str]) -> Iterator[str]:

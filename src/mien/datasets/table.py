@@ -49,6 +49,9 @@ def read_table(path: Path) -> pd.DataFrame:
         raise DataError(f"{path}: has a header and no rows")
     table = pd.DataFrame(cells, columns=names, dtype=object).drop(columns="", errors="ignore")
     table = table.mask(table.map(str.lower).isin(_BLANKS)).assign(origin=origins)
+    for name in table.columns.intersection(list(_COLUMNS)):
+        for origin in table.origin[["\n" in str(cell) for cell in table[name]]].head(1):
+            raise DataError(f"{origin}: the {name} runs over several lines; look for an unclosed quote")
     if table.path.isna().any():
         raise DataError(f"{table.origin[table.path.isna()].iloc[0]}: the path is blank")
     folder = path.absolute().parent
@@ -75,7 +78,9 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     lines = islice(io.StringIO(text), above, None)
     line = above
     try:
-        for line, row in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), start=above + 1):
+        for line, row in enumerate(
+            csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), start=above + 1
+        ):
             cells = [cell.strip() for cell in row]
             if any(cells) and not (cells[0].startswith("# ") and not any(cells[1:])):
                 yield line, cells

@@ -162,13 +162,16 @@ class _Run:
             "unreadable": len(self.unreadable),
             "notes": self.notes,
         }
-        faces = labels[["path", "frame", "dataset", "subject"]]
+        faces = labels[["path", "frame", "dataset", "subject"]].assign(
+            frame=pd.to_numeric(labels.frame, errors="coerce")
+        )
         for task, (_, runs) in results.items():
             score = score_expressions if task == "expression" else score_units
             figures[task] = score(tables[task], runs, self.seed)
             given = ["expression"] if task == "expression" else units_among(labels.columns)
             intensity = runs[0].intensity.dropna(axis=1, how="all").add_suffix("_intensity")
-            faces = faces.join(labels[given].add_prefix("true_")).join(runs[0].scores.join(intensity), rsuffix="_score")
+            scores = runs[0].scores.rename(columns={name: f"{name}_score" for name in faces.columns})
+            faces = faces.join([labels[given].add_prefix("true_"), scores, intensity])
         return Report(figures, faces.reset_index(drop=True))
 
 

@@ -49,7 +49,7 @@ def _resampled(subjects: Array, rng: np.random.Generator) -> Iterator[Array]:
 
 def top_classes(probabilities: Array) -> Array:
     """(n, n_classes) to (n,). A missed face, whose row is NaN, gets `n_classes`, which is never right."""
-    return np.where(np.isnan(probabilities[:, 0]), probabilities.shape[1], probabilities.argmax(axis=1))
+    return np.asarray(np.where(np.isnan(probabilities[:, 0]), probabilities.shape[1], probabilities.argmax(axis=1)))
 
 
 def confusion_matrix(truth: Array, probabilities: Array) -> Array:
@@ -60,7 +60,7 @@ def confusion_matrix(truth: Array, probabilities: Array) -> Array:
 
 
 def calibration_bins(probabilities: Array) -> tuple[Array, Array]:
-    """Each face's top probability, (n,), and whether it is in each of the equal bins, (n, 15). A missed face is in none."""
+    """The (n,) top probabilities, and (n, 15) bool: the equal bin that each is in. A missed face is in none."""
     top = probabilities.max(axis=1)
     bins = np.minimum(np.floor(top * CALIBRATION_BINS), CALIBRATION_BINS - 1)
     return np.nan_to_num(top), bins[:, None] == np.arange(CALIBRATION_BINS)

@@ -105,14 +105,19 @@ def expressions_out_of_bag(clear: LabelledFaces, shown: LabelledFaces, options: 
 
 def units_out_of_bag(data: LabelledFaces, options: ActionUnitOptions) -> Predictions:
     head, votes = grow_units(data, options, lep_experts(options))
-    logits, states = log_odds(votes), unit_states(data.table, head.units)
-    for others, rows in _calibration_folds(data, data, options.seed):
-        for unit in range(len(head.units)):
+    return calibrated_unit_votes(data, head.units, votes, options.seed)
+
+
+def calibrated_unit_votes(data: LabelledFaces, units: tuple[str, ...], votes: Array, seed: int) -> Predictions:
+    """(n, n_units) out-of-bag votes to probabilities, each by a calibration that is fitted on other subjects."""
+    votes, logits, states = votes.copy(), log_odds(votes), unit_states(data.table, units)
+    for others, rows in _calibration_folds(data, data, seed):
+        for unit in range(len(units)):
             known = others & np.isin(states[:, unit], (0, 1)) & ~np.isnan(logits[:, unit])
             if len(set(states[known, unit])) == 2:
                 slope, offset = fit_platt(logits[known, unit], states[known, unit] == 1)
                 votes[rows, unit] = 0.5 + 0.5 * np.tanh(0.5 * (slope * logits[rows, unit] + offset))
-    return Predictions.of(data, head.units, votes)
+    return Predictions.of(data, units, votes)
 
 
 def _confidences(data: LabelledFaces, options: ExpressionOptions) -> list[tuple[Confidence | None, Any]]:

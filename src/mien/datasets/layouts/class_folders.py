@@ -13,12 +13,12 @@ _SUBJECT_LIKE = re.compile(r"(s|p|sub|subj|subject|participant|actor|person|id)?
 
 
 def read_class_folders(tree: Tree) -> pd.DataFrame:
-    rows = []
+    rows: list[dict[str | int, str | None]] = []
     for match in tree.find(rf"[^/]+{IMAGE}"):
         *folders, _ = match.string.removeprefix(f"{tree.root.as_posix()}/").split("/")
         splits = [folder for folder in folders if split_name(folder) in ("train", *HELD_OUT_SPLITS)]
         if levels := [folder for folder in folders if folder not in splits]:
-            rows.append({"path": match.string, "split": next(iter(splits), None), **dict(enumerate(levels))})
+            rows.append(dict(enumerate(levels), path=match.string, split=next(iter(splits), None)))
     if not rows:
         raise DataError(f"{tree.root}: holds no labels.csv, no folder of images for each class, and no known database")
     table = pd.DataFrame(rows)

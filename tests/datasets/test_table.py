@@ -1,0 +1,93 @@
+import numpy as np
+import pandas as pd
+import pytest
+from labelled_faces import write
+
+from mien.datasets import read_labels
+from mien.errors import DataError
+
+CLEAN = "path,subject,expression,AU01,AU12_intensity\nimg/a é.jpg,01,happiness,1,2.5\nimg/b.jpg,02,sadness,,0\n"
+SAVED = {
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace("2.5", "2,5"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "other spellings": CLEAN.replace("happiness", "Happy").replace("sadness", " SAD ").replace("AU01", "au1"),
+    "other headers": CLEAN.replace("path,subject,expression", "File name,Participant,Emotion"),
+    "blank rows": CLEAN.replace("\n", "\n,,,,\n\n"),
+    "title rows": "Labels, by subject and path of study 2\n\n" + CLEAN,
+    "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "backslashes": CLEAN.replace("/", "\\"),
+    "subjects as numbers": CLEAN.replace(",01,", ",1.0,").replace(",02,", ",2,"),
+    "NA for blank": CLEAN.replace(",,", ",NA,"),
+    "TRUE for 1": CLEAN.replace(",1,", ",TRUE,"),
+    "empty columns": CLEAN.replace("\n", ",,\n"),
+    "pasted twice": CLEAN + CLEAN,
+}
+
+
+def read(folder, text):
+    return read_labels(write(folder / "labels.csv", text)).drop(columns="origin")
+
+
+def test_a_clean_table(tmp_path):
+    table = read(tmp_path, CLEAN)
+    assert table.path.tolist() == [str(tmp_path / "img" / "a é.jpg"), str(tmp_path / "img" / "b.jpg")]
+    assert table.expression.tolist() == ["happiness", "sadness"]
+    np.testing.assert_array_equal(table[["AU01", "AU12", "AU12_intensity"]], [[1, 1, 2.5], [np.nan, 0, 0]])
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_table_as_spreadsheets_save_it_reads_as_the_clean_one(tmp_path, how):
+    pd.testing.assert_frame_equal(read(tmp_path, SAVED[how]), read(tmp_path, CLEAN))
+
+
+def test_any_class_names_and_other_columns_are_kept(tmp_path):
+    table = read(tmp_path, "path,expression,age,note\na.jpg,Happily  surprised,31,=1+1\nb.jpg,None,,x\n")
+    assert table.expression.tolist() == ["happily surprised", "none"]
+    assert (table.age[0], table.note[0]) == (31, "=1+1")
+
+
+def test_without_subjects_a_video_or_clip_is_one_subject(tmp_path):
+    table = read(tmp_path, "path,frame,clip\nv.mp4,0,\nv.mp4,9,\na.jpg,,1\nb.jpg,,1\nc.jpg,,\n")
+    assert pd.factorize(table.subject)[0].tolist() == [0, 0, 1, 1, 2]
+    assert not table.has_subject.any()
+
+
+def test_two_tables_about_one_picture_are_merged(tmp_path):
+    first = write(tmp_path / "a.csv", "path,expression\nx.jpg,fear\n")
+    second = write(tmp_path / "b.csv", "path,subject,AU04\nx.jpg,S1,1\n")
+    assert read_labels([first, second])[["expression", "subject", "AU04"]].to_numpy().tolist() == [["fear", "S1", 1]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "it is empty"),
+        ("name,expression\na.jpg,fear\n", "no column is named 'path'"),
+        ("path,expression\n", "no rows"),
+        ("title\npath,AU01\na.jpg,1\n\nb.jpg,maybe\n", "row 5: AU01 is 'maybe'"),
+        ("path,AU01\na.jpg,3\n", "row 2: .*AU01_intensity"),
+        ("path,AU01_intensity\na.jpg,9\n", "row 2: .*from 0 to 5"),
+        ("path,AU01,au1\na.jpg,1,0\n", "two columns are named AU01"),
+        ("path,expression\n,fear\n", "row 2: the path is blank"),
+        ("path,expression\na,b.jpg,fear\n", "row 2: has 3 cells"),
+        ('path,expression\na.jpg,"fear\nb.jpg,anger\n', "row 2: .*unclosed quote"),
+        ("path,expression\nv.mp4,fear\n", "row 2: the path is a video"),
+        ("path,frame\nv.mp4,1.5\n", "whole number"),
+        ("path,expression\nphoto1,fear\n", "row 2: 'photo1' does not end as an image"),
+        ("path,expression\na.jpg,fear\n./a.jpg,anger\n", "row 3: .*anger, and .*row 2 gives it fear"),
+    ],
+)
+def test_a_bad_table_is_refused_with_its_row_and_cause(tmp_path, text, message):
+    with pytest.raises(DataError, match=message):
+        read(tmp_path, text)
+
+
+def test_files_that_are_not_tables_say_what_to_do(tmp_path):
+    (tmp_path / "old.csv").write_bytes("path\né.jpg".encode("cp1252"))
+    for name, message in {"old.csv": "CSV UTF-8", "book.xlsx": "workbook", "a.jpg": "is a picture"}.items():
+        (tmp_path / name).touch()
+        with pytest.raises(DataError, match=message):
+            read_labels(tmp_path / name)
+    with pytest.raises(DataError, match="No such file"):
+        read_labels(tmp_path / "absent.csv")
