@@ -12,7 +12,7 @@ from mien.features.channels import DESCRIPTOR_SIZE, point_descriptors
 from mien.features.checks import check_array
 from mien.features.kernel import kernel
 from mien.geometry.landmarks import MOUTH, NOSE, POINT_MIRROR, POINTS, RIGHT_BROW, RIGHT_EYE, as_points
-from mien.geometry.mesh import FACE_SIZE, MEAN_SHAPE
+from mien.geometry.mesh import FACE_SIZE, MEAN_POINTS, MEAN_SHAPE
 
 _right_eye = as_points(np.r_[RIGHT_BROW, NOSE[:1], RIGHT_EYE])
 _right_mouth = as_points(MOUTH[MEAN_SHAPE[MOUTH, 0] < FACE_SIZE / 2])
@@ -21,6 +21,19 @@ GROUPS = (_right_eye, POINT_MIRROR[_right_eye], as_points(NOSE[1:]), _right_mout
 
 _GROUPS_PER_POINT = np.bincount(np.concatenate(GROUPS)).astype(np.float32)[:, None]
 _FACES_AT_ONCE = 32
+
+# A cover is larger than a descriptor, so neighbours' errors are evidence too.
+_NEIGHBOURHOOD_PIXELS = 10
+_POOLING = np.exp(-0.5 * (np.linalg.norm(MEAN_POINTS[:, None] - MEAN_POINTS, axis=2) / _NEIGHBOURHOOD_PIXELS) ** 2)
+_POOLING = (_POOLING / _POOLING.sum(axis=0)).astype(np.float32)
+# A poor picture raises every error. Only part of that is forgiven, so that a face covered all over is still hidden.
+_FORGIVEN, _CLEAREST_POINTS = 0.6, 10
+
+
+def excess(deviations: Array) -> Array:
+    """(n, 49) log errors above the usual, pooled around each point and set against the face's clearest points."""
+    pooled = (deviations[:, None] @ _POOLING)[:, 0]
+    return np.asarray(pooled - _FORGIVEN * np.sort(pooled, axis=1)[:, _CLEAREST_POINTS - 1, None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +76,10 @@ class Autoencoder:
     window: float  # a descriptor's side, in eye distances
     points: TiedLayer
     parts: tuple[TiedLayer, ...]  # one for each of GROUPS
-    # Calibration: from the logarithms of the 49 errors to the log odds that each point is in view.
-    matrix: Array  # (49, 49) float32
-    bias: Array  # (49,) float32
+    # Calibration, on clear faces. Each is (49,) float32.
+    usual: Array  # the mean of `log_errors`
+    limits: Array  # the `excess` at which confidence is 0.5
+    slopes: Array  # the log odds of confidence lost with each unit of `excess`
 
     def __post_init__(self) -> None:
         if not 0 < self.window < 10 or not all(isinstance(layer, TiedLayer) for layer in (self.points, *self.parts)):
@@ -73,12 +87,12 @@ class Autoencoder:
         check_array("the first layer", self.points.weights, np.int8, (len(POINTS), None, DESCRIPTOR_SIZE))
         for group, part in zip(GROUPS, self.parts, strict=True):
             check_array("a part", part.weights, np.int8, (1, None, len(group) * self.points.weights.shape[1]))
-        check_array("matrix", self.matrix, np.float32, (len(POINTS), len(POINTS)))
-        check_array("bias", self.bias, np.float32, (len(POINTS),))
+        for name in ("usual", "limits", "slopes"):
+            check_array(name, getattr(self, name), np.float32, (len(POINTS),))
 
     def point_confidence(self, faces: AlignedFaces) -> Array:
         """(n, 49), calibrated: below 0.5 where the errors at and around a point are too large for a clear face."""
-        logits = (self.log_errors(faces)[:, None] @ self.matrix)[:, 0] + self.bias
+        logits = self.slopes * (self.limits - excess(self.log_errors(faces) - self.usual))
         return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))
 
     def raw_confidence(self, faces: AlignedFaces) -> Array:

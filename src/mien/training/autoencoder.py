@@ -14,8 +14,8 @@ from mien.errors import DataError
 from mien.faces.aligned import AlignedFaces
 from mien.features.channels import point_descriptors
 from mien.geometry.landmarks import POINTS
-from mien.geometry.mesh import FACE_SIZE, MEAN_POINTS
-from mien.models.autoencoder import GROUPS, Autoencoder, TiedLayer
+from mien.geometry.mesh import FACE_SIZE
+from mien.models.autoencoder import GROUPS, Autoencoder, TiedLayer, excess
 from mien.models.stages import Confidence
 from mien.models.storage import load_model
 from mien.training.denoising import LayerFit
@@ -27,9 +27,9 @@ MIN_FACES = 10
 _BATCH = 64
 _HELD_OUT_SHARE, _MAX_HELD_OUT = 0.2, 1500
 _SMALLEST_SCALE = 0.3
-_NEIGHBOURHOOD_PIXELS = 10.0
-_HIDDEN_SPREADS = 2.2
-_LOGITS_PER_SPREAD = 2.5
+# In units of log error: a few faces can be far more alike than the next ones will be.
+_MIN_SPREAD = 0.2
+_LOG_ODDS_PER_SPREAD = 3.0
 
 
 def chosen_confidence(data: LabelledFaces, options: ForestOptions) -> Confidence:
@@ -51,18 +51,19 @@ def train_autoencoder(
     # One thread, because a threaded matrix product may round differently.
     with threadpool_limits(1):
         autoencoder = _fit(data[~held_out], options, start, rng)
-    return calibrated(autoencoder, data[held_out], rng)
+    return _calibrated(autoencoder, data[held_out], options.false_alarms, rng)
 
 
-def calibrated(autoencoder: Autoencoder, clear: LabelledFaces, rng: np.random.Generator) -> Autoencoder:
+def _calibrated(
+    autoencoder: Autoencoder, clear: LabelledFaces, false_alarms: float, rng: np.random.Generator
+) -> Autoencoder:
     errors = np.concatenate([autoencoder.log_errors(faces) for faces in _examples(clear, _MAX_HELD_OUT, rng)])
-    distances = np.linalg.norm(MEAN_POINTS[:, None] - MEAN_POINTS, axis=2)
-    pooling = np.exp(-0.5 * (distances / _NEIGHBOURHOOD_PIXELS) ** 2)
-    pooling /= pooling.sum(axis=0)
-    pooled = errors @ pooling
-    slope = _LOGITS_PER_SPREAD / pooled.std(axis=0)
-    bias = slope * pooled.mean(axis=0) + _LOGITS_PER_SPREAD * _HIDDEN_SPREADS
-    return replace(autoencoder, matrix=(-pooling * slope).astype(np.float32), bias=bias.astype(np.float32))
+    usual = errors.mean(axis=0)
+    excesses = excess(errors - usual)
+    spread = np.maximum(excesses.std(axis=0), _MIN_SPREAD)
+    # Few subjects may all happen to be easy ones, so the limit is raised by two standard errors of their mean.
+    limits = np.quantile(excesses, 1 - false_alarms, axis=0) + 2 * spread / len(set(subjects_of(clear))) ** 0.5
+    return replace(autoencoder, usual=usual, limits=limits.astype(np.float32), slopes=_LOG_ODDS_PER_SPREAD / spread)
 
 
 def _held_out(data: LabelledFaces, rng: np.random.Generator) -> Array:
@@ -95,8 +96,7 @@ def _fit(
     (points,) = fit_layers("Learning points", lambda seen: [seen], [start.points if start else options.point_units])
     part_starts = start.parts if start else [options.part_units * len(group) for group in GROUPS]
     parts = fit_layers("Learning parts", codes_by_part, list(part_starts))
-    uncalibrated = np.zeros((len(POINTS), len(POINTS)), np.float32)
-    return Autoencoder(window, points, tuple(parts), uncalibrated, uncalibrated[0])
+    return Autoencoder(window, points, tuple(parts), *np.zeros((3, len(POINTS)), np.float32))
 
 
 def _examples(data: LabelledFaces, n_examples: int, rng: np.random.Generator) -> Iterator[AlignedFaces]:

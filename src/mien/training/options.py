@@ -33,10 +33,11 @@ class AutoencoderOptions:
     autoencoder_examples: int = _option(15_000, "Autoencoder", "Examples shown to each layer.", 1)
     point_units: int = _option(125, "Autoencoder", "First-layer units for each point.", 1, 1000)
     part_units: int = _option(65, "Autoencoder", "Second-layer units for each point of a part.", 1, 500)
-    window: float = _option(0.6, "Autoencoder", "A descriptor's side, in eye distances (paper: 1/3).", 0.12, 1.5)
+    window: float = _option(1 / 3, "Autoencoder", "A descriptor's side, in eye distances.", 0.12, 1.5)
     masking_noise: float = _option(0.25, "Autoencoder", "Share of the inputs set to zero.", 0, 0.95)
     learning_rate: float = _option(0.003, "Autoencoder", "Adam's first step size.", 1e-6, 0.1)
     weight_decay: float = _option(0.001, "Autoencoder", "Weight decay.", 0, 1)
+    false_alarms: float = _option(0.04, "Autoencoder", "Share of clear points that may be called hidden.", 0, 0.5)
 
     def __post_init__(self) -> None:
         for option in fields(self):
