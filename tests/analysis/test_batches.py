@@ -135,6 +135,14 @@ def test_no_output_overwrites_another_or_the_users_own():
 def test_a_folder_can_hold_parquet():
     assert mien("analyze", "in", "-o", "out", "--parquet")[0] == 0
     assert len(read_table("out/clip.parquet")) == 8
+    assert list(read_table("out/b/face.parquet").source) == ["in/b/face.png"]
+
+
+def test_each_photo_of_a_folder_gets_the_table_that_it_gets_alone():
+    Image.fromarray(scene((head(0), 20, 20), (head(1), 300, 20))).save('in/a/"two"\nfaces.png')
+    written_by("in")
+    for photo in Path("in").rglob("*.png"):
+        assert Path("out", *photo.parts[1:]).with_suffix(".csv").read_text() == mien("analyze", photo)[1]
 
 
 def test_a_full_disk_keeps_finished_tables_and_leaves_no_other(monkeypatch):
@@ -183,17 +191,22 @@ def test_an_input_that_kills_every_worker_stops_no_other(monkeypatch):
     assert "in/clip.mp4: each worker that read it died" in message
 
 
-def test_a_killed_worker_and_ctrl_c_lose_nothing_and_leave_nothing_unfinished():
+def test_ctrl_c_and_a_killed_worker_lose_nothing_and_leave_nothing_unfinished():
     script = "import mien.cli, mien.analysis.batches.batch as b; b.EFFORT_PER_WORKER = 1e-9; mien.cli.main()"
+    command = ["-c", script, "analyze", long_videos(6), "-o", "out", "--jobs", "2"]
     with ExitStack() as stack:
-        run = started(stack, "-c", script, "analyze", long_videos(8), "-o", "out", "--jobs", "2")
-        wait_for(lambda: list(filter(is_writing_a_table, psutil.Process(run.pid).children())))[0].kill()
-        wait_for(lambda: {"0.csv", "1.csv"} <= {path.name for path in Path("out").iterdir()})
+        run = started(stack, *command)
+        wait_for(lambda: list(Path("out").glob("*.csv")))
         os.killpg(run.pid, signal.SIGINT)
         message = run.communicate(timeout=60)[1]
-    assert (run.returncode, message.count("\n")) == (130, 1)
-    assert 2 <= len(tables("out")) == len(list(Path("out").iterdir())) / 2 < 8
-    assert {text.count(b"\n") for text in tables("out").values()} == {151}
+        assert (run.returncode, message.count("\n")) == (130, 1), message
+        assert 1 <= len(tables("out")) == len(list(Path("out").iterdir())) / 2 < 5
+        run = started(stack, *command)
+        wait_for(lambda: list(filter(is_writing_a_table, psutil.Process(run.pid).children())))[0].kill()
+        message = run.communicate(timeout=120)[1]
+    assert (run.returncode, message.count("\n"), "done before" in message) == (0, 1, True), message
+    assert [text.count(b"\n") for text in tables("out").values()] == [151] * 6
+    assert len(list(Path("out").iterdir())) == 12
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_tables():

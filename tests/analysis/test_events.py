@@ -38,6 +38,10 @@ def test_a_closure_that_runs_into_a_gap_is_not_taken_for_a_blink():
     assert of(absent(during(at_rest(), 1, 1.2, AU43=0.9), 1.2, 3), "blink").empty
 
 
+def test_narrowed_eyes_that_waver_do_not_blink():
+    assert of(during(during(at_rest(), 0, 10, AU43=0.33), 1, 1.1, AU43=0.55), "blink").empty
+
+
 def test_a_wink_is_no_blink_and_has_its_side():
     events = find_events(during(at_rest(), 1, 1.3, AU43=0.9, AU43_right=0.1)).query("name == 'AU43'")
     assert events[["kind", "side"]].to_numpy().tolist() == [["wink", "left"]]

@@ -113,6 +113,11 @@ def test_wrong_trials_get_their_cause(minute, tmp_path, text, cause):
         summarize(minute, trials_file(tmp_path, text))
 
 
+def test_decimal_commas_in_the_users_own_columns_become_points(minute, tmp_path):
+    summary = summarize(minute, trials_file(tmp_path, "source;start;end;rating;note\nP01;0,5;2;3,25;yes, twice\n"))
+    assert (summary.rating[0], summary.note[0]) == ("3.25", "yes, twice")
+
+
 def test_a_name_that_fits_two_videos_is_refused():
     table = together(at_rest(source="a/clip.mp4"), at_rest(5, source="b/clip.mp4"))
     with pytest.raises(DataError, match=r"could be a/clip\.mp4 or b/clip\.mp4"):

@@ -21,6 +21,9 @@ HOLD_ABOVE = 0.35
 MIN_EVENT_SECONDS = 0.1
 # Seconds rather than frames: phones lower their frame rate in dim light.
 MAX_BLINK_SECONDS = 0.5
+# How far a blink's probability must rise, and fall again, in the time that a lid takes to move.
+BLINK_RISE = 0.3
+_LID_SECONDS = 0.3
 # The eyes of a blink may be caught a frame apart; a wink is held.
 MIN_WINK_SECONDS = 0.14
 # How much one side's mean probability must lead by, for an event to be on that side alone.
@@ -82,12 +85,19 @@ def _activations(track: Track, unit: str) -> Iterator[Event]:
 
 
 def _eye_closures(track: Track) -> Iterator[Event]:
+    closed = track.unit(EYES_CLOSED)[:, 0]
     for event in _activations(track, EYES_CLOSED):
+        low, first, stop, high = np.searchsorted(
+            track.start, [event.onset - _LID_SECONDS, event.onset, event.offset, event.offset + _LID_SECONDS]
+        )
+        sides = closed[max(min(low, first - 1), 0) : first], closed[stop : max(high, stop + 1)]
+        # Narrowed eyes hover about 0.5; the eyes of a blink are open before it and after it.
+        is_between_open_eyes = all((side <= event.peak - BLINK_RISE).any() for side in sides)
         if event.side in ("left", "right") and event.duration >= MIN_WINK_SECONDS:
             yield event._replace(kind="wink")
         elif event.duration > MAX_BLINK_SECONDS + _TICK_SECONDS:
             yield event._replace(kind="closure")
-        elif event.complete:  # one that touches a gap may have been of any length
+        elif event.complete and is_between_open_eyes:  # one that touches a gap may have been of any length
             yield event._replace(kind="blink")
 
 

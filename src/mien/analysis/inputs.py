@@ -31,7 +31,7 @@ class Input(NamedTuple):
     @property
     def effort(self) -> float:
         """Roughly the seconds that it takes: enough to share out work and to move a progress bar."""
-        return 0.003 + self.bytes * (1e-6 if self.is_video else 4e-8)
+        return 0.003 + self.bytes * (2e-6 if self.is_video else 4e-8)
 
 
 def find_inputs(sources: Iterable[Source]) -> list[Input]:

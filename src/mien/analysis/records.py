@@ -54,7 +54,7 @@ def describe(job: Job) -> dict[str, Any]:
     del settings["model"]
     methods = _methods(job, f"model {Path(name).name!r}, SHA-256 {models['chosen'][:12]}")
     record = {"mien": mien.__version__, "model": name, "models": models, "settings": settings, "methods": methods}
-    return dict(json.loads(json.dumps(record)))  # as it will be read back: lists for tuples
+    return dict(json.loads(json.dumps(record, default=_as_plain)))  # as it will be read back: lists for tuples
 
 
 def record_of(description: Mapping[str, Any], outcomes: Sequence[Outcome]) -> dict[str, Any]:
@@ -91,9 +91,12 @@ def path_from(output: Path, path: str) -> str:
 
 
 def _dump(record: Mapping[str, Any], path: Path) -> None:
-    with path.open("w", encoding="ascii") as file:
-        json.dump(record, file, indent=1)
-        file.write("\n")
+    path.write_bytes(json.dumps(record, indent=1).encode() + b"\n")
+
+
+def _as_plain(number: Any) -> Any:
+    """A setting may be a NumPy number or array."""
+    return number.tolist()
 
 
 def _digest(model: str | os.PathLike[str]) -> str:

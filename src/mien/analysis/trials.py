@@ -50,9 +50,10 @@ def read_trials(trials: pd.DataFrame | str | os.PathLike[str]) -> list[Trial]:
         raise DataError(f"{what}: {_WANTED}, and has no {missing[0]}")
     if twice := [name for name in header if name and header.count(name) > 1]:
         raise DataError(f"{what}: two columns are named {twice[0]}; remove or rename one")
-    _refuse_doubtful_commas(
-        what, [row[place] for _, row in rows for place in (places["start"], places["end"]) if place < len(row)]
-    )
+    time_places = (places["start"], places["end"])
+    if _has_decimal_commas(what, [cell for _, row in rows for n, cell in enumerate(row) if n in time_places]):
+        # The user's own numbers are then written that way too, and would not be numbers in our CSV.
+        rows = [(n, [_with_a_point(cell) for cell in row]) for n, row in rows]
     # Tables that were pasted together repeat the header.
     found = [_trial(f"{what}, row {n}", header, places, row) for n, row in rows if list(map(str, row)) != header]
     if not found:
@@ -110,13 +111,18 @@ def _count_known(header: list[str]) -> int:
     return count if (count := len(_places(header))) > 1 else 0
 
 
-def _refuse_doubtful_commas(what: str, times: list[Any]) -> None:
+def _has_decimal_commas(what: str, times: list[Any]) -> bool:
     """1,500 may be 1.5 or 1500, unless another time such as 2,5 shows that the comma is the decimal mark."""
     with_commas = [time for time in times if isinstance(time, str) and "," in time]
     if with_commas and all(re.fullmatch(r"[1-9]\d{0,2},\d{3}", time) for time in with_commas):
         raise DataError(
             f"{what}: the comma in {with_commas[0]!r} may be a decimal mark or for thousands; write 1.5 or 1500"
         )
+    return bool(with_commas)
+
+
+def _with_a_point(cell: Any) -> Any:
+    return cell.replace(",", ".") if isinstance(cell, str) and re.fullmatch(r"[-+]?\d+,\d+", cell) else cell
 
 
 def _trial(origin: str, header: list[str], places: Mapping[str, int], row: list[Any]) -> Trial:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import csv
 import io
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import WriteOptions, write_csv
@@ -86,6 +88,23 @@ def table_writer(path: Path) -> Iterator[Callable[[pa.Table], None]]:
 def write_table(table: pa.Table | pd.DataFrame, path: str | os.PathLike[str]) -> None:
     with table_writer(Path(path)) as write:
         write(as_arrow(table))
+
+
+def as_files(table: pa.Table, counts: Sequence[int], suffix: str) -> Iterator[bytes]:
+    """The contents of a file for each run of consecutive rows, whose lengths are `counts`."""
+    bounds = list(pairwise(accumulate(counts, initial=0)))
+    if suffix.lower() == ".csv":
+        text = _as_csv(table, header=True)
+        codes = np.frombuffer(text, np.uint8)
+        is_quoted = np.logical_xor.accumulate(codes == ord('"'))
+        ends = np.flatnonzero((codes == ord("\n")) & ~is_quoted) + 1
+        yield from (text[: ends[0]] + text[ends[start] : ends[stop]] for start, stop in bounds)
+        return
+    for start, stop in bounds:
+        file = io.BytesIO()
+        with TableWriter(file, suffix) as writer:
+            writer.write(table[start:stop])
+        yield file.getvalue()
 
 
 def as_arrow(table: pa.Table | pd.DataFrame) -> pa.Table:

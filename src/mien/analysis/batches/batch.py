@@ -94,16 +94,16 @@ class Batch:
         if not inputs:
             return
         with writing(folder), scratch_folder(folder) as scratch:
+            tasks = Task(self.job, description, inputs, 0, outputs, scratch).split()
             if self._workers_for(inputs):
                 # The longest go first, so that no worker is left alone with one at the end.
-                tasks = Task(self.job, description, inputs, 0, outputs, scratch).split()
                 with self._running(sorted(tasks, key=lambda task: -task.effort), inputs) as results:
                     for done in results:
                         self._finish_task(done)
             else:
                 with self._worker_here(inputs) as worker:
-                    for source, output in zip(inputs, outputs, strict=True):
-                        worker.save(source, output, scratch / "table", description)
+                    for task in tasks:
+                        worker.save(task.inputs, task.outputs or (), scratch / "table", description)
 
     def _stream_from_here(self, write: Callable[[pa.Table], None]) -> None:
         with self._worker_here(self.inputs) as worker:

@@ -54,7 +54,8 @@ class Task:
     def split(self) -> Iterator[Task]:
         start, effort = 0, 0.0
         for stop, source in enumerate(self.inputs):
-            if stop > start and effort + source.effort > _TASK_EFFORT:
+            is_alone = source.is_video or self.inputs[start].is_video
+            if stop > start and (is_alone or effort + source.effort > _TASK_EFFORT):
                 yield self.part(start, stop)
                 start, effort = stop, 0.0
             effort += source.effort
@@ -173,8 +174,7 @@ def _perform(task: Task) -> Done:
     # A cluster may run a task twice at once, if it wrongly gives a worker up.
     partial = task.scratch / secrets.token_hex(8)
     if task.outputs is not None:
-        for source, output in zip(task.inputs, task.outputs, strict=True):
-            worker.save(source, output, partial, task.description)
+        worker.save(task.inputs, task.outputs, partial, task.description)
         return Done(task, outcomes, None)
     with writing(task.scratch.parent), partial.open("wb") as file:
         stream = None

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from mien.analysis.inputs import Input
 from mien.analysis.job import Job, Outcome
 from mien.analysis.records import path_from, publish, record_of
 from mien.analysis.table import Rows
-from mien.analysis.writers import TableWriter, writing
+from mien.analysis.writers import TableWriter, as_files, writing
 from mien.errors import InputError, MienError
 from mien.media.picture import Frame
 from mien.models.storage import model_path
@@ -51,16 +52,31 @@ class Worker:
 
         return self._joined(batches(), several_sources)
 
-    def save(self, source: Input, output: Path, partial: Path, description: Mapping[str, Any]) -> None:
-        """Write one input's table and its record, by way of the file `partial`."""
-        outcome = outcome_of(source)
-        with writing(output):
-            with partial.open("wb") as file, TableWriter(file, output.suffix) as writer:
-                for table in self._joined(self._rows(source, outcome), several_sources=False):
+    def save(
+        self, inputs: Sequence[Input], outputs: Sequence[Path], partial: Path, description: Mapping[str, Any]
+    ) -> None:
+        """Write each input's table and its record, by way of the file `partial`. Several inputs must be small."""
+        outcomes = [outcome_of(source) for source in inputs]
+        if len(inputs) == 1:
+            with writing(outputs[0]), partial.open("wb") as file, TableWriter(file, outputs[0].suffix) as writer:
+                for table in self._joined(self._rows(inputs[0], outcomes[0]), several_sources=False):
                     writer.write(table)
-            # An input that has become unreadable, as on a drive that was unplugged, keeps the table that it had.
-            if not outcome.fault and (outcome.frames or not outcome.problem or not output.exists()):
-                record = {**record_of(description, [outcome]), "path_from_here": path_from(output, source.path)}
+            self._publish(partial, outputs[0], outcomes[0], description)
+            return
+        # Printing a table costs as much as analysing a photo, and hardly more for a hundred rows than for one.
+        rows = [list(self._rows(source, outcome)) for source, outcome in zip(inputs, outcomes, strict=True)]
+        table = self._table(list(chain.from_iterable(rows)), several_sources=False)
+        contents = as_files(table, [sum(map(len, own)) for own in rows], outputs[0].suffix)
+        for content, output, outcome in zip(contents, outputs, outcomes, strict=True):
+            with writing(output):
+                partial.write_bytes(content)
+            self._publish(partial, output, outcome, description)
+
+    def _publish(self, partial: Path, output: Path, outcome: Outcome, description: Mapping[str, Any]) -> None:
+        # An input that has become unreadable, as on a drive that was unplugged, keeps the table that it had.
+        if not outcome.fault and (outcome.frames or not outcome.problem or not output.exists()):
+            record = {**record_of(description, [outcome]), "path_from_here": path_from(output, outcome.path)}
+            with writing(output):
                 publish(partial, output, record)
         self._finished(outcome)
 
