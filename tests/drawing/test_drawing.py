@@ -29,7 +29,7 @@ def test_both_drawers_put_each_class_in_its_own_triangle():
     pixels = np.zeros((1280, 1280, 3), np.uint8)
     paint_lep_map(pixels, 10 * MEAN_POINTS, leps, CLASSES, np.zeros(79, bool))
     x, y = np.rint(10 * TRIANGLE_CENTRES[LARGE]).astype(int).T
-    assert np.abs(pixels[y, x] - 0.6 * wanted).max() <= 2
+    assert np.abs(pixels[y, x] - 0.55 * wanted).max() <= 2
 
 
 def test_the_highest_value_is_the_brightest():
@@ -51,10 +51,10 @@ def test_painting_over_an_edge_is_painting_and_then_cutting(seed):
     x, y = np.random.default_rng(seed).integers(-150, 120, 2)
     whole, cut = np.full((500, 500, 3), 90, np.uint8), np.full((100, 100, 3), 90, np.uint8)
     for pixels, shift in ((whole, 200), (cut, 0)):
+        paint_lep_map(pixels, MEAN_POINTS + np.add((x, y), shift), np.eye(2)[[1] * 79], CLASSES, np.zeros(79, bool))
         darken(pixels, x + shift, y + shift, 160, 160)
         paint_box(pixels, x + shift, y + shift + 60, 150, 20, "#ff0000")
         paint_text(pixels, "lip corner puller", x + shift, y + shift + 100, 30)
-        paint_lep_map(pixels, MEAN_POINTS + np.add((x, y), shift), np.eye(2)[[1] * 79], CLASSES, np.zeros(79, bool))
     assert np.abs(whole[200:300, 200:300].astype(int) - cut).mean() < 0.5
 
 

@@ -27,7 +27,12 @@ def overlap(one, other):
 def test_the_card_names_the_active_units_and_what_is_hidden():
     clear, covered = (card_lines(made_up_faces([(0, 0, 99)], covered=flag), 0)[0] for flag in (False, True))
     assert [line.text for line in clear] == ["#0 happiness 94%", "AU06 cheek raiser", "AU12 lip corner puller"]
-    assert [line.text for line in covered[1:]] == ["AU06 cheek raiser", "hidden: mouth", "9 of 17 AUs not scored"]
+    assert [line.text for line in covered[1:]] == [
+        "AU06 cheek raiser",
+        "hidden: mouth",
+        "90% of the evidence in view",
+        "9 of 17 AUs not scored",
+    ]
 
 
 def test_a_covered_mouth_is_grey_and_the_brow_keeps_its_colour():

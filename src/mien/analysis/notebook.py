@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _MAP_ZOOM = 2.5
 _PICTURE_PIXELS = 720
+_CELL_STYLE = '"text-align:left;padding:2px 10px;max-width:18em"'
 _HEADINGS = ("face", "local expressions", "expression", "active action units", "hidden")
 
 
@@ -63,4 +64,4 @@ def _cells(faces: Faces, row: int) -> tuple[str, ...]:
 
 
 def _row(tag: str, cells: tuple[str, ...]) -> str:
-    return f"<tr>{''.join(f'<{tag} style=text-align:left>{cell}</{tag}>' for cell in cells)}</tr>"
+    return f"<tr>{''.join(f'<{tag} style={_CELL_STYLE}>{cell}</{tag}>' for cell in cells)}</tr>"

@@ -83,9 +83,10 @@ def draw_point_confidence(
     ax = _face_axes(ax, points, image)
     lines = "#00000030" if image is None else "#ffffff70"
     ax.add_collection(PolyCollection(list(points[TRIANGLES]), facecolors="none", edgecolors=lines, lw=0.4), False)
-    dots = ax.scatter(*points.T, c=confidence, s=36, cmap="cividis", vmin=0, vmax=1, edgecolors="white", linewidths=0.5)
+    x, y = points.T
+    dots = ax.scatter(x, y, c=confidence, s=36, cmap="cividis", vmin=0, vmax=1, edgecolors="white", linewidths=0.5)
     if hidden is not None:
-        ax.scatter(*points[hidden].T, marker="x", s=12, color="white", linewidths=0.8)
+        ax.scatter(x[hidden], y[hidden], marker="x", s=12, color="white", linewidths=0.8)
     if colorbar is not None:
         ax.figure.colorbar(dots, ax=ax, shrink=0.7, label=colorbar)
     return ax

@@ -19,7 +19,8 @@ WHITE = "#ffffff"
 _FRACTION_BITS = 4
 # A mesh smaller than this is drawn larger and then shrunk, so that its edges get thinner and leave the colours visible.
 _MESH_PIXELS = 200
-_HIDDEN_OPACITY, _EDGE_OPACITY = 0.8, 0.6
+_LEAST_OPACITY, _MOST_OPACITY, _HIDDEN_OPACITY, _EDGE_OPACITY = 0.35, 0.55, 0.8, 0.6
+_SKIN_LEVEL, _MOST_GAIN = 160, 2.5
 _HIDDEN_FILL = as_rgb([HIDDEN])[0]
 
 
@@ -41,7 +42,7 @@ def paint_lep_map(pixels: Array, points: Array, leps: Array, classes: Sequence[s
     zoom = min(math.ceil(_MESH_PIXELS / extent), 8)
     corners = np.rint(((points - low + 0.5) * zoom - 0.5) * 2**_FRACTION_BITS).astype(np.int32)[TRIANGLES]
     colours, lead = lep_colours(leps, classes)
-    opacity = np.where(hidden, _HIDDEN_OPACITY, 0.3 + 0.3 * lead)[:, None]
+    opacity = np.where(hidden, _HIDDEN_OPACITY, _LEAST_OPACITY + (_MOST_OPACITY - _LEAST_OPACITY) * lead)[:, None]
     fills = np.hstack([np.where(hidden[:, None], _HIDDEN_FILL, colours) * opacity, 255 * opacity])
 
     layer = np.zeros((*((high - low)[::-1] * zoom), 4), np.uint8)  # premultiplied RGBA
@@ -57,8 +58,16 @@ def paint_lep_map(pixels: Array, points: Array, leps: Array, classes: Sequence[s
         layer = cv2.resize(layer, None, fx=1 / zoom, fy=1 / zoom, interpolation=cv2.INTER_AREA)
 
     under = pixels[low[1] : high[1], low[0] : high[0]]
+    _even_out(under, (layer[..., 3] > 255 * _LEAST_OPACITY / 2).view(np.uint8))
     clear = cv2.cvtColor(255 - layer[..., 3], cv2.COLOR_GRAY2RGB)
     under[:] = cv2.add(cv2.multiply(under, clear, scale=1 / 255), cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB))
+
+
+def _even_out(pixels: Array, inside: Array) -> None:
+    """Make skin a light grey. On its own colour a blue tint would look grey, and on dark skin a tint hides detail."""
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    gain = min(max(_SKIN_LEVEL / (cv2.mean(grey, inside)[0] + 1), 1), _MOST_GAIN)
+    cv2.copyTo(cv2.cvtColor(cv2.convertScaleAbs(grey, alpha=gain), cv2.COLOR_GRAY2RGB), inside, pixels)
 
 
 def _hatch(layer: Array, corners: Array, spacing: float) -> None:

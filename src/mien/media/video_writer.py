@@ -76,7 +76,8 @@ def _as_frame(pixels: Array, width: int, height: int) -> av.VideoFrame:
         pixels = cv2.copyMakeBorder(
             pixels, 0, height - pixels.shape[0], 0, width - pixels.shape[1], cv2.BORDER_CONSTANT
         )
-    frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(pixels, cv2.COLOR_RGB2YUV_I420), format="yuv420p")
+    planes: Array = cv2.cvtColor(pixels, cv2.COLOR_RGB2YUV_I420)
+    frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
     frame.time_base = _TICK
     return frame
 

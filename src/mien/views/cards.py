@@ -79,6 +79,8 @@ def card_lines(faces: Faces, row: int) -> list[list[Line]]:
     title = Line(f"#{id_} {name}{share}", colour, is_title=True)
     parts = parts_label((faces.part_confidence[row] < HIDDEN_BELOW).tolist())
     hidden = [Line(f"hidden: {parts}", HIDDEN)] if parts else []
+    if parts:
+        hidden.append(Line(f"{faces.expression_confidence[row]:.0%} of the evidence in view", colour=MUTED))
     active = active_units(faces, row)
     named = [Line(unit_label(unit), bar=score) for unit, score in active.items()]
     if unscored := int(np.isnan(faces.au_probability[row]).sum()):

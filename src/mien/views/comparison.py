@@ -12,7 +12,7 @@ from mien.views.cards import MUTED, Card, Line, card_lines
 from mien.views.overlay import moved, paint_legend, paint_meshes
 
 _TEXT_PIXELS = 21
-_PORTRAIT_SIZE = np.array([500, 620])
+_PORTRAIT_SIZE = np.array([510, 650])
 _LIST_PIXELS = 380
 # The portrait's width, in face widths.
 _PORTRAIT_SPAN = 1.5
@@ -57,9 +57,10 @@ def _panel(caption: str, pixels: Array, faces: Faces, window: tuple[int, int, in
 
 def _lines(faces: Faces) -> list[Line]:
     title, *details = card_lines(faces, 0)[0]
-    hidden = next((line for line in details if line.swatch), Line("all in view", colour=MUTED))
+    hidden = [line for line in details if line.bar is None][:2]
+    seen = [*(hidden or [Line("all in view", colour=MUTED)]), Line("")][:2]
     scores = zip(faces.units, faces.au_probability[0].tolist(), strict=True)
     units = [
         Line(unit_label(unit), bar=score, colour=WHITE if score >= ACTIVE_FROM else MUTED) for unit, score in scores
     ]
-    return [title._replace(text=title.text.partition(" ")[2]), hidden, Line(""), *units]
+    return [title._replace(text=title.text.partition(" ")[2]), *seen, Line(""), *units]

@@ -157,4 +157,4 @@ def _scores(faces: Faces) -> list[dict[str, Any]]:
 
 
 def _with_nulls(scores: Array) -> list[list[float | None]]:
-    return [[None if math.isnan(score) else round(score, 3) for score in row] for row in scores.tolist()]
+    return [[None if math.isnan(score) else round(score, 5) for score in row] for row in scores.tolist()]

@@ -64,7 +64,7 @@ def plot_expressions(
 ) -> Axes:
     """One person's expression probabilities over time. Frames in which a part, or the face, was not seen are shaded."""
     track = _one_person(table, source, face)
-    hidden = np.isnan(_parts(track)).any(axis=1)
+    hidden = np.isnan(_parts(track).sum(axis=1))
     ax = draw_timeline(track.start, track.probabilities(), track.classes, ax, hidden=hidden)
     ax.set(ylim=(-0.02, 1.02), ylabel="probability")
     return ax

@@ -5,10 +5,12 @@ byId("source").textContent = source;
 function addPanel() {
   const title = element("h2"), groups = [element("div"), element("div"), element("div")];
   const heading = (text) => element("h3", {}, text);
-  byId("people").append(element("section", {}, title, heading("Action units"), groups[0],
-    heading("Expression"), groups[1], heading("In view"), groups[2]));
+  const panel = element("section", {}, title, heading("Action units"), groups[0],
+    heading("Expression"), groups[1], heading("In view"), groups[2]);
+  byId("people").append(panel);
   const shows = [scoreBars(groups[0], units), scoreBars(groups[1], classes, colours), scoreBars(groups[2], parts)];
   panels.push((face) => {
+    panel.hidden = !face && panel !== byId("people").firstChild;
     title.textContent = face ? `#${face.id} ${face.expression ?? "too little seen"}` : "no face";
     [face?.units, face?.classes, face?.parts].forEach((scores, at) => shows[at](scores ?? []));
   });
