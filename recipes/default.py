@@ -19,7 +19,6 @@ from mien.models.model import ExpressionHead, Model
 from mien.models.storage import BUNDLED, save_model
 from mien.occlusion.cut_outs import load_cut_outs
 from mien.training.calibration import fit_calibration
-from mien.training.conv.anatomy import unit_relevance
 from mien.training.conv.examples import Examples, Labels, class_balancing_shares
 from mien.training.conv.loop import BATCH_SIZE, train
 from mien.training.conv.network import ExpertNetwork
@@ -32,7 +31,9 @@ from recipes.heads import rendered_faces
 SEED = 0
 N_RENDERED = 5000
 # Steps and the peak learning rate. After each round the network labels the AUs of unlabelled faces for the next.
-ROUNDS = ((3000, 2e-3), (11000, 1.5e-3))
+ROUNDS = ((3000, 2e-3), (7000, 1.5e-3))
+# Only once there is a teacher: it knows the state of the other eye.
+BLINK_SHARE = 0.04
 CLASS_BALANCE = 0.4
 CALIBRATION_BALANCE = 0.15
 SIDED_UNITS = ("AU02", "AU12", "AU43")
@@ -48,8 +49,10 @@ def build(data_folder: Path, checkpoints: Path) -> Model:
     torch.manual_seed(SEED)
     network, expert = ExpertNetwork(pretrained_body(), EXPRESSIONS, UNITS), None
     for number, (steps, learning_rate) in enumerate(ROUNDS):
-        taught = labels if expert is None else taught_by(expert, faces, labels, is_checked)
-        examples = Examples(faces, taught, shares, paster, unit_relevance(UNITS))
+        if expert is None:
+            examples = Examples(faces, labels, UNITS, shares, paster)
+        else:
+            examples = Examples(faces, taught_by(expert, faces, labels, is_checked), UNITS, shares, paster, BLINK_SHARE)
         options = {"learning_rate": learning_rate, "seed": SEED + number}
         expert = train(network, examples, steps=steps, checkpoint=checkpoints / f"round-{number}.npz", **options)
         save_model(finished(expert, corpus), checkpoints / f"round-{number}.mien")

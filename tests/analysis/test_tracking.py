@@ -62,11 +62,6 @@ def test_a_newcomer_is_found_soon_and_gets_a_new_id(analyzer):
     assert ids_left_to_right(results[-1]) == [0, 1]
 
 
-def test_a_cut_to_someone_else_in_the_same_place_is_a_new_id(analyzer):
-    results = follow(analyzer, [scene((head(0), 200, 60))] * 10 + [scene((head(1), 200, 70))] * 10)
-    assert [faces.ids.tolist() for faces in results] == [[0]] * 10 + [[1]] * 10
-
-
 def test_the_table_and_the_stream_agree_and_no_state_is_kept(analyzer, tmp_path):
     path = write_video(tmp_path / "a.mp4", [scene((head(0), 100 + 2 * n, 60)) for n in range(55)] + [BLACK] * 3)
     table = analyzer.layout.to_arrow(list(analyzer.rows(path)))

@@ -42,7 +42,7 @@ class Analyzer:
         self.settings = settings = Settings(model, **options)
         self.reader = reader = Reader(model, keep_hidden=settings.keep_hidden, mirrored=settings.mirrored)
         self.layout = Layout(reader.classes, reader.units, reader.graded_units, reader.sided_units, settings.landmarks)
-        self._finder = FaceFinder(reader.sees_a_face)
+        self._finder = FaceFinder(reader.parts_seen)
         self._threads = threads
 
     def __call__(self, image: Source) -> Faces:
@@ -106,7 +106,7 @@ class Analyzer:
         picture = frame.picture
         if self.settings.cropped:
             fit = self._finder.fit_crop(picture)
-            fits = [(0, fit)]
+            fits = [(0, fit)] if fit.presence > 0 or self.reader.parts_seen(picture, fit) else []
         elif math.isnan(frame.time):
             fits = list(enumerate(self._finder.find(picture)))
         else:

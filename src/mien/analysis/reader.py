@@ -57,11 +57,11 @@ class Reader:
     def _default(self) -> Model:
         return self.models[0] if self._name == "default" else load_model("default")
 
-    def sees_a_face(self, picture: Picture, fit: Fit) -> bool:
-        """Whether two parts of a face are in view. The same model judges for all, so that all get the same rows."""
+    def parts_seen(self, picture: Picture, fit: Fit) -> int:
+        """The default model judges this whichever is chosen, so that all models find the same faces."""
         face = align(picture, fit.landmarks)
         parts = part_confidence(self._default.confidence.point_confidence(face) * face.in_view)
-        return bool((parts >= HIDDEN_BELOW).sum() >= 2)
+        return int((parts >= HIDDEN_BELOW).sum())
 
     def read(self, located: Sequence[Located]) -> Faces:
         aligned = AlignedFaces.concatenate([face.aligned for face in located])

@@ -26,10 +26,10 @@ class Search(NamedTuple):
 class FaceFinder:
     """Holds the detectors and the landmark network. An instance serves one thread at a time."""
 
-    def __init__(self, second_opinion: Callable[[Picture, Fit], bool] | None = None) -> None:
-        """`second_opinion` says whether a doubtful fit shows a face: the landmark network doubts covered ones."""
+    def __init__(self, parts_seen: Callable[[Picture, Fit], int] | None = None) -> None:
+        """`parts_seen` counts a fit's visible eyes, nose and mouth: a second opinion where the landmarks are unsure."""
         self.fitter = Fitter()
-        self._second_opinion = second_opinion
+        self._parts_seen = parts_seen
         self._near, self._far = near_detector(), far_detector()
 
     def find(self, picture: Picture) -> list[Fit]:
@@ -85,13 +85,13 @@ class FaceFinder:
     def is_certain(fit: Fit) -> bool:
         return fit.presence > _CERTAIN_PRESENCE
 
-    def is_still_a_face(self, picture: Picture, fit: Fit) -> bool:
-        """Whether a face that is being followed is still there."""
-        if self.is_certain(fit):
-            return True
-        return fit.presence > 0 if self._second_opinion is None else self._second_opinion(picture, fit)
+    def is_still_a_face(self, picture: Picture, fit: Fit, parts: int = 2) -> bool:
+        """Whether a face that was expected here is here, if only `parts` of it."""
+        if self._parts_seen is None:
+            return fit.presence > 0
+        return self.is_certain(fit) or self._parts_seen(picture, fit) >= parts
 
     def _is_a_face(self, picture: Picture, fit: Fit, score: float) -> bool:
-        if self._second_opinion is None:
+        if self._parts_seen is None:
             return fit.presence > 0 or score > _CERTAIN_SCORE
         return (fit.presence > 0 or score > 0.5) and self.is_still_a_face(picture, fit)

@@ -13,9 +13,9 @@ from mien.faces.detector import Square
 from mien.media.picture import Picture
 
 FORGET_AFTER_SECONDS = 30.0
-# In units of `_unlikeness`. Someone who comes back somewhere else must look much the same.
-_MAX_COST = 0.3
-_COST_OF_MOVING = 0.12
+# In units of `_unlikeness`, which stays under 0.12 for one person in one clip and is about 0.2 between two photos.
+_MAX_COST = 0.2
+_COST_OF_MOVING = 0.08
 
 
 @dataclass(eq=False)

@@ -11,7 +11,7 @@ from mien.faces.people import People, Person, look_of
 from mien.media.picture import Picture
 
 # Seconds between two looks for new faces. With nobody to follow there is time to look more often.
-_SEARCH_EVERY = 0.25
+_SEARCH_EVERY = 0.33
 _SEARCH_EVERY_WHEN_EMPTY = 0.1
 # After a face is lost: look on every frame for this long, and try the place where it was for this long.
 _EAGER_SECONDS = 0.5
@@ -95,5 +95,5 @@ def _are_close(one: Square, other: Square) -> bool:
 
 
 def _next_square(last: Square, fit: Fit) -> Square:
-    """Where to fit next. On a covered face the mesh shrinks and turns a little each frame, so only its centre counts."""
+    """Where to fit next. On a covered face the mesh shrinks and turns with each fit, so only its centre counts."""
     return fit.square if fit.presence > 0 else last._replace(centre=(last.centre + fit.square.centre) / 2)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
 
 import numpy as np
 
@@ -40,6 +40,19 @@ class Reading:
     point_confidence: Array  # (n, 49)
     expression: ExpressionReading | None
     action_units: ActionUnitReading | None
+
+    def with_rows(self, rows: list[int], other: Reading) -> Reading:
+        """A copy in which `other` takes the place of these faces."""
+
+        def merged(old: Any, new: Any) -> Any:
+            if isinstance(old, np.ndarray):
+                old = old.copy()
+                old[rows] = new
+            elif old is not None and not isinstance(old, tuple):
+                old = replace(old, **{name: merged(value, getattr(new, name)) for name, value in vars(old).items()})
+            return old
+
+        return cast(Reading, merged(self, other))
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,7 +49,7 @@ def train_action_units(
 
         intensity = labelled.table.reindex(columns=[f"{unit}_intensity" for unit in units]).to_numpy(float)
         model = fine_tune_action_units(
-            labelled.faces, labels, units, subjects, intensity=intensity, epochs=options.epochs, seed=options.seed
+            labelled.faces, labels, units, intensity=intensity, epochs=options.epochs, seed=options.seed
         )
         return replace(model, made={**facts, **model.made})
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import cmath
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -12,17 +13,20 @@ from numpy.random import Generator
 from mien.arrays import Array
 from mien.faces.aligned import AlignedFaces
 from mien.faces.fitter import Fitter, square_around
-from mien.geometry.landmarks import MIRROR, POINT_MIRROR, POINTS
+from mien.geometry.landmarks import LEFT_EYE, MIRROR, POINT_MIRROR, POINTS, RIGHT_EYE
 from mien.geometry.mesh import FACE_SIZE, MEAN_POINTS, N_TRIANGLES, TRIANGLE_CENTRES, TRIANGLE_SIDES
 from mien.geometry.similarity import Similarity
 from mien.media.picture import ArrayPicture
 from mien.models.conv import network_input
+from mien.training.conv.anatomy import unit_relevance
+from mien.training.conv.eyelids import with_eye_shut
 from mien.training.conv.pastes import Paster
 
 _COVERED_SHARE, _DECOY_SHARE, _JOINED_SHARE, _NO_FACE_SHARE = 0.36, 0.12, 0.08, 0.015
 _REFITTED_SHARE = 0.5
 _MIDDLE = (FACE_SIZE - 1) / 2
 _UPPER_FACE_ENDS = 64
+_LID_UNITS = ("AU05", "AU07", "AU43")
 
 
 class Labels(NamedTuple):
@@ -58,10 +62,20 @@ class Example(NamedTuple):
 
 
 class Examples:
-    def __init__(self, faces: AlignedFaces, labels: Labels, shares: Array, paster: Paster, relevance: Array) -> None:
-        """`shares` is how often each face is drawn. `relevance` says which units belong to the upper face."""
-        self._faces, self.labels, self._paster = faces, labels, paster
+    def __init__(
+        self,
+        faces: AlignedFaces,
+        labels: Labels,
+        units: Sequence[str],
+        shares: Array,
+        paster: Paster,
+        blink_share: float = 0,
+    ) -> None:
+        """`shares` is how often each face is drawn, and `blink_share` how many get one eye shut, or both."""
+        self._faces, self._labels, self._paster = faces, labels, paster
+        self._units, self._blink_share = np.array(units, str)[:, None], blink_share
         self._bounds = np.cumsum(shares / shares.sum())
+        relevance = unit_relevance(units)
         self._is_upper_unit = relevance @ TRIANGLE_CENTRES[:, 1] / relevance.sum(axis=1) < _UPPER_FACE_ENDS
         self._fitter = Fitter()
 
@@ -77,6 +91,8 @@ class Examples:
             nothing = Labels(*(np.full_like(values, np.nan) for values in labels))
             labels, local = nothing._replace(visible=np.zeros(len(POINTS))), local * np.nan
             return Example(network_input(self._no_face(image, rng)), labels, local)
+        if self._blink_share and rng.random() < self._blink_share and not np.isnan(labels.visible).any():
+            image, labels = self._blinking(image, landmarks, labels, rng)
         if rng.random() < _JOINED_SHARE:
             image, labels, local = self._joined(image, labels, rng)
         if rng.random() < _DECOY_SHARE:
@@ -95,15 +111,28 @@ class Examples:
     def _draw(self, rng: Generator) -> tuple[Array, Array, Labels]:
         row = min(int(np.searchsorted(self._bounds, rng.random())), len(self._bounds) - 1)
         image, landmarks = self._faces.images[row].astype(np.float32), np.array(self._faces.landmarks[row])
-        labels = Labels(*(values[row] for values in self.labels))
+        labels = Labels(*(values[row] for values in self._labels))
         if rng.random() < 0.5:
             image, landmarks = cv2.flip(image, 1), landmarks[MIRROR] * (-1, 1) + (FACE_SIZE - 1, 0)
             sides = {name: getattr(labels, name)[:, ::-1] for name in ("present", "strong", "unit_weight")}
             labels = labels._replace(visible=labels.visible[POINT_MIRROR], **sides)
         return image, landmarks, labels
 
+    def _blinking(self, image: Array, landmarks: Array, labels: Labels, rng: Generator) -> tuple[Array, Labels]:
+        """The expression stays as it was: a blink must not change it."""
+        is_shut = np.array([(True, True), (True, True), (True, False), (False, True)][rng.integers(4)])
+        for eye in np.array([RIGHT_EYE, LEFT_EYE])[is_shut]:
+            image = with_eye_shut(image, landmarks[eye], rng)
+        is_closure, is_changed = self._units == "AU43", np.isin(self._units, _LID_UNITS) & is_shut
+        present = np.where(self._units == "AU07", np.nan, is_closure)
+        return image, labels._replace(
+            present=np.where(is_changed, present, labels.present),
+            strong=np.where(is_changed, np.nan, labels.strong),
+            unit_weight=np.where(is_changed, 1, labels.unit_weight),
+        )
+
     def _joined(self, image: Array, labels: Labels, rng: Generator) -> tuple[Array, Labels, Array]:
-        """Half of this face and half of another, each with its own labels: it teaches each place to speak for itself."""
+        """Half of this face and half of another, each with its own labels, so that each place speaks for itself."""
         other_image, _, other = self._draw(rng)
         if rng.random() < 0.6:
             axis, seam, is_first = 0, _MIDDLE, TRIANGLE_SIDES[0]

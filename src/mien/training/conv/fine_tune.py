@@ -13,7 +13,6 @@ from mien.models.conv import STRONG_LOG_ODDS, ConvExpert, log_odds_of
 from mien.models.model import ExpressionHead, Model
 from mien.models.storage import load_model
 from mien.training.calibration import fit_calibration
-from mien.training.conv.anatomy import unit_relevance
 from mien.training.conv.examples import Examples, Labels, class_balancing_shares
 from mien.training.conv.loop import BATCH_SIZE, train
 from mien.training.conv.network import ExpertNetwork
@@ -22,6 +21,8 @@ from mien.training.running import batches
 
 # Low, because the stored network has no batch normalisation to steady it.
 _LEARNING_RATE = 1.5e-4
+# New outputs start from nothing, and a small data set gives them few steps.
+_HEAD_BOOST = 50
 _CALIBRATION_SHARE = 0.15
 
 
@@ -46,7 +47,6 @@ def fine_tune_action_units(
     faces: AlignedFaces,
     labels: Array,
     units: Sequence[str],
-    subjects: Array,
     *,
     intensity: Array | None,
     epochs: int,
@@ -70,15 +70,15 @@ def _tuned(
     epochs: int,
     seed: int,
 ) -> tuple[ConvExpert, ConvExpert]:
-    """The bundled expert, which goes on judging what is visible because it learned from real covers, and the new one."""
+    """The bundled expert, which knows real covers and so goes on judging what is visible, and the new one."""
     bundled = load_model("default").confidence
     assert isinstance(bundled, ConvExpert)
     for rows in batches(len(faces)):
         labels.visible[rows] *= bundled.point_confidence(faces[rows])
     steps = epochs * math.ceil(len(faces) / BATCH_SIZE)
     network = ExpertNetwork.from_expert(bundled, classes, units)
-    examples = Examples(faces, labels, shares, Paster(), unit_relevance(units))
-    expert = train(network, examples, steps=steps, learning_rate=_LEARNING_RATE, seed=seed)
+    examples = Examples(faces, labels, units, shares, Paster())
+    expert = train(network, examples, steps=steps, learning_rate=_LEARNING_RATE, seed=seed, head_boost=_HEAD_BOOST)
     return bundled, replace(
         expert, graded_units=tuple(np.array(units)[(labels.strong > 0.5).any(axis=(0, 2))].tolist())
     )

@@ -35,14 +35,19 @@ def train(
     steps: int,
     learning_rate: float,
     seed: int,
+    head_boost: float = 1,
     checkpoint: Path | None = None,
 ) -> ConvExpert:
-    """One cycle of the learning rate, on a GPU if there is one. It goes on from `checkpoint` if that exists."""
+    """One cycle of the learning rate, on a GPU if there is one. It goes on from `checkpoint` if that exists.
+
+    The last layer learns `head_boost` times as fast as the others.
+    """
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    head = set(network.layers[-1].parameters())
     groups = [
-        {"params": [values for values in network.parameters() if values.ndim > 1], "weight_decay": 0.05},
-        {"params": [values for values in network.parameters() if values.ndim == 1], "weight_decay": 0},
+        {"params": [values], "weight_decay": 0.05 * (values.ndim > 1), "boost": head_boost if values in head else 1}
+        for values in network.parameters()
     ]
     optimiser = torch.optim.AdamW(groups, fused=True)
     side_relevance = unit_relevance(network.units)[:, None] * TRIANGLE_SIDES
@@ -52,7 +57,7 @@ def train(
         # The optimiser's moments are not in the checkpoint, so a resumed run warms up again too.
         warmth = min(1, (step + 1) / (_WARM_UP_SHARE * steps), (step - first + 1) / 20)
         for group in optimiser.param_groups:
-            group["lr"] = learning_rate * warmth * (1 + math.cos(math.pi * step / steps)) / 2
+            group["lr"] = learning_rate * group["boost"] * warmth * (1 + math.cos(math.pi * step / steps)) / 2
         loss = _loss(network, examples.batch(BATCH_SIZE, np.random.default_rng([seed, step])), side_relevance)
         optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
