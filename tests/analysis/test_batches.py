@@ -214,7 +214,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_tables():
     dask, loopback = ["-m", "dask"], ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     inputs = [long_videos(3), "in"]
     with ExitStack() as stack:
-        started(stack, *dask, "scheduler", *loopback, "--port", "0", "--scheduler-file", "scheduler.json")
+        scheduler = started(stack, *dask, "scheduler", *loopback, "--port", "0", "--scheduler-file", "scheduler.json")
         text = wait_for(lambda: Path("scheduler.json").exists() and Path("scheduler.json").read_text())
         address = json.loads(text)["address"]
         options = [*loopback, "--nthreads", "1", "--no-nanny", "--local-directory", "dask"]
@@ -223,5 +223,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_tables():
         wait_for(lambda: [each for each in workers if is_writing_a_table(psutil.Process(each.pid))])[0].kill()
         message = run.communicate(timeout=120)[1]
         assert run.returncode == 0, message
+        run = started(stack, "-m", "mien", "analyze", *inputs, "-o", "again", "--scheduler", address)
+        wait_for(
+            lambda: [each for each in workers if each.poll() is None and is_writing_a_table(psutil.Process(each.pid))]
+        )
+        scheduler.kill()
+        message = run.communicate(timeout=120)[1]
+        assert (run.returncode, "the scheduler went away" in message.splitlines()[-1]) == (1, True), message
     assert len(written_by(*inputs, "--jobs", 1)) == 6
     assert tables("cluster") == tables("out")

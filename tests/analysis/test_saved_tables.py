@@ -101,6 +101,15 @@ def test_an_output_that_is_an_input_or_no_table_is_refused(table, tmp_path, outp
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_an_elan_file_that_somebody_has_annotated_is_not_overwritten(table, tmp_path):
+    write_table(table, tmp_path / "t.csv")
+    command = ["events", tmp_path / "t.csv", "-o", tmp_path / "t.eaf"]
+    assert [mien(*command)[0], mien(*command)[0]] == [0, 0]
+    annotated = (tmp_path / "t.eaf").read_bytes().replace(b">AU12<", b">polite smile<")
+    (tmp_path / "t.eaf").write_bytes(annotated)
+    assert (mien(*command)[0], (tmp_path / "t.eaf").read_bytes()) == (2, annotated)
+
+
 def test_stills_have_no_events(table, tmp_path):
     write_table(table[:1].assign(time=float("nan")), tmp_path / "t.csv")
     status, _, message = mien("events", tmp_path / "t.csv")

@@ -11,7 +11,7 @@ from typing import IO
 
 import numpy as np
 
-from mien.analysis.table import Rows
+from mien.analysis.table import BOX_COLUMNS, PART_COLUMNS, POSE_COLUMNS, Rows
 from mien.arrays import Array
 from mien.errors import InputError
 from mien.facs import EXPRESSIONS, SIDES
@@ -21,6 +21,7 @@ EYES_CLOSED = "AU43"
 _AT_REST = 0.1
 _STEP = 1e-4  # the table's precision
 _ARRAYS = ("frame", "time", "face", "status", "values")
+_OTHER_COLUMNS = {"source", "expression", *_ARRAYS, *BOX_COLUMNS, *POSE_COLUMNS, *PART_COLUMNS}
 
 
 def units_in(columns: Iterable[str]) -> list[str]:
@@ -31,8 +32,9 @@ def classes_in(columns: Iterable[str]) -> list[str]:
     """The expression classes. A trained model may have its own, which are known by their place in the table."""
     names = list(columns)
     between = names[names.index("expression_confidence") + 1 : names.index("confidence_right_eye")]
-    is_in_order = between and not {"source", "time", "face", "expression", "confidence_mouth"} & set(between)
-    return between if is_in_order and not units_in(between) else [name for name in names if name in EXPRESSIONS]
+    usual = [name for name in names if name in EXPRESSIONS]
+    is_in_place = set(usual) <= set(between) and not _OTHER_COLUMNS.intersection(between) and not units_in(between)
+    return between if is_in_place else usual
 
 
 def on_the_same_side(values: Array, threshold: float, above: Array) -> Array:

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import mimetypes
+import re
+from collections import Counter
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
@@ -63,6 +67,18 @@ def write_elan(events: pd.DataFrame, path: Path, video: Path | None = None) -> N
     indent(document)
     with writing(path), written_atomically(path) as partial:
         ElementTree(document).write(partial, encoding="UTF-8", xml_declaration=True)
+
+
+def elan_paths(output: Path, sources: Sequence[str]) -> list[Path]:
+    """`output` for one video. For several, each name adds what tells its video from the others."""
+    if len(sources) == 1:
+        return [output]
+    names = [Path(source).with_suffix("").parts for source in sources]
+    shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, zip(*(n[:-1] for n in names), strict=False))))
+    stems = ["-".join(re.sub(r"^\.\.$|[/\\:]", "", part) for part in name[shared:]).strip("-")[-60:] for name in names]
+    counts = Counter(map(str.casefold, stems))
+    stems = [stem + f"-{number}" * (counts[stem.casefold()] > 1) for number, stem in enumerate(stems, 1)]
+    return [output.with_name(f"{output.stem}-{stem}{output.suffix}") for stem in stems]
 
 
 def _milliseconds(seconds: float) -> int:

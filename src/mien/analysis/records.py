@@ -49,7 +49,7 @@ def describe(job: Job) -> dict[str, Any]:
     """The part of a record that all the inputs of a job share."""
     name = os.fspath(job.settings.model)
     # The bundled model judges doubtful faces for every other, and gives the outputs that they lack.
-    models = {"default": _digest("default"), "chosen": _digest(job.settings.model)}
+    models = {"default": _model_digest("default"), "chosen": _model_digest(job.settings.model)}
     settings = {**asdict(job.settings), "baseline": job.baseline, "format": job.format}
     del settings["model"]
     methods = _methods(job, f"model {Path(name).name!r}, SHA-256 {models['chosen'][:12]}")
@@ -90,6 +90,11 @@ def path_from(output: Path, path: str) -> str:
         return path
 
 
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def _dump(record: Mapping[str, Any], path: Path) -> None:
     path.write_bytes(json.dumps(record, indent=1).encode() + b"\n")
 
@@ -99,12 +104,11 @@ def _as_plain(number: Any) -> Any:
     return number.tolist()
 
 
-def _digest(model: str | os.PathLike[str]) -> str:
+def _model_digest(model: str | os.PathLike[str]) -> str:
     from mien.models.storage import model_path
 
     try:
-        with model_path(model).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return digest_of(model_path(model))
     except OSError as error:
         raise ModelError(f"{model_path(model)}: {error.strerror}; give 'default', 'forest' or a model file") from error
 

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from mien.analysis.baseline import classes_in
 from mien.analysis.inputs import files_below
+from mien.analysis.records import read_record
 from mien.analysis.table import BOX_COLUMNS, LANDMARK_COLUMNS, PART_COLUMNS, POSE_COLUMNS
 from mien.analysis.writers import TABLE_SUFFIXES
 from mien.errors import DataError
@@ -75,11 +76,13 @@ def check_columns(names: Iterable[str], what: object = "the table") -> None:
 def _is_results(path: Path) -> bool:
     if path.suffix.lower() not in TABLE_SUFFIXES or re.search(r"\.unfinished(-\d+)?$", path.stem):
         return False
+    # The record comes first: one of ours that is damaged must be reported, and not dropped from a study in silence.
+    if record := read_record(path):
+        return bool(record.get("settings", {}).get("format") == "mien")
     try:
         return set(_REQUIRED) <= set(_header(path)[0])
     except DataError:
-        # One of ours that is damaged must be reported, and not dropped from a study in silence.
-        return path.with_name(f"{path.name}.json").exists()
+        return False
 
 
 def _header(path: Path) -> tuple[list[str], tuple[int, str] | None]:

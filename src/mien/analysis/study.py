@@ -12,10 +12,10 @@ import pandas as pd
 
 import mien
 from mien.analysis import events, smoothing
-from mien.analysis.elan import write_elan
+from mien.analysis.elan import elan_paths, write_elan
 from mien.analysis.inputs import refuse_overwriting
 from mien.analysis.progress import progress_bar
-from mien.analysis.records import read_record, refuse_foreign_record, save_record
+from mien.analysis.records import digest_of, read_record, refuse_foreign_record, save_record
 from mien.analysis.saved import find_tables, read_table
 from mien.analysis.summary import summarize_trials, summarize_videos
 from mien.analysis.trials import read_trials
@@ -114,20 +114,20 @@ class Study:
 
     def _write_elan(self, found: pd.DataFrame, output: Path) -> None:
         """An ELAN file has one timeline, so several videos get one each."""
-        names: set[str] = set()
-        for source, video in self._videos.items():
-            path = output
-            if len(self._videos) > 1:
-                stem = "-".join(
-                    part for part in Path(source).with_suffix("").parts if part not in (Path(source).anchor, "..")
-                )
-                stem = stem[-80:] + f"-{len(names)}" * (stem[-80:].casefold() in names)
-                names.add(stem.casefold())
-                path = output.with_name(f"{output.stem}-{stem}{output.suffix}")
-            own = found[found["source"] == source]
-            write_elan(own, path, video)
-            say(f"{path}: {counted(len(own), 'event')}")
-        self._save_record(output)
+        paths = elan_paths(output, list(self._videos))
+        written = dict((read_record(output) or {}).get("written", {}))
+        for path in paths:
+            # People add their own annotations to these files.
+            if path.is_file() and path.stat().st_size and digest_of(path) != written.get(path.name):
+                raise UsageError(f"{path}: was changed since mien wrote it, or is not mien's; move it, or change -o")
+        try:
+            for path, (source, video) in zip(paths, self._videos.items(), strict=True):
+                own = found[found["source"] == source]
+                write_elan(own, path, video)
+                written[path.name] = digest_of(path)
+                say(f"{path}: {counted(len(own), 'event')}")
+        finally:
+            self._save_record(output, written=written)
 
     def _write(self, table: pd.DataFrame, noun: str, shown: list[str]) -> None:
         if self._output is not None:
@@ -140,7 +140,7 @@ class Study:
             with writing("standard output"):
                 TableWriter(sys.stdout.buffer).write(as_arrow(table))
 
-    def _save_record(self, output: Path) -> None:
+    def _save_record(self, output: Path, **more: Any) -> None:
         made = {str(record.get("methods")): record for record in self._records.values() if record}
         settings = {
             "baseline": self._baseline,
@@ -167,7 +167,7 @@ class Study:
             "inputs": [{"table": str(path), "problem": self._problems.get(path)} for path in self._paths],
         }
         with writing(output):
-            save_record(output, record)
+            save_record(output, record | more)
 
 
 def _show(table: pd.DataFrame, noun: str) -> None:

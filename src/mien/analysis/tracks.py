@@ -84,6 +84,8 @@ def recordings_in(table: pd.DataFrame) -> Iterator[Recording]:
     is_unreadable = (table["status"] == "unreadable").to_numpy(bool, na_value=False)
     for source, rows in table.groupby("source", sort=False, dropna=False, observed=True).indices.items():
         timed = rows[~np.isnan(columns["time"][rows] + columns["frame"][rows])]
+        if 0 < len(timed) < len(rows):
+            raise DataError(f"{source}: some of its rows have no time or no frame; analyse it again")
         if len(timed):
             yield _recording(str(source), timed, columns)
         elif is_unreadable[rows].all() and not is_image(PurePath(str(source))):

@@ -11,7 +11,7 @@ _OUTPUT, _RUN = "Output", "Run"
 
 
 def analyze(
-    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Images, videos and folders of them.")],
+    inputs: Annotated[list[str], typer.Argument(metavar="INPUT", help="Images, videos and folders of them.")],
     output: Annotated[
         str | None,
         typer.Option(

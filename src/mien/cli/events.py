@@ -7,9 +7,7 @@ import typer
 
 from mien.cli.analysis_options import Baseline, parse_baseline
 
-Tables = Annotated[
-    list[Path], typer.Argument(metavar="TABLE...", help="Tables from `mien analyze`, or folders of them.")
-]
+Tables = Annotated[list[Path], typer.Argument(metavar="TABLE", help="Tables from `mien analyze`, or folders of them.")]
 
 
 def events(

@@ -11,6 +11,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecu
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from mien.analysis.wording import say
 from mien.errors import MienError, UsageError
 
 ONE_THREAD = dict.fromkeys(
@@ -51,6 +52,8 @@ def cluster_workers(address: str) -> Iterator[Workers]:
     except (OSError, ValueError) as error:
         raise MienError(f"{address}: no Dask scheduler answers there ({error})") from error
     with client:
+        if not client.nthreads():  # type: ignore[no-untyped-call]
+            say(f"{address}: has no workers yet; waiting for them")
         yield Workers(client.get_executor(pure=False), KilledWorker)  # type: ignore[no-untyped-call]
 
 

@@ -9,8 +9,9 @@ from __future__ import annotations
 import secrets
 import shutil
 import time
+import traceback
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -109,6 +110,8 @@ def run_tasks(tasks: Sequence[Task], workers: Workers, advance: Callable[[float]
             _progress_file(task).unlink(missing_ok=True)
             try:
                 done = future.result()
+            except CancelledError:
+                raise MienError("the scheduler went away, or cancelled the work; run the command again") from None
             except workers.died:
                 if task.attempt < _ATTEMPTS:
                     for place in range(len(task.inputs)):
@@ -170,7 +173,12 @@ def _perform(task: Task) -> Done:
             with writing(task.scratch.parent):
                 _progress_file(task).write_text(str(effort))
 
-    worker = Worker(task.job, 1, advance, outcomes.append)
+    def finished(outcome: Outcome) -> None:
+        if outcome.fault:  # its traceback does not travel with it
+            outcome.fault.add_note("".join(traceback.format_exception(outcome.fault)))
+        outcomes.append(outcome)
+
+    worker = Worker(task.job, 1, advance, finished)
     # A cluster may run a task twice at once, if it wrongly gives a worker up.
     partial = task.scratch / secrets.token_hex(8)
     if task.outputs is not None:
