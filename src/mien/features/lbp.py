@@ -29,7 +29,7 @@ BIN_MIRROR = np.r_[
 def uniform_patterns(image: Array, radius: int = RADIUS_PIXELS) -> Array:
     """The bin of each pixel of a uint8 image, whose edge is repeated."""
     patterns = np.empty(image.shape, np.uint8)
-    _find_patterns(cv2.copyMakeBorder(image, *[radius] * 4, cv2.BORDER_REPLICATE), radius, patterns)
+    _find_patterns(cv2.copyMakeBorder(image, radius, radius, radius, radius, cv2.BORDER_REPLICATE), radius, patterns)
     return np.asarray(cv2.LUT(patterns, _BIN_OF_PATTERN))
 
 

@@ -114,7 +114,7 @@ def fit_network(
         hidden = np.concatenate([inner.hidden(root_shares(held_out.counts)) for inner, held_out in folds])
         skill = np.maximum(_areas_under_roc(hidden, present) - 0.5, 1e-6)
         output = (skill / skill.sum()).astype(np.float32)
-        network = replace(network, output=output, bias=np.float32([-0.5]))
+        network = replace(network, output=output, bias=np.full(1, -0.5, np.float32))
         scores = (hidden * output).sum(axis=1)[:, 0] - 0.5
     else:
         scores = np.concatenate([unit_scores(inner, held_out.counts, architecture.tied) for inner, held_out in folds])
@@ -150,7 +150,7 @@ def region_importance(network: RegionLayers, examples: Examples) -> Array:
 def _inner_folds(
     examples: Examples, architecture: Architecture, rng: np.random.Generator
 ) -> list[tuple[RegionLayers, Examples]]:
-    """Networks, each with the subjects that it was not shown. Empty if subjects are too few for both states to be tried."""
+    """Networks, each with the subjects that it was not shown. Empty if too few subjects show a state."""
     subject = np.unique(examples.subjects.astype(str), return_inverse=True)[1]
     # Subjects are dealt in order of how often they show the unit, so that every fold gets its share.
     order = np.argsort(np.bincount(subject, examples.present) + rng.random(subject.max() + 1))
