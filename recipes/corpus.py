@@ -17,9 +17,8 @@ import pandas as pd
 
 from mien.arrays import Array
 from mien.datasets import LabelledFaces, align_labels, read_labels
-from mien.datasets.cache import cache_folder, digest
+from mien.datasets.cache import cached_array, digest
 from mien.datasets.copies import MIN_CORRELATION, near_copy_groups
-from mien.files import written_atomically
 
 TUNE_SHARE = 0.07
 TEST_LONDON_SHARE = 1 / 3
@@ -49,12 +48,8 @@ def _labels(folder: Path) -> pd.DataFrame:
 
 def _copy_groups(data: LabelledFaces) -> Array:
     """Comparing every pair takes a while, so the answer is kept beside the faces."""
-    identity = digest(f"{MIN_CORRELATION} {data.stored.shards.tolist()} {data.stored.rows.tolist()}").decode()
-    file = cache_folder() / f"copies-{identity}.npy"
-    if not file.exists():
-        with written_atomically(file) as partial:
-            np.save(partial, near_copy_groups(data.faces))
-    return np.asarray(np.load(file))
+    identity = f"copies {MIN_CORRELATION} {data.stored.shards.tolist()} {data.stored.rows.tolist()}"
+    return cached_array(identity, lambda: near_copy_groups(data.faces))
 
 
 def _splits(table: pd.DataFrame) -> pd.Series:

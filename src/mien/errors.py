@@ -17,5 +17,9 @@ class DataError(MienError):
     """A labels table, database or results table that cannot be used."""
 
 
+class OutputError(MienError):
+    """A file that cannot be written, as on a full disk."""
+
+
 class UsageError(MienError, ValueError):
     """Options that are wrong, or that do not go together."""

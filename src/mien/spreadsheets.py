@@ -48,7 +48,8 @@ def read_rows(
         start = text.strip().partition("\n")[0][:80]
         raise DataError(f"{path}: {wanted}; " + (f"it starts {start!r}" if start else "it is empty"))
     line, separator = header
-    reader = csv.reader(islice(io.StringIO(text), line, None), delimiter=separator, skipinitialspace=True)
+    lines = islice(io.StringIO(text), line, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for row in reader:
             line += 1

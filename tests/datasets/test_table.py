@@ -47,6 +47,12 @@ def test_any_class_names_and_other_columns_are_kept(tmp_path):
     assert (table.age[0], table.note[0]) == (31, "=1+1")
 
 
+def test_splits_have_one_spelling(tmp_path):
+    typed = ["Training", "train_set", "Val.", "PublicTest", "Test set", "hold-out", "Set1"]
+    table = read(tmp_path, "path,split\n" + "".join(f"{n}.jpg,{name}\n" for n, name in enumerate(typed)))
+    assert table.split.tolist() == ["train", "train", "validation", "validation", "test", "test", "set1"]
+
+
 def test_without_subjects_a_video_or_clip_is_one_subject(tmp_path):
     table = read(tmp_path, "path,frame,clip\nv.mp4,0,\nv.mp4,9,\na.jpg,,1\nb.jpg,,1\nc.jpg,,\n")
     assert pd.factorize(table.subject)[0].tolist() == [0, 0, 1, 1, 2]
@@ -73,6 +79,7 @@ def test_two_tables_about_one_picture_are_merged(tmp_path):
         ("path,expression\na,b.jpg,fear\n", "row 2: has 3 cells"),
         ('path,expression\na.jpg,"fear\nb.jpg,anger\n', "row 2: .*unclosed quote"),
         ("path,expression\nv.mp4,fear\n", "row 2: the path is a video"),
+        ("path;frame\nv.mp4;2.000\n", "row 2: frame 2.000 may or may not be in thousands"),
         ("path,frame\nv.mp4,1.5\n", "whole number"),
         ("path,expression\nphoto1,fear\n", "row 2: 'photo1' does not end as an image"),
         ("path,expression\na.jpg,fear\n./a.jpg,anger\n", "row 3: .*anger, and .*row 2 gives it fear"),

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import WriteOptions, write_csv
 
-from mien.errors import MienError, UsageError
+from mien.errors import OutputError, UsageError
 from mien.files import written_atomically
 
 if TYPE_CHECKING:
@@ -28,10 +28,6 @@ _PATH_COLUMNS = ("source", "input")
 # What a spreadsheet would take for a formula. A number is none, and nor is a lone sign.
 _FORMULA = r"^\s*([=@]|[-+].)"
 _NUMBER = r"^\s*[-+][\d.,]+([eE][-+]?\d+)?%?$"
-
-
-class OutputError(MienError):
-    """A file that cannot be written, as on a full disk."""
 
 
 class TableWriter:

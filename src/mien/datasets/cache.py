@@ -6,7 +6,7 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +17,7 @@ import numpy as np
 import platformdirs
 
 from mien.arrays import Array
+from mien.errors import OutputError
 from mien.faces.aligned import AlignedFaces, align
 from mien.faces.finder import FaceFinder
 from mien.faces.fitter import Fit
@@ -70,6 +71,33 @@ def _alignment_id() -> str:
 
 def digest(text: str) -> bytes:
     return hashlib.blake2b(os.fsencode(text), digest_size=16).hexdigest().encode()
+
+
+def file_stamp(path: str) -> str | None:
+    """Changes whenever the file does. None if there is no such file."""
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return None
+    return f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def cached_array(identity: str, compute: Callable[[], Array]) -> Array:
+    """`compute()`, memory-mapped. `identity` must hold all that it depends on."""
+    file = cache_folder() / f"array-{digest(identity).decode()}.npy"
+    with suppress(OSError, ValueError, EOFError):
+        return np.asarray(np.load(file, mmap_mode="r"))
+    values = compute()
+    _write(file, values)
+    return values
+
+
+def _write(file: Path, values: Array) -> None:
+    try:
+        with written_atomically(file) as partial:
+            np.save(partial, values)
+    except OSError as error:
+        raise OutputError(f"{file.parent}: {error.strerror or error}; set MIEN_CACHE to a folder with room") from error
 
 
 def as_record(picture: Picture, fit: Fit) -> Array:
@@ -156,8 +184,6 @@ class FaceCache:
         index = np.array([(key, rows.get(key, _NO_FACE)) for key in added], _INDEX)
         name = secrets.token_hex(8)
         shard = self._folder / f"faces-{name}.npy"
-        with written_atomically(shard) as partial:
-            np.save(partial, np.array(list(found.values()), RECORD))
-        with written_atomically(self._folder / f"keys-{name}.npy") as partial:
-            np.save(partial, index)
+        _write(shard, np.array(list(found.values()), RECORD))
+        _write(self._folder / f"keys-{name}.npy", index)
         self._learn(shard, index)

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from mien.arrays import Array
-from mien.datasets.cache import FaceCache, StoredFaces, as_record, digest
+from mien.datasets.cache import FaceCache, StoredFaces, as_record, digest, file_stamp
 from mien.datasets.names import split_name, units_among
 from mien.datasets.pictures import is_still, map_pictures
 from mien.datasets.reading import Paths, read_labels
@@ -112,15 +111,7 @@ def align_labels(
 
 def _keys(table: pd.DataFrame, alteration_ids: Sequence[str]) -> list[bytes]:
     """What each row's face depends on; empty where the file is missing."""
-
-    @cache
-    def stamp(path: str) -> str | None:
-        try:
-            status = Path(path).stat()
-        except (OSError, ValueError):
-            return None
-        return f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-
+    stamp = cache(file_stamp)
     return [
         digest(f"{file} {0 if is_still(path) else int(frame)} {cropped:d} {how}") if (file := stamp(path)) else b""
         for path, frame, cropped, how in zip(

@@ -21,6 +21,8 @@ _SPLITS = {
     "dev": "validation",
     "publictest": "validation",
     "testing": "test",
+    "holdout": "test",
+    "heldout": "test",
     "privatetest": "test",
 }
 HELD_OUT_SPLITS = ("test", "validation")
@@ -28,8 +30,8 @@ _ACTION_UNIT = re.compile(r"au[ _-]?0*(\d{1,2})([ _-]?int(?:ensity)?)?")
 
 
 def plain(text: str) -> str:
-    """Lower case, with single ordinary spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).lower().split())
+    """Lower case, with ordinary letters, single spaces and no full stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split()).removesuffix(".")
 
 
 def class_name(text: str) -> str:
@@ -37,7 +39,8 @@ def class_name(text: str) -> str:
 
 
 def split_name(text: str) -> str:
-    return _SPLITS.get(plain(text), plain(text))
+    word = re.sub(r"[ _-]|(set|data|split)$", "", plain(text))
+    return _SPLITS.get(word, word if word in _SPLITS.values() else plain(text))
 
 
 def subject_name(text: str) -> str:

@@ -81,7 +81,8 @@ def _same(picture: Picture) -> Picture:
 
 def _frames(path: str, wanted: set[int]) -> Iterator[tuple[int, Picture]]:
     if fer.is_fer_file(path):
-        yield from ((number, ArrayPicture(pixels)) for number, pixels in fer.fer_pictures(Path(path), wanted))
+        pictures = fer.fer_pictures(Path(path))
+        yield from ((number, ArrayPicture(pictures[number])) for number in sorted(wanted) if number < len(pictures))
         return
     last = max(wanted)
     with Video(Path(path)) as video:

@@ -1,20 +1,17 @@
 """A labels table, as typed or as a spreadsheet saves it."""
 
-import csv
-import io
 import math
 import os
-from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
 from mien.datasets.names import plain, unit_column
+from mien.datasets.pictures import is_still
 from mien.errors import DataError
+from mien.spreadsheets import read_rows, squeezed
 
-MAX_TABLE_BYTES = 1024**3
-_LINES_ABOVE_HEADER = 30
+MAX_TABLE_MEBIBYTES = 1024
 # Each column's own name comes first, and the others stand in for it only where it is missing.
 _COLUMNS = {
     "path": ("path", "file", "filename", "filepath", "imagepath", "image"),
@@ -33,7 +30,7 @@ _INTENSITY_LETTERS = {letter: grade for grade, letter in enumerate("abcde", star
 
 def read_table(path: Path) -> pd.DataFrame:
     """The rows of a table, with absolute paths, numeric AU columns and each row's `origin`."""
-    (_, header), *rows = _rows(path)
+    (_, header), *rows = read_rows(path, _header_score, "no column is named 'path'", MAX_TABLE_MEBIBYTES)
     names = _column_names(path, header)
     cells, origins = [], []
     for line, row in rows:
@@ -54,6 +51,10 @@ def read_table(path: Path) -> pd.DataFrame:
             raise DataError(f"{origin}: the {name} runs over several lines; look for an unclosed quote")
     if table.path.isna().any():
         raise DataError(f"{table.origin[table.path.isna()].iloc[0]}: the path is blank")
+    if "frame" in table:
+        for row in table[table.frame.fillna("").str.fullmatch(r"[1-9]\d{0,2}\.\d{3}")].head(1).itertuples():
+            if not is_still(row.path):
+                raise DataError(f"{row.origin}: frame {row.frame} may or may not be in thousands; give digits only")
     folder = path.absolute().parent
     table["path"] = [os.path.normpath(folder / Path(cell.replace("\\", "/")).expanduser()) for cell in table.path]
     for name in table.columns:
@@ -64,56 +65,18 @@ def read_table(path: Path) -> pd.DataFrame:
     return table
 
 
-def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The header and the rows under it that are not blank, each with its number as a spreadsheet shows it."""
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise DataError(f"{path}: is a workbook; save it as CSV UTF-8")
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise DataError(f"{path}: over the limit of 1 GiB for a labels table; split it")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise DataError(f"{path}: is not UTF-8 text; save it as CSV UTF-8") from None
-    above, separator = _find_header(path, text)
-    lines = islice(io.StringIO(text), above, None)
-    line = above
-    try:
-        for line, row in enumerate(
-            csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), start=above + 1
-        ):
-            cells = [cell.strip() for cell in row]
-            if any(cells) and not (cells[0].startswith("# ") and not any(cells[1:])):
-                yield line, cells
-    except csv.Error as error:
-        raise DataError(f"{path}, row {line + 1}: {error}; look for an unclosed quote") from None
-
-
-def _find_header(path: Path, text: str) -> tuple[int, str]:
-    """The number of lines above the header, and the separator: those that give the most known columns."""
+def _header_score(cells: list[str]) -> int:
     known = {spelling for spellings in _COLUMNS.values() for spelling in spellings}
-    best, most = None, 0
-    for above, line in enumerate(islice(io.StringIO(text), _LINES_ABOVE_HEADER)):
-        for separator in ",;\t|":
-            cells = [_squeezed(cell) for cell in line.split(separator)]
-            count = sum(cell in known or bool(unit_column(cell)) for cell in cells)
-            if count > most and set(cells) & set(_COLUMNS["path"]):
-                best, most = (above, separator), count
-    if best is None:
-        start = text.strip().partition("\n")[0][:80]
-        raise DataError(f"{path}: no column is named 'path'; " + (f"it starts {start!r}" if start else "it is empty"))
-    return best
-
-
-def _squeezed(text: str) -> str:
-    return "".join(filter(str.isalnum, text.lower()))
+    has_path = not set(cells).isdisjoint(_COLUMNS["path"])
+    return has_path * sum(cell in known or bool(unit_column(cell)) for cell in cells)
 
 
 def _column_names(path: Path, header: list[str]) -> list[str]:
     names = [unit_column(cell) or (f"{cell}_given" if cell in _RESERVED else cell) for cell in header]
-    squeezed = [_squeezed(cell) for cell in header]
+    typed = [squeezed(cell) for cell in header]
     for name, spellings in _COLUMNS.items():
-        used = next((spelling for spelling in spellings if spelling in squeezed), None)
-        names = [name if spelling == used else other for spelling, other in zip(squeezed, names, strict=True)]
+        used = next((spelling for spelling in spellings if spelling in typed), None)
+        names = [name if spelling == used else other for spelling, other in zip(typed, names, strict=True)]
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise DataError(f"{path}: two columns are named {twice[0]}; remove or rename one")
     if "path" not in names:

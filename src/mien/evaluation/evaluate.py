@@ -53,11 +53,11 @@ def evaluate_model(
     rows = _scorable_rows(table, model, task)
     table = table[np.any(list(rows.values()), axis=0) | (table.expression.notna() & ("expression" in rows))]
     table = table[protocols.held_out_rows(table, split)]
-    if "expression" in rows and (foreign := table.expression[~rows["expression"]].dropna()).size:
+    if "expression" in rows and (foreign := table.expression[~rows["expression"][table.index]].dropna()).size:
         run.note(
             f"Left out: {len(foreign):,} faces of {', '.join(foreign.unique())}, which the model has no class for."
         )
-    chosen = {kind: table[mask] for kind, mask in rows.items() if mask[table.index].any()}
+    chosen = {kind: table[mask[table.index]] for kind, mask in rows.items() if mask[table.index].any()}
     if not chosen:
         raise DataError(f"{table.dataset.iloc[0]}: the chosen rows have no label that the model gives")
     table = table[np.any([rows[kind][table.index] for kind in chosen], axis=0)]

@@ -34,6 +34,9 @@ def bootstrap(measure: Callable[[Array], Metrics], subjects: Array, *, seed: int
     for name, (value,) in values.items():
         drawn = np.concatenate([[], *(sample[name] for sample in samples)])
         drawn = drawn[~np.isnan(drawn)]
+        if name == "calibration_error" and len(drawn):
+            # Resampling adds noise to each bin, and noise can only widen a gap, so the samples are moved back.
+            drawn = (drawn - np.median(drawn) + value).clip(min=0)
         low, high = np.percentile(drawn, [2.5, 97.5]) if len(drawn) else (np.nan, np.nan)
         estimates[name] = Estimate(float(value), float(low), float(high))
     return estimates

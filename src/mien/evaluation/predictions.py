@@ -29,7 +29,7 @@ Options = ExpressionOptions | ActionUnitOptions
 
 # The column that numbers the labelled rows, through alignment, covering and any choice of rows.
 ROW = "row of all the labels"
-_CALIBRATION_FOLDS = 5
+_CALIBRATION_FOLDS = 20
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,7 +28,7 @@ _BATCH = 64
 _HELD_OUT_SHARE, _MAX_HELD_OUT = 0.2, 1500
 _SMALLEST_SCALE = 0.3
 # In units of log error: a few faces can be far more alike than the next ones will be.
-_MIN_SPREAD = 0.2
+_MIN_SPREAD = 0.25
 _LOG_ODDS_PER_SPREAD = 3.0
 
 

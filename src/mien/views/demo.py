@@ -11,9 +11,9 @@ from rich.text import Text
 from mien.analysis.analyzer import Analyzer
 from mien.analysis.overview import Overview
 from mien.analysis.wording import say
-from mien.analysis.writers import OutputError
 from mien.arrays import Array
 from mien.drawing.raster import package_file
+from mien.errors import OutputError
 from mien.geometry.landmarks import POINTS
 from mien.geometry.mesh import MEAN_POINTS
 from mien.geometry.similarity import Similarity

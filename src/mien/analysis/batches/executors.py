@@ -46,7 +46,7 @@ def cluster_workers(address: str) -> Iterator[Workers]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        raise UsageError("a scheduler needs Dask: pip install 'mien[cluster]'") from None
+        raise UsageError('a scheduler needs Dask: in the folder of mien, pip install ".[cluster]"') from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:

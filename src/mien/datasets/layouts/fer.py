@@ -1,10 +1,10 @@
 """FER2013, which keeps its pictures inside a CSV file, and the FER+ votes on them."""
 
 import bz2
-import csv
 import gzip
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from mien.arrays import Array
+from mien.datasets.cache import cached_array, file_stamp
 from mien.datasets.layouts.tree import Tree
-from mien.errors import DataError, InputError
+from mien.errors import DataError
 from mien.facs import EXPRESSIONS
 
 PICTURES_FILE = r"(fer2013|icml_face_data)\.csv(\.bz2|\.gz)?"
@@ -69,18 +70,25 @@ def read_fer_plus(pictures: Path, votes_file: Path) -> pd.DataFrame:
     return _located(table, pictures)
 
 
-def fer_pictures(path: Path, numbers: Collection[int]) -> Iterator[tuple[int, Array]]:
-    """The (48, 48) pictures with these numbers, from 0, in order. A damaged one is left out."""
-    wanted, count = set(numbers), 0
-    for count, row in enumerate(_rows(path), start=1):
-        if count - 1 in wanted:
-            try:
-                yield count - 1, np.fromstring(row["pixels"], np.uint8, sep=" ").reshape(_SIDE, _SIDE)
-            except ValueError:
-                continue
+def fer_pictures(path: Path) -> Array:
+    """(n, 48, 48) uint8. Unpacking the file takes far longer than any use of it, so the pixels are cached."""
+    pictures = cached_array(f"FER2013 {file_stamp(str(path))}", lambda: _parsed_pictures(path))
     votes_file = path.with_name(VOTES_FILE)
-    if votes_file.exists() and (n_votes := len(pd.read_csv(votes_file))) != count:
-        raise DataError(f"{votes_file}: has {n_votes} rows and {path.name} has {count}; they must match row for row")
+    if votes_file.exists() and (n_votes := len(pd.read_csv(votes_file))) != len(pictures):
+        raise DataError(
+            f"{votes_file}: has {n_votes} rows and {path.name} has {len(pictures)}; they must match row for row"
+        )
+    return pictures
+
+
+def _parsed_pictures(path: Path) -> Array:
+    pictures = []
+    for line, row in enumerate(_rows(path), start=2):
+        try:
+            pictures.append(np.fromstring(row["pixels"], np.uint8, sep=" ").reshape(_SIDE, _SIDE))
+        except ValueError:
+            raise DataError(f"{path}, row {line}: the pixels are not {_SIDE**2} numbers") from None
+    return np.array(pictures, np.uint8)
 
 
 def _rows(path: Path) -> Iterator[dict[str, str]]:
@@ -90,9 +98,12 @@ def _rows(path: Path) -> Iterator[dict[str, str]]:
             header = [name.strip().lower() for name in file.readline().split(",")]
             if missing := {"emotion", "pixels", "usage"} - set(header):
                 raise DataError(f"{path}: has no {min(missing)!r} column, so it is not FER2013 as published")
-            yield from csv.DictReader(file, header, restval="")
-    except (OSError, EOFError, UnicodeDecodeError, csv.Error) as error:
-        raise InputError(f"{path}: {error}") from error
+            for line in filter(str.strip, file):
+                # No cell holds a comma, and `csv` would take longer than the decompression does.
+                cells = [cell.strip(' "\r\n') for cell in line.split(",")]
+                yield dict(zip_longest(header, cells, fillvalue=""))
+    except (OSError, EOFError, UnicodeDecodeError) as error:
+        raise DataError(f"{path}: {error}") from error
 
 
 def _located(table: pd.DataFrame, pictures: Path) -> pd.DataFrame:

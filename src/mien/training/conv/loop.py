@@ -55,7 +55,7 @@ def train(
     first = _resume(network, checkpoint) if checkpoint and checkpoint.exists() else 0
     for step in with_progress(range(first, steps), "Training the network", steps - first):
         # The optimiser's moments are not in the checkpoint, so a resumed run warms up again too.
-        warmth = min(1, (step + 1) / (_WARM_UP_SHARE * steps), (step - first + 1) / 20)
+        warmth = min(1, (step + 1) / (_WARM_UP_SHARE * steps), (step - first + 1) / 20 if first else 1)
         for group in optimiser.param_groups:
             group["lr"] = learning_rate * group["boost"] * warmth * (1 + math.cos(math.pi * step / steps)) / 2
         loss = _loss(network, examples.batch(BATCH_SIZE, np.random.default_rng([seed, step])), side_relevance)

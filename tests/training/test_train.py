@@ -1,0 +1,123 @@
+import io
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from commands import mien
+from labelled_faces import crop, save, striped_study, write
+from sklearn.base import clone
+from sklearn.model_selection import GroupKFold, cross_val_score
+
+from mien import load_model
+from mien.datasets import load_faces
+from mien.facs import ACTION_UNITS, EXPRESSIONS
+from mien.training.estimators import ActionUnitClassifier, ExpressionClassifier
+from mien.training.expression import train_expression
+from mien.training.options import ExpressionOptions
+
+
+@pytest.fixture
+def study(tmp_path):
+    return striped_study(tmp_path / "study")
+
+
+def strangers_by(model, folder):
+    paths = [save(crop(99, striped=striped), folder / f"stranger-{striped}.png") for striped in (False, True)]
+    status, output, _ = mien("analyze", *paths, "--cropped", "--keep-hidden", "--model", model)
+    assert status == 0
+    return pd.read_csv(io.StringIO(output))
+
+
+@pytest.mark.parametrize("method", ["wls-rf", "ls-rf", "rs-rf"])
+def test_an_expression_model_has_its_own_classes_and_borrows_the_units(study, tmp_path, method):
+    model = tmp_path / "own.mien"
+    assert mien("train", "expression", study, "-o", model, "--cropped", "--trees", 40, "--method", method)[0] == 0
+    table = strangers_by(model, tmp_path)
+    assert table.expression.tolist() == ["plain", "striped"]
+    assert set(ACTION_UNITS) <= set(table) and "happiness" not in table
+
+
+@pytest.mark.parametrize("method", ["lep-mo", "lep-so"])
+def test_a_unit_model_holds_its_first_layer_and_skips_a_unit_with_no_example(study, tmp_path, method):
+    first, model = tmp_path / "first.mien", tmp_path / "units.mien"
+    mien("train", "expression", study, "-o", first, "--cropped", "--trees", 60)
+    status, _, errors = mien(
+        "train", "action-units", study, "-o", model, "--cropped", "--leps", first, "--method", method
+    )
+    assert status == 0 and "Skipped AU01: it has no positive example" in errors
+    first.unlink()
+    table = strangers_by(model, tmp_path)
+    assert table.AU12[0] < 0.5 < table.AU12[1]
+    assert set(EXPRESSIONS) <= set(table)
+
+
+def test_the_autoencoder_is_tuned_to_unlabelled_pictures_and_the_trees_stay(tmp_path):
+    for take in range(12):
+        save(crop(0, take), tmp_path / "one person" / f"{take}.png")
+    arguments = (tmp_path / "one person", "-o", tmp_path / "tuned.mien", "--tune", "--cropped")
+    assert mien("train", "autoencoder", *arguments, "--autoencoder-examples", 640)[0] == 0
+    tuned, bundled = load_model(tmp_path / "tuned.mien"), load_model("forest")
+    table = pd.DataFrame({"path": [save(crop(0, 50), tmp_path / "new.png")]})
+    faces = load_faces(write(tmp_path / "new.csv", table.to_csv()), cropped=True).faces
+    assert tuned.confidence.raw_confidence(faces).mean() > bundled.confidence.raw_confidence(faces).mean()
+    assert np.array_equal(tuned.expression.expert.forest.votes, bundled.expression.expert.forest.votes)
+
+
+@pytest.mark.parametrize("memory", [2, 0.01])
+def test_one_seed_gives_one_forest_whatever_the_threads(study, memory):
+    data = load_faces(study, cropped=True)
+    data = data[np.tile(np.arange(len(data)), 12)]
+    runs = [(0, 1), (0, 3), (1, 1)]
+    options = [ExpressionOptions(method="ls-rf", trees=9, memory=memory, seed=seed, jobs=jobs) for seed, jobs in runs]
+    one, threaded, other = (train_expression(data, each).expression.expert.forest.feature for each in options)
+    assert np.array_equal(one, threaded) and not np.array_equal(one, other)
+
+
+def test_a_model_file_names_no_subject_and_no_path(study, tmp_path):
+    mien("train", "expression", study, "-o", tmp_path / "own.mien", "--cropped", "--trees", 4)
+    description = zipfile.Path(tmp_path / "own.mien", "description.npy").read_bytes()
+    assert b'"subjects": 4' in description and b"P0" not in description and bytes(tmp_path) not in description
+
+
+def test_an_interrupted_run_keeps_the_old_model(study, tmp_path, monkeypatch):
+    def interrupted(file, **_):
+        file.write(b"half")
+        raise KeyboardInterrupt
+
+    model = write(tmp_path / "models" / "own.mien", "old")
+    monkeypatch.setattr(np, "savez_compressed", interrupted)
+    assert mien("train", "expression", study, "-o", model, "--cropped", "--trees", 4)[0] == 130
+    assert [file.read_text() for file in model.parent.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["--trees", 0], "--trees must be"), (["--method", "svm"], "--method must be"), (["-o", "LABELS"], "is kept")],
+)
+def test_a_wrong_call_is_refused(study, tmp_path, options, message):
+    options = [study if option == "LABELS" else option for option in options]
+    status, _, errors = mien("train", "expression", study, "-o", tmp_path / "own.mien", *options)
+    assert status == 2 and message in errors
+
+
+def test_a_class_with_one_example_is_named_by_its_row(study, tmp_path):
+    study.write_text(study.read_text().replace(",plain,", ",plian,", 1))
+    status, _, errors = mien("train", "expression", study, "-o", tmp_path / "own.mien")
+    assert status == 1 and "row 2: the only example of 'plian'" in errors
+
+
+def test_the_estimators_work_in_cross_validation(study):
+    table = load_faces(study, cropped=True).table
+    folds = {"groups": table.subject, "cv": GroupKFold(2), "error_score": "raise"}
+    expressions = clone(ExpressionClassifier(trees=5)).set_params(trees=40)
+    assert cross_val_score(expressions, table, table.expression, **folds).min() > 0.9
+    assert cross_val_score(ActionUnitClassifier(method="region-net"), table, table[["AU12"]], **folds).min() > 0.9
+
+
+def test_an_estimator_takes_paths_and_keeps_the_type_of_its_labels(study):
+    table = pd.read_csv(study)
+    paths, labels = [study.parent / name for name in table.path], 10 - 8 * table.AU12
+    fitted = ExpressionClassifier(trees=30, cropped=True).fit(paths, labels, groups=table.subject)
+    assert fitted.classes_.tolist() == [2, 10]
+    assert fitted.predict(paths).tolist() == labels.tolist()
