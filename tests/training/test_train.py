@@ -1,4 +1,5 @@
 import io
+import sys
 import zipfile
 
 import numpy as np
@@ -99,6 +100,12 @@ def test_a_wrong_call_is_refused(study, tmp_path, options, message):
     options = [study if option == "LABELS" else option for option in options]
     status, _, errors = mien("train", "expression", study, "-o", tmp_path / "own.mien", *options)
     assert status == 2 and message in errors
+
+
+def test_conv_without_pytorch_says_what_to_install(study, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    status, _, errors = mien("train", "expression", study, "-o", tmp_path / "own.mien", "--method", "conv")
+    assert status == 2 and ".[train]" in errors
 
 
 def test_a_class_with_one_example_is_named_by_its_row(study, tmp_path):

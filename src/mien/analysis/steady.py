@@ -21,7 +21,8 @@ def read_steadily(model: Model, faces: AlignedFaces) -> Reading:
     """Read the faces. Where a part is hidden, align again on the points that are seen, and read that."""
     reading = model.read(faces)
     has_hidden_part = part_confidence(reading.point_confidence).min(axis=1) < HIDDEN_BELOW
-    moves = {row: _move(faces.landmarks[row], reading.point_confidence[row]) for row in np.flatnonzero(has_hidden_part)}
+    covered = np.flatnonzero(has_hidden_part).tolist()
+    moves = {row: _move(faces.landmarks[row], reading.point_confidence[row]) for row in covered}
     rows = [row for row, move in moves.items() if np.abs(move.apply(MEAN_POINTS) - MEAN_POINTS).max() > _MIN_MOVE]
     if not rows:
         return reading

@@ -51,7 +51,7 @@ def _parameter(versions: list[Field[Any]]) -> inspect.Parameter:
         show_default=" or ".join(dict.fromkeys(_shown(version.default) for version in versions)),
         rich_help_panel=first.metadata["panel"],
     )
-    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    annotation = Annotated[kind | None, option]
     return inspect.Parameter(first.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 

@@ -29,7 +29,7 @@ def head_pose(landmarks: Array) -> Array:
     yaw = np.arcsin(rotation[:, 2, 0].clip(-1, 1))
     pitch = -np.arctan2(rotation[:, 2, 1], rotation[:, 2, 2])
     roll = np.arctan2(rotation[:, 1, 0], rotation[:, 0, 0])
-    return np.degrees(np.stack([yaw, pitch, roll], axis=1))
+    return np.asarray(np.degrees(np.stack([yaw, pitch, roll], axis=1)))
 
 
 def facing_the_camera(landmarks: Array) -> Array:

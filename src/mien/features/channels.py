@@ -92,7 +92,7 @@ def integrate(image: Array, channels: Array) -> None:
 
 
 @kernel
-def edge(position: float) -> np.uint64:
+def edge(position: float | np.floating) -> np.uint64:
     """The nearest line between pixels, inside the face whatever `position` is, NaN included."""
     line = position + np.float32(1)
     line = line if line > 0 else np.float32(0)

@@ -32,6 +32,7 @@ WINDOWS_PER_TRIANGLE = 24
 WINDOW_SIDES = (0.08, 0.6)  # eye distances
 
 _PAIRS = np.array(np.triu_indices(len(POINTS), 1), np.uint8).T.copy()
+_CORNERS_OF = (TRIANGLES[:, :, None] == np.arange(len(POINTS))).any(axis=1)  # (79, 49)
 _FACES_AT_ONCE = 16
 # Grey levels a pixel that count as flat.
 _FLAT = 0.25
@@ -79,7 +80,7 @@ class FeaturePool:
 
     def places(self, features: Array) -> Array:
         """(len(features), 79) bool: each window's triangle, or the triangles that meet at a feature's points."""
-        around = np.array([(point == TRIANGLES).any(axis=1) for point in range(len(POINTS))])
+        around = _CORNERS_OF.T
         angles = around[self.corners].any(axis=1).repeat(2, axis=0)
         histograms = np.eye(N_TRIANGLES, dtype=bool)[self.triangles].repeat(N_CHANNELS, axis=0)
         return np.asarray(np.vstack([around[_PAIRS].any(axis=1), angles, histograms])[features])
@@ -101,7 +102,7 @@ class FeaturePool:
 
 def _points_of(masks: Array) -> Array:
     """(..., 79) masks to (..., 49): whether a point is a corner of one of their triangles."""
-    return np.asarray(masks @ (TRIANGLES[:, :, None] == np.arange(len(POINTS))).any(axis=1))
+    return np.asarray(masks @ _CORNERS_OF)
 
 
 @kernel

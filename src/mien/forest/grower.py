@@ -126,7 +126,7 @@ def _grow(
             offsets[i] = bits & np.uint64(255)
         _fill_histograms(values, rows, labels, task, members, drawn, offsets, histograms, totals)
         best, cut = _best_split(histograms, totals, scratch, _below(state, n_candidates))
-        limit = ((cut + 1) * 256 - 1 - np.int64(offsets[best])) // n_thresholds
+        limit = ((cut + 1) * 256 - 1 - int(np.int64(offsets[best]))) // n_thresholds
         n_first, middle = _partition(values, rows, members, spare, drawn[best], limit)
         if 0 < n_first < len(members):
             child[node], feature[node], threshold[node] = n_nodes, drawn[best], middle
@@ -240,7 +240,7 @@ def _partition(values: Array, rows: Array, members: Array, spare: Array, column:
     """Move the members at or below `limit` to the front. Gives their number, and the middle of the gap after them."""
     n_first, n_second, highest, lowest = 0, 0, 0, 255
     for member in members:
-        value = np.int64(values[rows[member], column])
+        value = int(np.int64(values[rows[member], column]))
         goes_first = value <= limit
         members[n_first], spare[n_second] = member, member
         n_first, n_second = n_first + goes_first, n_second + (not goes_first)

@@ -43,7 +43,7 @@ class Forest:
 
     def __post_init__(self) -> None:
         check_array("is_split", self.is_split, bool, (None,))
-        n_splits = np.count_nonzero(self.is_split)
+        n_splits = int(np.count_nonzero(self.is_split))
         check_array("feature", self.feature, np.uint16, (n_splits,), below=self.n_features)
         check_array("threshold", self.threshold, np.uint8, (n_splits,))
         check_array("votes", self.votes, np.uint8, (len(self.is_split) - n_splits, None))
@@ -148,7 +148,7 @@ def _tally(
                 at[tree] = (node >> _LINK_SHIFT) + (above & is_split)
                 walking[n_left] = tree
                 n_left += is_split
-            n_walking = np.int64(n_left)
+            n_walking = int(np.int64(n_left))
         for tree in range(n_trees):
             if voting[face, tree]:
                 for output in range(n_outputs):

@@ -62,7 +62,7 @@ def intensity_of(log_odds: Array) -> Array:
 
 def log_odds_of(intensity: Array) -> Array:
     """The inverse of `intensity_of`, from 1 up."""
-    return (intensity - 1) * (STRONG_LOG_ODDS / 2.5)
+    return np.asarray((intensity - 1) * (STRONG_LOG_ODDS / 2.5))
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,7 +43,8 @@ def train_action_units(
     units, skipped = trainable_units(data.table)
     labelled = data[data.table[list(units)].notna().any(axis=1).to_numpy()]
     labels, subjects = labelled.table[list(units)].to_numpy(float), subjects_of(labelled)
-    facts = {"data": described_data(labelled.table), "skipped": skipped}
+    made = {"mien": version("mien"), **options.described(), "leps": [Path(name).name for name in options.leps]}
+    made |= {"data": described_data(labelled.table), "skipped": skipped}
     if options.method == "conv":
         from mien.training.conv.fine_tune import fine_tune_action_units
 
@@ -51,7 +52,7 @@ def train_action_units(
         model = fine_tune_action_units(
             labelled.faces, labels, units, intensity=intensity, epochs=options.epochs, seed=options.seed
         )
-        return replace(model, made={**facts, **model.made})
+        return replace(model, made=made)
 
     head: ActionUnitHead
     if options.method.startswith("lep-"):
@@ -65,7 +66,6 @@ def train_action_units(
         head = train_region_head(
             labelled.faces, labels, units, subjects, method=options.method, tied=options.tied, seed=options.seed
         )
-    made = {"mien": version("mien"), **options.described(), "leps": [Path(name).name for name in options.leps], **facts}
     return Model(confidence, action_units=head, made=made)
 
 
@@ -97,7 +97,7 @@ def grow_units(data: LabelledFaces, options: ActionUnitOptions, experts: Sequenc
     rng = np.random.default_rng(options.seed)
     trees, bags = grow_trees(data, labels, plans, measure, n_features=n_features, n_classes=2, options=options, rng=rng)
     forest = Forest.from_trees([tree._replace(shares=tree.shares[..., 1]) for tree in trees], n_features)
-    head = LepUnits(units, tuple(experts), forest, np.tile(np.float32([1, 0]), (len(units), 1)))
+    head = LepUnits(units, tuple(experts), forest, np.tile(np.array([1, 0], np.float32), (len(units), 1)))
 
     def vote(rows: slice) -> Array:
         values = measure(data.stored[np.arange(rows.start, rows.stop)].aligned(), subjects[rows])

@@ -1,5 +1,6 @@
 """Training an expression model: Algorithm 1 of the first paper, then calibration on the out-of-bag votes."""
 
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 
@@ -39,7 +40,7 @@ def train_expression(
 
         names, subjects = labelled.table.expression.to_numpy(str), subjects_of(labelled)
         model = fine_tune_expression(labelled.faces, names, subjects, epochs=options.epochs, seed=options.seed)
-        return Model(model.confidence, model.expression, model.action_units, {"data": made["data"], **model.made})
+        return replace(model, made=made)
 
     confidence = confidence or chosen_confidence(data, options)
     expert, weighted = grow_expert(labelled, options), options.method == "wls-rf"

@@ -5,6 +5,7 @@ This module is imported to print `--help`, so it imports nothing heavy.
 
 import math
 from dataclasses import asdict, dataclass, field, fields
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -114,3 +115,5 @@ class ActionUnitOptions(ForestOptions):
 def _check_method(method: str, known: tuple[str, ...]) -> None:
     if method not in known:
         raise UsageError(f"--method must be one of {', '.join(known)}, not {method!r}")
+    if method == "conv" and not find_spec("torch"):
+        raise UsageError('--method conv needs PyTorch: in the folder of mien, pip install ".[train]"')

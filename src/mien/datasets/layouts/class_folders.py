@@ -18,7 +18,7 @@ def read_class_folders(tree: Tree) -> pd.DataFrame:
         *folders, _ = match.string.removeprefix(f"{tree.root.as_posix()}/").split("/")
         splits = [folder for folder in folders if split_name(folder) in ("train", *HELD_OUT_SPLITS)]
         if levels := [folder for folder in folders if folder not in splits]:
-            rows.append(dict(enumerate(levels), path=match.string, split=next(iter(splits), None)))
+            rows.append(dict([*enumerate(levels), ("path", match.string), ("split", next(iter(splits), None))]))
     if not rows:
         raise DataError(f"{tree.root}: holds no labels.csv, no folder of images for each class, and no known database")
     table = pd.DataFrame(rows)

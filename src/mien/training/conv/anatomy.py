@@ -30,5 +30,5 @@ def unit_relevance(units: Sequence[str]) -> Array:
     for row, unit in zip(relevance, units, strict=True):
         for numbers, landmarks in _PLACES.items():
             if int(unit[2:]) in numbers:
-                row[:] = np.isin(POINTS[TRIANGLES], [*landmarks, *MIRROR[list(landmarks)]]).all(axis=1)
+                row[:] = np.isin(POINTS[TRIANGLES], np.r_[landmarks, MIRROR[np.array(landmarks)]]).all(axis=1)
     return relevance

@@ -125,7 +125,7 @@ class ExpertNetwork(nn.Module):
         is_fast = inputs.is_cuda or torch.cpu._is_avx512_bf16_supported()
         with torch.autocast(inputs.device.type, torch.bfloat16, enabled=is_fast):
             *_, (_, output) = self._activations(inputs)
-        visibility, classes, units = output.float().flatten(2).split([1, len(self.classes), len(self.units)], dim=1)
+        visibility, classes, units = torch.split(output.float().flatten(2), [1, len(self.classes), len(self.units)], 1)
         return Outputs(
             visibility[:, 0] @ visibility.new_tensor(AT_POINTS.T),
             (classes @ classes.new_tensor(AT_TRIANGLES.T)).transpose(1, 2),

@@ -51,7 +51,7 @@ class Paster:
         if kind < 0.25:
             return np.full(_SQUARE, tone, np.float32)
         if kind < 0.65 and self.scenery:
-            patch = np.rot90(self.scenery[rng.integers(len(self.scenery))], rng.integers(4))
+            patch = np.rot90(self.scenery[int(rng.integers(len(self.scenery)))], int(rng.integers(4)))
             return cv2.resize(patch.astype(np.float32), _SQUARE, interpolation=cv2.INTER_CUBIC)
         return np.asarray(tone + rng.uniform(3, 60) * _clouds(rng, *rng.integers(2, 40, 2)), np.float32)
 
