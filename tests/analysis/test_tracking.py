@@ -88,3 +88,10 @@ def test_the_table_and_the_stream_agree_and_no_state_is_kept(analyzer, tmp_path)
 def test_real_clips_have_the_same_people_in_the_same_order_throughout(analyzer, data, clip, people):
     orders = {tuple(ids_left_to_right(result.faces)) for result in analyzer.stream(data / "videos" / clip)}
     assert [len(order) for order in orders] == [people]
+
+
+@pytest.mark.shared
+def test_four_tiny_faces_keep_their_seats(analyzer, data):
+    results = [result.faces for result in analyzer.stream(data / "videos" / "classroom.gif")]
+    assert len({number for faces in results for number in faces.ids}) == 4
+    assert len({tuple(ids_left_to_right(faces)) for faces in results if len(faces) == 4}) == 1

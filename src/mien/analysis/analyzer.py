@@ -30,6 +30,8 @@ Source: TypeAlias = "str | os.PathLike[str] | Array | Image | Picture"
 
 # Reading this many rows together spreads NumPy's cost per call, and keeps each network's weights in the cache.
 _ROWS_AT_ONCE = 48
+# So does decoding this many pixels before looking at them.
+_PIXELS_AT_ONCE = 4_000_000
 
 
 class Analyzer:
@@ -75,7 +77,7 @@ class Analyzer:
         located: list[Located] = []
         problem = None
         try:
-            for frame in self._frames(source):
+            for frame in _decoded_ahead(self._frames(source)):
                 if max(len(frames), len(located)) >= _ROWS_AT_ONCE:
                     yield self.layout.rows(name, frames, self.reader.read(located))
                     frames, located = [], []
@@ -129,6 +131,20 @@ class Analyzer:
 def source_name(source: Source) -> str:
     """A file's path as it was given; pixels in memory have no name."""
     return os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+
+
+def _decoded_ahead(frames: Iterator[Frame]) -> Iterator[Frame]:
+    held: list[Frame] = []
+    try:
+        for frame in frames:
+            held.append(frame)
+            if len(held) * frame.picture.width * frame.picture.height > _PIXELS_AT_ONCE:
+                yield from held
+                held = []
+    except InputError:
+        yield from held
+        raise
+    yield from held
 
 
 def _as_picture(image: Source) -> Picture:

@@ -1,9 +1,12 @@
 """The `mien` command. Each command imports its work late, so that `--help` is quick."""
 
 import sys
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
+import mien
 from mien.cli.analyze import analyze
 from mien.cli.demo import demo
 from mien.cli.evaluate import evaluate
@@ -16,24 +19,47 @@ from mien.cli.reproduce_units import action_units, regions
 from mien.cli.train import train
 from mien.errors import MienError, UsageError
 
+
+class _PlainHelp(TyperGroup):
+    """Importing Rich would double the time of `mien --help`. The commands' own help needs its panels."""
+
+    def format_help(self, *arguments: Any) -> None:
+        self.rich_markup_mode = None
+        super().format_help(*arguments)
+
+
 app = typer.Typer(
+    cls=_PlainHelp,
     help="Facial expressions and action units from photos and video, with how much of each face was seen.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(demo)
-app.command()(analyze)
-app.command()(events)
-app.command()(summary)
-app.command()(render)
-app.command()(report)
-app.command()(live)
-app.command()(evaluate)
+app.command(short_help="Try mien on a sample portrait, clear and covered.")(demo)
+app.command(short_help="Read expressions and action units from images and videos.")(analyze)
+app.command(short_help="Find when each expression and action unit begins and ends.")(events)
+app.command(short_help="Sum up each person in each video or trial.")(summary)
+app.command(short_help="Draw the results on a photo or a video.")(render)
+app.command(short_help="Make one page for checking a study by eye.")(report)
+app.command(short_help="Watch a camera, with the results drawn on it.")(live)
+app.command(short_help="Score a model or a training method on labelled faces.")(evaluate)
 app.add_typer(train, name="train")
 reproduce.command()(action_units)
 reproduce.command()(regions)
 app.add_typer(reproduce, name="reproduce")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"mien {mien.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_print_version)] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -10,12 +10,15 @@ from mien.media.picture import Picture
 # A picture no larger than this is searched for a close-up only.
 _CLOSE_UP_PIXELS = 128
 # Tiles are sized for faces this many pixels wide or, if that is more, this share of the picture's longer side.
-_SMALLEST_FACE_PIXELS = 32
+_SMALLEST_FACE_PIXELS = 14
 _SMALLEST_FACE_SHARE = 1 / 40
 _FACES_ACROSS_A_TILE = 16
 # The landmark network's presence logit, and the detector's score, that need no second opinion.
 _CERTAIN_PRESENCE = 8.0
 _CERTAIN_SCORE = 0.75
+# Below those, the two are added up. On GENKI photos, nearly all covered faces reach this and few other things do.
+_PRESENCE_PER_SCORE = 40
+ENOUGH_SCORE = 0.58
 
 
 class Search(NamedTuple):
@@ -57,7 +60,7 @@ class FaceFinder:
         if side > _CLOSE_UP_PIXELS:
             searches.append(Search(self._far, whole(picture)))
         tile_side = _FACES_ACROSS_A_TILE * max(_SMALLEST_FACE_PIXELS, side * _SMALLEST_FACE_SHARE)
-        if side > 1.1 * tile_side:
+        if side > 1.5 * tile_side:
             searches += [Search(self._far, tile) for tile in tiles(picture, tile_side)]
         return searches
 
@@ -94,4 +97,5 @@ class FaceFinder:
     def _is_a_face(self, picture: Picture, fit: Fit, score: float) -> bool:
         if self._parts_seen is None:
             return fit.presence > 0 or score > _CERTAIN_SCORE
-        return (fit.presence > 0 or score > 0.5) and self.is_still_a_face(picture, fit)
+        evidence = score + fit.presence / _PRESENCE_PER_SCORE
+        return evidence > ENOUGH_SCORE and self.is_still_a_face(picture, fit, 1 if evidence > _CERTAIN_SCORE else 2)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 
 from mien.faces.detector import Square
-from mien.faces.finder import FaceFinder, Search
+from mien.faces.finder import ENOUGH_SCORE, FaceFinder, Search
 from mien.faces.fitter import Fit, has_settled
 from mien.faces.people import People, Person, look_of
 from mien.media.picture import Picture
@@ -32,19 +32,20 @@ class Tracker:
         fits, followed = self._follow(picture)
         if len(fits) < len(self._present):
             self._lost_at = time
-        missing = self._people.missing(self._present, time)
+        awaited = [one for one in self._people.missing(self._present, time) if time - one.seen_at < _WAIT_SECONDS]
         since = abs(time - self._searched_at)
         is_due = since >= (_SEARCH_EVERY if fits else _SEARCH_EVERY_WHEN_EMPTY)
-        new = self._returned(picture, time, missing, fits)
+        new = self._returned(picture, awaited, fits)
         if is_due or time - self._lost_at < _EAGER_SECONDS:
             new += self._search(picture, [fit.square for fit in fits + new])
         if is_due:
             self._searched_at = time
         squares = [fit.square for fit in fits + new]
-        awaited = [person.square for person in missing if time - person.seen_at < _WAIT_SECONDS]
-        is_crowded = any(_are_close(*pair) for pair in itertools.combinations(squares + awaited, 2))
+        places = squares + [person.square for person in awaited]
+        is_crowded = any(_are_close(*pair) for pair in itertools.combinations(places, 2))
         if new or is_crowded or any(len(people) > 1 for people in followed):
-            self._present = self._people.identify(picture, time, squares, [*followed, *([()] * len(new))])
+            followed += [self._lost_at_the_place_of(fit, awaited) for fit in new]
+            self._present = self._people.identify(picture, time, squares, followed)
         else:
             self._present = [people[0] for people in followed]
         fits += new
@@ -73,10 +74,14 @@ class Tracker:
                 followed[twin].append(person)
         return fits, followed
 
-    def _returned(self, picture: Picture, time: float, missing: list[Person], fits: list[Fit]) -> list[Fit]:
+    def _returned(self, picture: Picture, awaited: list[Person], fits: list[Fit]) -> list[Fit]:
         """Faces that are back where they were lost."""
-        places = [person.square for person in missing if time - person.seen_at < _WAIT_SECONDS]
-        return self._finder.confirm(picture, [(place, 0.0) for place in places], [fit.square for fit in fits])
+        places = [(person.square, ENOUGH_SCORE) for person in awaited]
+        return self._finder.confirm(picture, places, [fit.square for fit in fits])
+
+    def _lost_at_the_place_of(self, fit: Fit, awaited: list[Person]) -> list[Person]:
+        """A face that comes back covered or turned does not look like itself, so its place has to say who it is."""
+        return [] if self._finder.is_certain(fit) else [one for one in awaited if one.square.same_face_as(fit.square)]
 
     def _search(self, picture: Picture, known: list[Square]) -> list[Fit]:
         searches = self._finder.searches(picture)
@@ -87,7 +92,9 @@ class Tracker:
             others = [search for search in searches if search is not main] or [main]
             self._searches = itertools.cycle([search for other in others for search in (main, other)])
             return self._finder.search(picture, searches, known)
-        return self._finder.search(picture, [next(self._searches)], known)
+        turn = next(self._searches)
+        # With nobody in view there is time to look for a close-up as often as for the rest.
+        return self._finder.search(picture, searches[:2] if not known and turn in searches[:2] else [turn], known)
 
 
 def _are_close(one: Square, other: Square) -> bool:

@@ -16,7 +16,7 @@ LEFT_EYE = np.arange(42, 48)
 MOUTH = np.arange(48, 68)
 
 # `landmarks[..., POINTS, :]` gives the 49 points: no jaw line and no inner mouth corners.
-POINTS = np.setdiff1d(np.arange(17, 68), [60, 64])
+POINTS = np.r_[17:60, 61:64, 65:68]
 
 # The landmark that each one becomes in a mirror.
 MIRROR = np.array(

@@ -106,12 +106,13 @@ class Video:
         yield None  # drains the decoder
 
     def _packets(self) -> Iterator[Any]:
+        ticks = [float(stream.time_base or 0) for stream in self._container.streams]
         try:
             # Sound counts towards the declared length too, so every stream is followed.
             for packet in self._container.demux():
-                if (stamp := packet.dts if packet.pts is None else packet.pts) is not None and packet.time_base:
-                    tick = packet.time_base.numerator / packet.time_base.denominator
-                    self._read_until = max(self._read_until, (stamp + (packet.duration or 0)) * tick)
+                if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
+                    end = (stamp + (packet.duration or 0)) * ticks[packet.stream_index]
+                    self._read_until = max(self._read_until, end)
                 if packet.stream_index == self._stream.index and packet.size:
                     if packet.is_corrupt:
                         self._note_damage()

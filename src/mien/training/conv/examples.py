@@ -22,7 +22,7 @@ from mien.training.conv.anatomy import unit_relevance
 from mien.training.conv.eyelids import with_eye_shut
 from mien.training.conv.pastes import Paster
 
-_COVERED_SHARE, _DECOY_SHARE, _JOINED_SHARE, _NO_FACE_SHARE = 0.36, 0.12, 0.08, 0.015
+_COVERED_SHARE, _DECOY_SHARE, _JOINED_SHARE, _NO_FACE_SHARE = 0.36, 0.12, 0.08, 0.035
 _REFITTED_SHARE = 0.5
 _MIDDLE = (FACE_SIZE - 1) / 2
 _UPPER_FACE_ENDS = 64
@@ -155,12 +155,12 @@ class Examples:
         return _pasted(image, other_image, ramp[:, None] if axis else ramp), joined, local
 
     def _no_face(self, image: Array, rng: Generator) -> Array:
-        """What a track that has slipped off its face sees: scenery, or a scrap of a face."""
-        if rng.random() < 0.6:
-            return self._paster.texture(image, rng).clip(0, 255)
-        factor = cmath.rect(rng.uniform(2, 4), rng.uniform(-3, 3))
+        """What a false detection or a slipped track sees: scenery, lettering, a scrap of a face, or a distant one."""
+        if (kind := rng.random()) < 0.7:
+            return (self._paster.texture if kind < 0.25 else self._paster.doodle)(image, rng).clip(0, 255)
+        factor = cmath.rect(rng.uniform(2, 4) if kind < 0.88 else rng.uniform(0.2, 0.35), rng.uniform(-3, 3))
         scrap = Similarity(factor, _MIDDLE * (1 + 1j) - factor * complex(*rng.uniform(20, 108, 2)))
-        return cv2.warpAffine(image, scrap.matrix, (FACE_SIZE, FACE_SIZE), borderMode=cv2.BORDER_REPLICATE)
+        return cv2.warpAffine(image, scrap.matrix, (FACE_SIZE, FACE_SIZE), borderMode=cv2.BORDER_REFLECT)
 
     def _refitted(self, image: Array, landmarks: Array) -> Array:
         points = landmarks[:, 0] + 1j * landmarks[:, 1]

@@ -55,6 +55,20 @@ class Paster:
             return cv2.resize(patch.astype(np.float32), _SQUARE, interpolation=cv2.INTER_CUBIC)
         return np.asarray(tone + rng.uniform(3, 60) * _clouds(rng, *rng.integers(2, 40, 2)), np.float32)
 
+    def doodle(self, image: Array, rng: Generator) -> Array:
+        """Thick letters and rings on a texture, which detectors take for faces."""
+        canvas = self.texture(image, rng).clip(0, 255).astype(np.uint8)
+        for _ in range(rng.integers(2, 8)):
+            at, tone, width = rng.integers(0, FACE_SIZE, 2).tolist(), (rng.uniform(0, 255),), int(rng.integers(1, 12))
+            if rng.random() < 0.5:
+                cv2.putText(canvas, chr(rng.integers(48, 123)), (at[0] - 20, at[1]), 0, rng.uniform(1, 4), tone, width)
+            else:
+                axes = rng.integers(4, 55, 2).tolist()
+                cv2.ellipse(canvas, at, axes, rng.uniform(0, 180), 0, 360, tone, width if rng.random() < 0.5 else -1)
+        turn = cv2.getRotationMatrix2D((FACE_SIZE / 2, FACE_SIZE / 2), rng.uniform(0, 360), 1)
+        turned = cv2.warpAffine(canvas.astype(np.float32), turn, _SQUARE, borderMode=cv2.BORDER_REFLECT)
+        return cv2.GaussianBlur(turned, (0, 0), rng.uniform(0.3, 3))
+
     def _shape(self, image: Array, landmarks: Array, rng: Generator) -> tuple[Array, Array]:
         target = _TARGETS[rng.choice(len(_TARGETS), p=_TARGET_SHARES)]
         if target is None:
