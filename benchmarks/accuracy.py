@@ -1,4 +1,4 @@
-"""The default model's figures, on faces it was not trained on: python -m benchmarks.accuracy DATA_FOLDER [MODEL]
+"""A bundled model's figures, on faces it was not trained on: python -m benchmarks.accuracy DATA_FOLDER [MODEL]
 
 With PEER set to the Python of an environment that holds fer, and PEER_SCRIPT to its runner, fer is scored beside it.
 """
@@ -19,6 +19,7 @@ from mien.analysis.steady import read_steadily
 from mien.datasets import LabelledFaces, load_faces
 from mien.datasets.pictures import map_pictures
 from mien.evaluation.evaluate import evaluate_model
+from mien.evaluation.report import shown
 from mien.faces.aligned import AlignedFaces
 from mien.facs import EXPRESSIONS
 from mien.models.fusion import HIDDEN_BELOW, part_confidence
@@ -40,7 +41,9 @@ def expressions(folder: Path, model: Model) -> None:
         occluder = kind and Occluder.named(kind)
         report = evaluate_model(data, model, task="expression", cropped=True, occluder=occluder, tell=lambda _: None)
         figures = report.figures["expression"]
-        print(name, kind or "clear", {key: value for key, value in figures.items() if key != "confusion"})
+        shares = (shown(figures[metric]) for metric in ("accuracy", "mean_class_accuracy", "calibration_error"))
+        recall = [f"{row[at] / sum(row):.0%}" for at, row in enumerate(figures["confusion"])]
+        print(f"{name}, {kind or 'clear'}, {figures['faces']} faces:", *shares, "by class:", *recall)
 
 
 def fer_beside(folder: Path) -> None:
@@ -62,7 +65,7 @@ def fer_beside(folder: Path) -> None:
 
 def action_units(folder: Path, model: Model, test: LabelledFaces) -> None:
     labels = folder / "action-units" / "validation" / "labels.csv"
-    print(evaluate_model(labels, model, task="action_units", cropped=True, tell=lambda _: None).figures["action_units"])
+    print(evaluate_model(labels, model, task="action_units", cropped=True, tell=lambda _: None))
     genki = test[test.table.dataset == "genki"]
     units = read_steadily(model, genki.faces).action_units
     area = roc_auc_score(genki.table.smile, units.probability[:, units.units.index("AU12")])
@@ -80,6 +83,7 @@ def really_hidden(model: Model, test: LabelledFaces) -> None:
 
 def pasted_covers(folder: Path, model: Model, lab: dict[str, LabelledFaces]) -> None:
     """Whether the covered part is called hidden, and how far the AUs still in view move from their clear scores."""
+    local = [model.action_units.units.index(unit) for unit in ("AU04", "AU12")]
     for name, data in lab.items():
         clear = read_steadily(model, data.faces).action_units.probability
         for kind, parts in (("eyes", [0, 1]), ("mouth", [3]), ("mask", [3]), ("hand", [3])):
@@ -91,6 +95,7 @@ def pasted_covers(folder: Path, model: Model, lab: dict[str, LabelledFaces]) -> 
             seen = readings[0].action_units.confidence >= HIDDEN_BELOW
             drift = [np.abs(r.action_units.probability - clear[covered.table.row])[seen].mean() for r in readings]
             print(f"{name}, {kind}: {caught:.1%} hidden; other AUs move {drift[0]:.3f} ({drift[1]:.3f} unsteadied)")
+            print("  confidence of AU04 and AU12:", readings[0].action_units.confidence[:, local].mean(axis=0).round(2))
 
 
 def false_alarms(folder: Path, model: Model, test: LabelledFaces, lab: dict[str, LabelledFaces]) -> None:
@@ -116,8 +121,10 @@ def false_alarms(folder: Path, model: Model, test: LabelledFaces, lab: dict[str,
     for look, images in looks.groupby("look").image:
         groups[f"GENKI, {look} (model-labelled)"] = genki[genki.table.image.isin(images)].faces
     for name, faces in groups.items():
-        loses = read_steadily(model, faces).action_units.confidence.min(axis=1) < HIDDEN_BELOW
-        print(f"{name}: {loses.sum()} of {len(faces)} clear faces lose an AU ({loses.mean():.1%})")
+        reading = read_steadily(model, faces)
+        loses = reading.action_units.confidence.min(axis=1) < HIDDEN_BELOW
+        parts = (part_confidence(reading.point_confidence) < HIDDEN_BELOW).any(axis=1)
+        print(f"{name}, {len(faces)} clear faces: {loses.mean():.1%} lose an AU, and {parts.mean():.1%} a part")
 
 
 def rendered(folder: Path, model: Model) -> None:
@@ -155,7 +162,8 @@ def main(folder: Path, model: Model) -> None:
     really_hidden(model, test)
     pasted_covers(folder, model, lab)
     false_alarms(folder, model, test, lab)
-    rendered(folder, model)
+    if model.action_units.graded_units:
+        rendered(folder, model)
     if "PEER" in os.environ:
         fer_beside(folder)
 

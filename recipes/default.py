@@ -31,7 +31,7 @@ from recipes.heads import rendered_faces
 SEED = 0
 N_RENDERED = 5000
 # Steps and the peak learning rate. After each round the network labels the AUs of unlabelled faces for the next.
-ROUNDS = ((3000, 3e-3), (5000, 2e-3), (7000, 1.5e-3))
+ROUNDS = ((3000, 3e-3), (5000, 2e-3), (4000, 1e-3))
 # Only once there is a teacher: it knows the state of the other eye.
 BLINK_SHARE = 0.04
 CLASS_BALANCE = 0.4

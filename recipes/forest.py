@@ -18,7 +18,7 @@ from mien.models.stages import Expert
 from mien.models.storage import BUNDLED, save_model
 from mien.training.action_units import grow_units, train_action_units
 from mien.training.autoencoder import train_autoencoder
-from mien.training.expression import train_expression
+from mien.training.expression import grow_expert, train_expression
 from mien.training.labels import unit_states
 from mien.training.options import ActionUnitOptions, AutoencoderOptions, ExpressionOptions
 from recipes.corpus import load_corpus
@@ -26,6 +26,8 @@ from recipes.corpus import load_corpus
 AUTOENCODER = AutoencoderOptions()
 # Nothing is downsampled: FER+ has so little disgust that a balanced tree would see a twentieth of the faces.
 EXPRESSION = ExpressionOptions(trees=1000, locality=0.15, class_ratio=1000, min_split=20, balance=0.35)
+# A second first layer, for the action units alone (the paper's M2): smaller masks, and more of the rare expressions.
+FINE_EXPRESSION = ExpressionOptions(trees=600, locality=0.03, class_ratio=4, min_split=20, seed=1)
 UNITS = ActionUnitOptions(class_ratio=4, min_split=10)
 MIN_AUC = 0.8
 
@@ -35,7 +37,7 @@ def build(data_folder: Path) -> Model:
     data = corpus[corpus.table.split == "train"]
     confidence = clear_face_autoencoder(data)
     model = train_expression(data, EXPRESSION, confidence=confidence)
-    experts = [model.expression.expert]
+    experts = [model.expression.expert, grow_expert(data, FINE_EXPRESSION, model.expression.expert.pool)]
     coded = corpus[corpus.table.has_action_units & (corpus.table.split != "test")]
     areas = out_of_bag_areas(coded, experts)
     coded = coded.with_table(coded.table.drop(columns=areas.index[areas < MIN_AUC]))
@@ -43,6 +45,7 @@ def build(data_folder: Path) -> Model:
     made = model.made | {
         "recipe": "recipes/forest.py",
         "autoencoder": AUTOENCODER.described(),
+        "second_first_layer": FINE_EXPRESSION.described(),
         "action_units": units.made | {"labels": "model-labelled", "out_of_bag_auc": areas.round(3).to_dict()},
     }
     return replace(model, action_units=units.action_units, made=made)

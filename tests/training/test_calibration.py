@@ -25,6 +25,13 @@ def test_balance_makes_the_classes_equally_likely():
     )
 
 
+def test_more_frames_of_the_same_subjects_teach_nothing_more():
+    votes, _, labels = (values[:60] for values in timid_votes([1, 1, 1]))
+    frames = np.arange(60).repeat(50)
+    once, repeated = fit_calibration(votes, labels), fit_calibration(votes[frames], labels[frames], frames)
+    assert_allclose(repeated(votes), once(votes), atol=0.05)
+
+
 def test_platt_finds_a_known_slope_and_offset():
     rng = np.random.default_rng(0)
     scores = rng.normal(size=20_000)

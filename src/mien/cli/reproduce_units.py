@@ -31,7 +31,7 @@ def action_units(
     **typed: Any,
 ) -> None:
     """Sections 4.4 and 6.4 of the first paper: AUs from LEPs, SO and MO, M1 and M2, relevance and confidence."""
-    for name in ("method", "tied", "epochs"):
+    for name in ("method", "local", "tied", "epochs"):
         if typed.get(name) is not None:
             raise UsageError(f"--{name} does not go with `mien reproduce action-units`, which runs lep-so and lep-mo")
     if expression_data and typed.get("leps"):

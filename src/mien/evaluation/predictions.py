@@ -95,10 +95,11 @@ def expressions_out_of_bag(clear: LabelledFaces, shown: LabelledFaces, options: 
     clear_votes = vote(clear)
     shown_votes = clear_votes.copy() if shown is clear else vote(shown)
     labels, voted = class_numbers(clear.table, expert.classes), ~np.isnan(clear_votes[:, 0])
+    subjects = clear.table.subject.to_numpy(object)
     for others, rows in _calibration_folds(clear, shown, options.seed):
         # Calibration would rule out a class that the other subjects do not show.
-        if len(set(labels[others & voted])) == len(expert.classes):
-            calibration = fit_calibration(clear_votes[others & voted], labels[others & voted], balance=options.balance)
+        if len(set(labels[used := others & voted])) == len(expert.classes):
+            calibration = fit_calibration(clear_votes[used], labels[used], subjects[used], balance=options.balance)
             shown_votes[rows] = calibration(shown_votes[rows])
     return Predictions.of(shown, expert.classes, shown_votes)
 

@@ -69,7 +69,9 @@ class FaceFinder:
         fits: list[Fit] = []
         for detector, window in searches:
             fits += self.confirm(picture, detector(picture, window), [*known, *(fit.square for fit in fits)])
-        return sorted(fits, key=lambda fit: -fit.square.side)
+        others = [*known, *(fit.square for fit in fits)]
+        real = [fit for fit in fits if self.is_certain(fit) or not any(_is_worn_by(fit.square, one) for one in others)]
+        return sorted(real, key=lambda fit: -fit.square.side)
 
     def confirm(self, picture: Picture, places: Sequence[tuple[Square, float]], known: Sequence[Square]) -> list[Fit]:
         """Fit at each place, given with its detector score, and keep the faces that are real and new."""
@@ -99,3 +101,9 @@ class FaceFinder:
             return fit.presence > 0 or score > _CERTAIN_SCORE
         evidence = score + fit.presence / _PRESENCE_PER_SCORE
         return evidence > ENOUGH_SCORE and self.is_still_a_face(picture, fit, 1 if evidence > _CERTAIN_SCORE else 2)
+
+
+def _is_worn_by(square: Square, wearer: Square) -> bool:
+    """Larger than life, and on someone's chest. A print on a shirt looks to every network like a face in a mask."""
+    place = (square.centre - wearer.centre) / wearer.side
+    return square.side > 1.5 * wearer.side and abs(place.real) < 1 and 1 < place.imag < 4

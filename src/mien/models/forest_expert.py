@@ -15,8 +15,6 @@ from mien.forest.sampling import Bags, subject_keys
 from mien.geometry.mesh import N_TRIANGLES
 from mien.models.stages import LocalPredictions
 
-_FACES_AT_ONCE = 64
-
 
 @dataclass(frozen=True, eq=False)
 class ForestExpert:
@@ -57,12 +55,7 @@ class ForestExpert:
         return np.asarray((places / places.sum(axis=1, keepdims=True)).sum(axis=0) / max(len(places), 1))
 
     def _predict(self, faces: AlignedFaces, keys: Array | None) -> LocalPredictions:
-        leps = np.empty((len(faces), N_TRIANGLES, len(self.classes)), np.float32)
-        weights = np.empty((len(faces), N_TRIANGLES), np.float32)
-        for start in range(0, len(faces), _FACES_AT_ONCE):
-            rows = slice(start, start + _FACES_AT_ONCE)
-            voting = None if keys is None else self.bags.out_of_bag(keys[rows])
-            sums, weights[rows] = self.forest.tally(self.pool.values(faces[rows]), self._ballot, voting)
-            sums += 1e-12
-            leps[rows] = sums / sums.sum(axis=2, keepdims=True)
-        return LocalPredictions(leps, weights)
+        voting = None if keys is None else self.bags.out_of_bag(keys)
+        sums, weights = self.forest.tally(faces.derived(self.pool.values), self._ballot, voting)
+        sums += 1e-12
+        return LocalPredictions(sums / sums.sum(axis=2, keepdims=True), weights)

@@ -31,17 +31,19 @@ def log_odds(votes: Array) -> Array:
 class LepUnits:
     """Each unit has an equal run of the trees, whose roots split for it.
 
-    A single-output tree votes for that unit alone, and a multi-output tree for all.
+    A tree votes for the units of that one's group: for it alone, if the trees are single-output.
     """
 
     units: tuple[str, ...]
     experts: tuple[Expert, ...]
     forest: Forest
+    groups: Array  # (n_units,) uint8
     platt: Array  # (n_units, 2) float32: the slope and offset that calibrate the log odds of the votes
 
     def __post_init__(self) -> None:
         check_names("units", self.units)
         check_array("platt", self.platt, np.float32, (len(self.units), 2))
+        check_array("groups", self.groups, np.uint8, (len(self.units),))
         if not (
             isinstance(self.forest, Forest)
             and self.units
@@ -73,14 +75,15 @@ class LepUnits:
 
     @cached_property
     def _ballot(self) -> Ballot:
-        n_groups = len(self.units) // self.forest.votes.shape[1]
-        return Ballot.of(np.eye(n_groups).repeat(self.forest.n_trees // n_groups, axis=0))
+        of_trees = self.groups.repeat(self.forest.n_trees // len(self.units))
+        return Ballot.of(np.eye(int(self.groups.max()) + 1)[of_trees])
 
     def votes(self, values: Array, voting: Array | None = None) -> Array:
         """(n, n_units): the share of the votes for "present", from `lep_values`. NaN where no tree votes."""
         sums, weights = self.forest.tally(values, self._ballot, voting)
+        outputs = np.arange(len(self.units)) % self.forest.votes.shape[1]
         with np.errstate(invalid="ignore"):
-            return np.asarray((sums / weights[..., None]).reshape(len(values), len(self.units)))
+            return np.asarray(sums[:, self.groups, outputs] / weights[:, self.groups])
 
     def probability(self, votes: Array) -> Array:
         return np.asarray(0.5 + 0.5 * np.tanh(0.5 * (log_odds(votes) * self.platt[:, 0] + self.platt[:, 1])))

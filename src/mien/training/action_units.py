@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from mien.models.lep_units import LepUnits, lep_values, log_odds
 from mien.models.model import Model
 from mien.models.stages import ActionUnitHead, Confidence, Expert
 from mien.models.storage import load_model
+from mien.training.anatomy import WHOLE, ZONES, unit_zones
 from mien.training.autoencoder import chosen_confidence
 from mien.training.calibration import fit_platt
 from mien.training.growing import TreePlan, grow_trees
@@ -84,20 +86,27 @@ def grow_units(data: LabelledFaces, options: ActionUnitOptions, experts: Sequenc
             ]
         )
 
-    def candidates() -> list[Candidates]:
-        return [Candidates(np.arange(n_features), options.candidates)]
+    def candidates(zone: int) -> list[Candidates]:
+        return [Candidates(np.flatnonzero(ZONES[zone].repeat(n_features // N_TRIANGLES)), options.candidates)]
 
+    zones, numbers = unit_zones(units) if options.local else np.full(len(units), WHOLE), np.arange(len(units))
+    if options.method == "lep-mo":
+        # A copy of the labels for each zone, in which the other zones' units are unknown.
+        groups, tasks = zones, np.hstack([np.where(zones == zone, labels, UNKNOWN) for zone in range(len(ZONES))])
+        learned = [(slice(zone * len(units), (zone + 1) * len(units)), unit) for unit, zone in enumerate(zones)]
+    else:
+        groups, tasks, learned = numbers, labels, [(slice(unit, unit + 1), 0) for unit in numbers]
     plans = [
-        TreePlan(candidates, slice(None), unit)
-        if options.method == "lep-mo"
-        else TreePlan(candidates, slice(unit, unit + 1))
-        for unit in range(len(units))
+        TreePlan(partial(candidates, zone), columns, root)
+        for zone, (columns, root) in zip(zones, learned, strict=True)
         for _ in range(options.trees)
     ]
     rng = np.random.default_rng(options.seed)
-    trees, bags = grow_trees(data, labels, plans, measure, n_features=n_features, n_classes=2, options=options, rng=rng)
+    trees, bags = grow_trees(data, tasks, plans, measure, n_features=n_features, n_classes=2, options=options, rng=rng)
     forest = Forest.from_trees([tree._replace(shares=tree.shares[..., 1]) for tree in trees], n_features)
-    head = LepUnits(units, tuple(experts), forest, np.tile(np.array([1, 0], np.float32), (len(units), 1)))
+    head = LepUnits(
+        units, tuple(experts), forest, groups.astype(np.uint8), np.tile(np.array([1, 0], np.float32), (len(units), 1))
+    )
 
     def vote(rows: slice) -> Array:
         values = measure(data.stored[np.arange(rows.start, rows.stop)].aligned(), subjects[rows])

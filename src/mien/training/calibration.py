@@ -12,17 +12,21 @@ _MIXING_PENALTY = 10.0
 _SCALE_PENALTY = 0.1
 
 
-def fit_calibration(votes: Array, labels: Array, *, balance: float = 0.0, floor: float = 0.01) -> Calibration:
+def fit_calibration(
+    votes: Array, labels: Array, subjects: Array | None = None, *, balance: float = 0.0, floor: float = 0.01
+) -> Calibration:
     """Fit on the (n, n_classes) votes for faces that the voters never saw.
 
-    `labels` is (n,) class numbers, or (n, n_classes) shares. With `balance` 0 the classes are taken to be as frequent
-    as they are here, and with 1 equally frequent.
+    `labels` is (n,) class numbers. With `balance` 0 the classes are taken to be as frequent as they are here, and
+    with 1 equally frequent.
     """
     n_classes = votes.shape[1]
     identity = np.eye(n_classes)
-    targets = identity[labels] if labels.ndim == 1 else labels
+    targets = identity[labels]
     weights = targets * np.maximum(targets.sum(axis=0), 1) ** -balance
-    weights *= len(votes) / weights.sum()
+    # One subject's faces of a class are right or wrong together, so they are worth one face against the penalties.
+    worth = len(votes) if subjects is None else len(set(zip(subjects.tolist(), labels.tolist(), strict=True)))
+    weights *= worth / weights.sum()
     # One imagined error keeps a small set that is all read rightly from giving certainty.
     weights += weights.sum(axis=1, keepdims=True) / (len(votes) * n_classes)
     totals = weights.sum(axis=1, keepdims=True)

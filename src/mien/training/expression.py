@@ -49,19 +49,21 @@ def train_expression(
     labels, voted = class_numbers(labelled.table, classes)[rows], ~np.isnan(votes[:, 0])
     # A class that one subject alone shows is never seen out of bag, and calibration would learn to rule it out.
     calibrated = voted.any() and labelled.table.groupby("expression").subject.nunique().min() > 1
-    calibration = fit_calibration(votes[voted], labels[voted], balance=options.balance) if calibrated else None
-    if calibration is not None:
+    calibration = None
+    if calibrated:
+        subjects = subjects_of(labelled[rows[voted]])
+        calibration = fit_calibration(votes[voted], labels[voted], subjects, balance=options.balance)
         made["out_of_bag_accuracy"] = float(np.mean(calibration(votes[voted]).argmax(axis=1) == labels[voted]))
     return Model(confidence, ExpressionHead(expert, weighted, calibration), made=made)
 
 
-def grow_expert(data: LabelledFaces, options: ExpressionOptions) -> ForestExpert:
-    """The forest alone. For rs-rf, every tree's mask is the whole face."""
+def grow_expert(data: LabelledFaces, options: ExpressionOptions, shared: FeaturePool | None = None) -> ForestExpert:
+    """The forest alone. For rs-rf, every tree's mask is the whole face. Forests that share a pool measure it once."""
     classes = expression_classes(data.table)
     data = data[data.table.expression.notna().to_numpy()]
     rng = np.random.default_rng(options.seed)
     masks = random_masks(options.trees, np.inf if options.method == "rs-rf" else options.locality, rng)
-    pool = FeaturePool.draw(masks, data[np.sort(rng.permutation(len(data))[:_FACES_FOR_BOUNDS])].faces, rng)
+    pool = shared or FeaturePool.draw(masks, data[np.sort(rng.permutation(len(data))[:_FACES_FOR_BOUNDS])].faces, rng)
 
     def candidates(mask: Array) -> list[Candidates]:
         return list(map(Candidates, pool.within(mask), (options.distances, options.angles, options.histograms)))

@@ -102,6 +102,7 @@ class ActionUnitOptions(ForestOptions):
     leps: tuple[str, ...] = _option(
         ("forest",), "Forest", "A model whose local expression predictions feed the trees. Repeat it for several (M2)."
     )
+    local: bool = _option(True, "Forest", "Read each action unit from its own half of the face only.")
     tied: bool = _option(False, "Network", "Share weights between mirrored regions, for --method region-net.")
 
     def __post_init__(self) -> None:

@@ -18,7 +18,7 @@ from mien.geometry.mesh import FACE_SIZE, MEAN_POINTS, N_TRIANGLES, TRIANGLE_CEN
 from mien.geometry.similarity import Similarity
 from mien.media.picture import ArrayPicture
 from mien.models.conv import network_input
-from mien.training.conv.anatomy import unit_relevance
+from mien.training.anatomy import UPPER, unit_zones
 from mien.training.conv.eyelids import with_eye_shut
 from mien.training.conv.pastes import Paster
 
@@ -75,8 +75,7 @@ class Examples:
         self._faces, self._labels, self._paster = faces, labels, paster
         self._units, self._blink_share = np.array(units, str)[:, None], blink_share
         self._bounds = np.cumsum(shares / shares.sum())
-        relevance = unit_relevance(units)
-        self._is_upper_unit = relevance @ TRIANGLE_CENTRES[:, 1] / relevance.sum(axis=1) < _UPPER_FACE_ENDS
+        self._is_upper_unit = unit_zones(units) == UPPER
         self._fitter = Fitter()
 
     def batch(self, size: int, rng: Generator) -> Example:

@@ -40,7 +40,8 @@ def fine_tune_expression(faces: AlignedFaces, labels: Array, subjects: Array, *,
     rows = np.flatnonzero(kept_back)
     readings = [model.read(faces[rows[batch]]) for batch in batches(len(rows))]
     votes = np.concatenate([reading.expression.probabilities for reading in readings if reading.expression])
-    return Model(bundled, ExpressionHead(expert, calibration=fit_calibration(votes, numbers[rows], floor=1e-3)))
+    calibration = fit_calibration(votes, numbers[rows], np.asarray(subjects)[rows], floor=1e-3)
+    return Model(bundled, ExpressionHead(expert, calibration=calibration))
 
 
 def fine_tune_action_units(

@@ -15,7 +15,7 @@ from mien.files import written_atomically
 from mien.geometry.landmarks import PARTS
 from mien.geometry.mesh import TRIANGLE_SIDES, TRIANGLES
 from mien.models.conv import STRONG_LOG_ODDS, ConvExpert
-from mien.training.conv.anatomy import unit_relevance
+from mien.training.anatomy import unit_relevance
 from mien.training.conv.examples import Example, Examples
 from mien.training.conv.network import ExpertNetwork
 from mien.training.running import with_progress

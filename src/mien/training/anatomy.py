@@ -1,4 +1,4 @@
-"""Where on the mesh each action unit shows. The network's evidence for a unit is taken there, and only there."""
+"""Where on the mesh each action unit shows. Evidence for a unit is taken there, so that a cover elsewhere spares it."""
 
 from collections.abc import Sequence
 
@@ -22,6 +22,17 @@ _PLACES = {
     (38, 39): (29, 30, 31, 32, 33),
     (8, 18, 19, *range(21, 38)): tuple(MOUTH),
 }
+# The triangles of the brows, eyes and bridge of the nose; of the mouth and nostrils; and of the whole face.
+UPPER, LOWER, WHOLE = range(3)
+ZONES = np.array(
+    [np.isin(POINTS[TRIANGLES], zone).all(axis=1) for zone in (np.r_[17:30, 36:48], np.r_[31:36, MOUTH], POINTS)]
+)
+
+
+def unit_zones(units: Sequence[str]) -> Array:
+    """(n_units,): the row of `ZONES` that shares most with each unit's own triangles."""
+    relevance = unit_relevance(units)
+    return np.where(relevance.all(axis=1), WHOLE, (relevance @ ZONES[:WHOLE].T).argmax(axis=1))
 
 
 def unit_relevance(units: Sequence[str]) -> Array:
