@@ -44,7 +44,7 @@ class Tracker:
         places = squares + [person.square for person in awaited]
         is_crowded = any(_are_close(*pair) for pair in itertools.combinations(places, 2))
         if new or is_crowded or any(len(people) > 1 for people in followed):
-            followed += [self._lost_at_the_place_of(fit, awaited) for fit in new]
+            followed += [self._lost_near(fit, awaited, fits) for fit in new]
             self._present = self._people.identify(picture, time, squares, followed)
         else:
             self._present = [people[0] for people in followed]
@@ -79,8 +79,10 @@ class Tracker:
         places = [(person.square, ENOUGH_SCORE) for person in awaited]
         return self._finder.confirm(picture, places, [fit.square for fit in fits])
 
-    def _lost_at_the_place_of(self, fit: Fit, awaited: list[Person]) -> list[Person]:
-        """A face that comes back covered or turned does not look like itself, so its place has to say who it is."""
+    def _lost_near(self, fit: Fit, awaited: list[Person], others: list[Fit]) -> list[Person]:
+        """A face that comes back covered, turned or behind another does not look like itself, so its place decides."""
+        if any(_are_close(fit.square, other.square) for other in others):
+            return [one for one in awaited if abs(one.square.centre - fit.square.centre) < 2.5 * fit.square.side]
         return [] if self._finder.is_certain(fit) else [one for one in awaited if one.square.same_face_as(fit.square)]
 
     def _search(self, picture: Picture, known: list[Square]) -> list[Fit]:
