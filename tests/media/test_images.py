@@ -11,7 +11,7 @@ from PIL import Image
 from mien.errors import InputError
 from mien.geometry.similarity import Similarity
 from mien.media.images import picture_from_array, read_image
-from mien.media.picture import ArrayPicture
+from mien.media.picture import ArrayPicture, ReducedPicture
 
 Turn = Image.Transpose
 # How a camera stores an upright scene under each orientation tag.
@@ -100,3 +100,15 @@ def test_sampling_lands_where_the_transform_says_at_any_scale(seed):
 def test_shrinking_averages_fine_detail():
     noise = np.random.default_rng(0).integers(0, 256, (1024, 1024), np.uint8)
     assert ArrayPicture(noise).sample_grey(Similarity(1 / 16, 0), 64).std() < noise.std() / 10
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6])
+def test_a_large_jpeg_is_sampled_as_its_whole_pixels_are(tmp_path, astronaut, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(astronaut).resize((4104, 1200)).save(tmp_path / "a.jpg", exif=exif, quality=95)
+    reduced, whole = read_image(tmp_path / "a.jpg"), read_image(tmp_path / "a.jpg", reduce=False)
+    assert isinstance(reduced, ReducedPicture) and (reduced.width, reduced.height) == (whole.width, whole.height)
+    assert np.array_equal(reduced.rgb(), whole.rgb())
+    squares = [picture.sample_grey(Similarity(0.25, -100 - 90j), 128).astype(int) for picture in (reduced, whole)]
+    assert np.abs(squares[0] - squares[1]).mean() < 1

@@ -8,16 +8,20 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from mien.arrays import Array
 from mien.errors import InputError
-from mien.media.picture import ArrayPicture
+from mien.media.picture import ArrayPicture, Picture, ReducedPicture
 
 MAX_PIXELS = 200_000_000
+# A large JPEG is decoded at a half, a quarter or an eighth, down to this longer side. The smallest face that is looked
+# for is then 50 pixels wide, which is as much as the models use.
+_ENOUGH_PIXELS = 2000
+_ORIENTATION_TAG = 0x0112
 
 # Pillow refuses twice its limit and only warns below that. Its own is lower than a 200-megapixel phone's photos.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2)
 
 
-def read_image(path: Path) -> ArrayPicture:
+def read_image(path: Path, *, reduce: bool = True) -> Picture:
     import pillow_heif
 
     pillow_heif.register_heif_opener()
@@ -26,7 +30,15 @@ def read_image(path: Path) -> ArrayPicture:
         with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise too_large
-            return picture_from_pil(image)
+            width, height = image.size
+            if reduce and (share := _ENOUGH_PIXELS / max(width, height)) <= 0.5:
+                image.draft(None, (max(int(width * share), 1), max(int(height * share), 1)))
+            picture = picture_from_pil(image)
+            if image.size == (width, height):
+                return picture
+            if image.getexif().get(_ORIENTATION_TAG) in (5, 6, 7, 8):
+                width, height = height, width
+            return ReducedPicture(picture, width, height, lambda: read_image(path, reduce=False).rgb())
     except Image.DecompressionBombError:
         raise too_large from None
     except UnidentifiedImageError:
@@ -36,7 +48,7 @@ def read_image(path: Path) -> ArrayPicture:
 
 
 def picture_from_pil(image: Image.Image) -> ArrayPicture:
-    if image.getexif().get(0x0112, 1) != 1:
+    if image.getexif().get(_ORIENTATION_TAG, 1) != 1:
         image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):
         # Pillow would clip 16 bits to 8, not scale them.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -58,6 +59,24 @@ class ArrayPicture(Picture):
     def sample_grey(self, to_square: Similarity, size: int) -> Array:
         square = sample_plane(self.pixels, to_square.matrix, size)
         return square if square.ndim == 2 else cv2.cvtColor(square, cv2.COLOR_RGB2GRAY)
+
+
+class ReducedPicture(Picture):
+    """A picture that is sampled from a smaller copy. `read_whole` gives its own pixels, if they are ever wanted."""
+
+    def __init__(self, small: Picture, width: int, height: int, read_whole: Callable[[], Array]) -> None:
+        self._small, self.width, self.height, self._read_whole = small, width, height, read_whole
+        step = round(max(width, height) / max(small.width, small.height))
+        self._from_small = Similarity(step, (step - 1) / 2 * (1 + 1j))
+
+    def rgb(self) -> Array:
+        return self._read_whole()
+
+    def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
+        return self._small.sample_rgb(self._from_small.then(to_square), size, black_border=black_border)
+
+    def sample_grey(self, to_square: Similarity, size: int) -> Array:
+        return self._small.sample_grey(self._from_small.then(to_square), size)
 
 
 def _as_rgb(pixels: Array) -> Array:
