@@ -192,7 +192,9 @@ def test_an_input_that_kills_every_worker_stops_no_other(monkeypatch):
 
 
 def test_ctrl_c_and_a_killed_worker_lose_nothing_and_leave_nothing_unfinished():
-    script = "import mien.cli, mien.analysis.batches.batch as b; b.EFFORT_PER_WORKER = 1e-9; mien.cli.main()"
+    # A test run that was started in the background passes on an ignored SIGINT.
+    script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    script += "import mien.cli, mien.analysis.batches.batch as b; b.EFFORT_PER_WORKER = 1e-9; mien.cli.main()"
     command = ["-c", script, "analyze", long_videos(6), "-o", "out", "--jobs", "2"]
     with ExitStack() as stack:
         run = started(stack, *command)
