@@ -127,6 +127,17 @@ def false_alarms(folder: Path, model: Model, test: LabelledFaces, lab: dict[str,
         print(f"{name}, {len(faces)} clear faces: {loses.mean():.1%} lose an AU, and {parts.mean():.1%} a part")
 
 
+def grades(model: Model, unseen: LabelledFaces) -> None:
+    """Whether intensity puts the faces labelled strong above the others on which the unit is present."""
+    coded, expert = unseen[unseen.table.has_action_units], model.action_units
+    for unit, intensity in zip(expert.units, expert.score(coded.faces).side_intensity.max(axis=2).T, strict=True):
+        present = (coded.table[unit] == 1).to_numpy()
+        strong = coded.table.strong.str.contains(unit)[present]
+        if strong.nunique() == 2:
+            area = roc_auc_score(strong, intensity[present])
+            print(f"{unit}: {strong.sum()} strong of {len(strong)} present, AUC {area:.2f}")
+
+
 def rendered(folder: Path, model: Model) -> None:
     """Ramps and one-sided actions on unseen rendered heads, whose strength and side are known."""
     heads, expert, steps = Heads(folder), model.action_units, (0, 0.25, 0.5, 0.75, 1)
@@ -163,6 +174,7 @@ def main(folder: Path, model: Model) -> None:
     pasted_covers(folder, model, lab)
     false_alarms(folder, model, test, lab)
     if model.action_units.graded_units:
+        grades(model, corpus[corpus.table.split != "train"])
         rendered(folder, model)
     if "PEER" in os.environ:
         fer_beside(folder)
