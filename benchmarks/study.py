@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -101,7 +102,7 @@ def events(video, *_):
 
     table = mien.analyze(video, largest=True)
     labels, steady = table.expression.dropna(), mien.find_events(table).query("kind == 'expression'").name
-    changes = [int((names != names.shift()).sum()) - 1 for names in (labels, steady)]
+    changes = [len(list(groupby(names))) - 1 for names in (labels, steady)]
     print("The top expression changes {} times frame by frame, and {} times in the events".format(*changes))
 
 
