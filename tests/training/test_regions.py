@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import roc_auc_score
 
+from mien.arrays import sigmoid
 from mien.errors import DataError, UsageError
 from mien.faces.aligned import AlignedFaces
 from mien.features.lbp import region_histograms, root_shares
@@ -12,7 +13,6 @@ from mien.geometry.mesh import MEAN_POINTS, MEAN_SHAPE, TRIANGLE_CENTRES
 from mien.geometry.regions import REGION_MIRROR, REGIONS
 from mien.models import storage
 from mien.models.model import Model
-from mien.models.region_net import sigmoid
 from mien.training.regions import PENALTIES, Architecture, Examples, SquaredError, train_region_head
 
 UNITS = ("AU01", "AU12")

@@ -15,7 +15,7 @@ from selenium.webdriver import ActionChains
 
 import mien
 from mien.analysis.job import Job, Outcome
-from mien.analysis.records import write_record
+from mien.analysis.records import describe, record_of, save_record
 from mien.analysis.settings import Settings
 from mien.analysis.tracks import recordings_in
 from mien.analysis.writers import write_table
@@ -49,7 +49,8 @@ def study(tmp_path):
         made_up_table("photo.jpg", "2").assign(time=np.nan),
     ]
     write_table(pd.concat(tables), tmp_path / "all.csv")
-    write_record(tmp_path / "all.csv", Job(Settings()), [Outcome("cut.mp4", problem="cut.mp4: cut short")])
+    outcomes = [Outcome("cut.mp4", problem="cut.mp4: cut short")]
+    save_record(tmp_path / "all.csv", record_of(describe(Job(Settings())), outcomes))
     assert mien.report(tmp_path / "all.csv", tmp_path / "report.html") == []
     return tmp_path / "report.html"
 

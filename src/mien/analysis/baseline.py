@@ -12,7 +12,7 @@ from typing import IO
 import numpy as np
 
 from mien.analysis.table import BOX_COLUMNS, PART_COLUMNS, POSE_COLUMNS, Rows
-from mien.arrays import Array
+from mien.arrays import Array, sigmoid
 from mien.errors import InputError
 from mien.facs import EXPRESSIONS, SIDES
 
@@ -128,4 +128,4 @@ def _logit(probability: Array) -> Array:
 
 
 def _sigmoid(logit: Array) -> Array:
-    return np.asarray((1 / (1 + np.exp(-logit))).round(4))
+    return np.asarray(sigmoid(logit).round(4))

@@ -61,10 +61,6 @@ def record_of(description: Mapping[str, Any], outcomes: Sequence[Outcome]) -> di
     return {**description, "inputs": [{name: getattr(outcome, name) for name in RECORDED} for outcome in outcomes]}
 
 
-def write_record(output: Path, job: Job, outcomes: Sequence[Outcome]) -> None:
-    save_record(output, record_of(describe(job), outcomes))
-
-
 def save_record(output: Path, record: Mapping[str, Any]) -> None:
     refuse_foreign_record(output)
     with written_atomically(record_path(output)) as partial:

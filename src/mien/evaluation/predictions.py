@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mien.analysis.steady import read_steadily
-from mien.arrays import Array
+from mien.arrays import Array, sigmoid
 from mien.datasets import LabelledFaces
 from mien.datasets.listing import Task
 from mien.evaluation.protocols import subject_folds
@@ -117,7 +117,7 @@ def calibrated_unit_votes(data: LabelledFaces, units: tuple[str, ...], votes: Ar
             known = others & np.isin(states[:, unit], (0, 1)) & ~np.isnan(logits[:, unit])
             if len(set(states[known, unit])) == 2:
                 slope, offset = fit_platt(logits[known, unit], states[known, unit] == 1)
-                votes[rows, unit] = 0.5 + 0.5 * np.tanh(0.5 * (slope * logits[rows, unit] + offset))
+                votes[rows, unit] = sigmoid(slope * logits[rows, unit] + offset)
     return Predictions.of(data, units, votes)
 
 

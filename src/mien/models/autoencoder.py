@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.arrays import Array
+from mien.arrays import Array, sigmoid
 from mien.faces.aligned import AlignedFaces
 from mien.features.channels import DESCRIPTOR_SIZE, point_descriptors
 from mien.features.checks import check_array
@@ -62,7 +62,7 @@ class TiedLayer:
         visible = np.ascontiguousarray(visible, np.float32).reshape(len(visible), *self.visible_bias.shape)
         sums = np.empty((len(visible), *self.scales.shape), np.float32)
         _project(self.weights, visible, sums)
-        return np.asarray(0.5 + 0.5 * np.tanh(0.5 * (sums * self.scales + self.hidden_bias)))
+        return sigmoid(sums * self.scales + self.hidden_bias)
 
     def decode(self, hidden: Array) -> Array:
         amounts = np.ascontiguousarray(hidden.reshape(len(hidden), *self.scales.shape) * self.scales, np.float32)
@@ -93,7 +93,7 @@ class Autoencoder:
     def point_confidence(self, faces: AlignedFaces) -> Array:
         """(n, 49), calibrated: below 0.5 where the errors at and around a point are too large for a clear face."""
         logits = self.slopes * (self.limits - excess(self.log_errors(faces) - self.usual))
-        return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))
+        return sigmoid(logits)
 
     def raw_confidence(self, faces: AlignedFaces) -> Array:
         """(n, 49): Eq. 8 as printed. It ranks points well, but is near 1 even where they are covered."""

@@ -8,7 +8,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from mien.arrays import Array
+from mien.arrays import Array, sigmoid
 from mien.faces.aligned import AlignedFaces
 from mien.geometry.mesh import MEAN_POINTS, N_TRIANGLES, TRIANGLE_CENTRES, TRIANGLE_SIDES
 from mien.litert import Network
@@ -57,7 +57,7 @@ def side_pooling(relevance: Array) -> Array:
 
 def intensity_of(log_odds: Array) -> Array:
     """0 to 1 while an AU is more likely absent, then rising in step with the log odds, up to 5."""
-    return np.where(log_odds < 0, 2 * _sigmoid(log_odds), np.minimum(1 + log_odds * (2.5 / STRONG_LOG_ODDS), 5))
+    return np.where(log_odds < 0, 2 * sigmoid(log_odds), np.minimum(1 + log_odds * (2.5 / STRONG_LOG_ODDS), 5))
 
 
 def log_odds_of(intensity: Array) -> Array:
@@ -99,7 +99,7 @@ class ConvExpert:
         return grids
 
     def point_confidence(self, faces: AlignedFaces) -> Array:
-        return _sigmoid(faces.derived(self._grids)[:, 0] @ AT_POINTS.T)
+        return sigmoid(faces.derived(self._grids)[:, 0] @ AT_POINTS.T)
 
     def local_predictions(self, faces: AlignedFaces) -> LocalPredictions:
         logits = faces.derived(self._grids)[:, 1 : 1 + len(self.classes)] @ AT_TRIANGLES.T
@@ -114,9 +114,5 @@ class ConvExpert:
 
     def score(self, faces: AlignedFaces) -> ActionUnitScores:
         log_odds = self.side_log_odds(faces)
-        sides = _sigmoid(log_odds)
+        sides = sigmoid(log_odds)
         return ActionUnitScores(sides.max(axis=2), sides, intensity_of(log_odds))
-
-
-def _sigmoid(log_odds: Array) -> Array:
-    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * log_odds))

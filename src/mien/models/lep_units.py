@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mien.arrays import Array
+from mien.arrays import Array, sigmoid
 from mien.faces.aligned import AlignedFaces
 from mien.features.checks import check_array, check_names
 from mien.forest.predictor import Ballot, Forest
@@ -86,7 +86,7 @@ class LepUnits:
             return np.asarray(sums[:, self.groups, outputs] / weights[:, self.groups])
 
     def probability(self, votes: Array) -> Array:
-        return np.asarray(0.5 + 0.5 * np.tanh(0.5 * (log_odds(votes) * self.platt[:, 0] + self.platt[:, 1])))
+        return sigmoid(log_odds(votes) * self.platt[:, 0] + self.platt[:, 1])
 
     def score(self, faces: AlignedFaces) -> ActionUnitScores:
         values = lep_values([faces.derived(expert.local_predictions) for expert in self.experts])

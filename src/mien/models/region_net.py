@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.arrays import Array
+from mien.arrays import Array, sigmoid
 from mien.faces.aligned import AlignedFaces
 from mien.features.checks import check_array, check_names
 from mien.features.lbp import N_BINS, region_histograms, root_shares
@@ -20,10 +20,6 @@ _TRIANGLE_SHARES = (np.arange(N_REGIONS)[:, None] == REGION_OF_TRIANGLE) * TRIAN
 _TRIANGLE_SHARES /= _TRIANGLE_SHARES.sum(axis=1, keepdims=True)
 # (2, 27): how often each region counts in a face made of one half and its mirror image.
 _HALF_FACES = (REGION_SIDES * (2 - REGION_SIDES[::-1])).astype(np.float32)
-
-
-def sigmoid(logits: Array) -> Array:
-    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import rankdata
 
-from mien.arrays import Array
+from mien.arrays import Array, sigmoid
 from mien.errors import DataError, UsageError
 from mien.faces.aligned import AlignedFaces
 from mien.features.lbp import BIN_MIRROR, N_BINS, region_histograms, root_shares
 from mien.geometry.regions import N_REGIONS, REGION_MIRROR
-from mien.models.region_net import RegionHead, RegionLayers, sigmoid
+from mien.models.region_net import RegionHead, RegionLayers
 from mien.training import scg
 from mien.training.calibration import fit_platt
 from mien.training.running import in_threads

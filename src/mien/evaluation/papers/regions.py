@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mien.arrays import Array
+from mien.arrays import Array, sigmoid
 from mien.datasets.listing import Tell, tell_on_standard_error
 from mien.datasets.reading import Paths
 from mien.evaluation.papers.unit_comparison import compare, load_coded_faces
@@ -14,7 +14,6 @@ from mien.evaluation.protocols import Fold, subject_folds
 from mien.features.lbp import region_histograms
 from mien.forest.grower import UNKNOWN
 from mien.geometry.regions import N_REGIONS, REGIONS
-from mien.models.region_net import sigmoid
 from mien.training.labels import trainable_units, unit_states
 from mien.training.regions import Architecture, Examples, fit_network, region_importance, unit_scores
 from mien.training.running import batches, in_threads
