@@ -15,18 +15,19 @@ import pandas as pd
 from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
-from mien.analysis.steady import read_steadily
 from mien.datasets import LabelledFaces, load_faces
 from mien.datasets.pictures import map_pictures
 from mien.evaluation.evaluate import evaluate_model
 from mien.evaluation.report import shown
 from mien.faces.aligned import AlignedFaces
 from mien.facs import EXPRESSIONS
-from mien.models.fusion import HIDDEN_BELOW, part_confidence
+from mien.models.fusion import part_confidence
 from mien.models.model import Model
 from mien.models.storage import load_model
 from mien.occlusion.covers import Occluder, paint
 from mien.occlusion.refit import occlude
+from mien.pipeline.steady import read_steadily
+from mien.results.schema import HIDDEN_BELOW
 from recipes.corpus import load_corpus
 from recipes.heads import MIDLINE_UNITS, Heads, strength_of
 

@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_limits
 from mien.datasets import LabelledFaces, load_faces
 from mien.evaluation.scoring import ENOUGH_POSITIVES
 from mien.faces.aligned import AlignedFaces
-from mien.models.region_net import RegionHead
-from mien.training.regions import train_region_head
+from mien.papers.models.region_net import RegionHead
+from mien.papers.training.regions import train_region_head
 from recipes.corpus import load_corpus
 from recipes.heads import MIDLINE_UNITS, UNITS, rendered_faces
 

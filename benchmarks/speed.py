@@ -24,13 +24,13 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 import mien
-from mien.analysis import analyzer as pipeline
-from mien.analysis.reader import Reader
-from mien.analysis.table import Layout
 from mien.faces.detector import Detector
 from mien.faces.fitter import Fitter
 from mien.litert import Network
 from mien.media.video import Video
+from mien.pipeline import analyzer as pipeline
+from mien.pipeline.scoring import Reader
+from mien.tables.layout import Layout
 
 REPEATS = 3
 STAGES = {

@@ -8,9 +8,9 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from mien.models.storage import load_model
-from mien.training.action_units import train_action_units
-from mien.training.autoencoder import train_autoencoder
-from mien.training.expression import train_expression
+from mien.papers.training.action_units import train_action_units
+from mien.papers.training.autoencoder import train_autoencoder
+from mien.papers.training.expression import train_expression
 from mien.training.options import ActionUnitOptions, ExpressionOptions
 from recipes.corpus import load_corpus
 

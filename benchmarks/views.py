@@ -17,9 +17,9 @@ import cv2
 import numpy as np
 
 import mien
-from mien.analysis.writers import write_table
 from mien.media.video import Video
 from mien.media.video_writer import write_video
+from mien.tables.writing import write_table
 from mien.views.live import live
 from tests.chromium import open_chromium, wait_for
 

@@ -11,14 +11,14 @@ import pandas as pd
 
 from mien.datasets import LabelledFaces
 from mien.evaluation.metrics import unit_metrics
-from mien.forest.grower import UNKNOWN
-from mien.models.autoencoder import Autoencoder
 from mien.models.model import Model
 from mien.models.stages import Expert
 from mien.models.storage import BUNDLED, save_model
-from mien.training.action_units import grow_units, train_action_units
-from mien.training.autoencoder import train_autoencoder
-from mien.training.expression import grow_expert, train_expression
+from mien.papers.forest.grower import UNKNOWN
+from mien.papers.models.autoencoder import Autoencoder
+from mien.papers.training.action_units import grow_units, train_action_units
+from mien.papers.training.autoencoder import train_autoencoder
+from mien.papers.training.expression import grow_expert, train_expression
 from mien.training.labels import unit_states
 from mien.training.options import ActionUnitOptions, AutoencoderOptions, ExpressionOptions
 from recipes.corpus import load_corpus

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from mien.analysis.results import Faces
-from mien.analysis.saved import to_pandas
-from mien.analysis.table import Layout
 from mien.facs import ACTION_UNITS, EXPRESSIONS
 from mien.geometry.landmarks import PARTS
 from mien.geometry.mesh import MEAN_SHAPE
 from mien.models.fusion import part_confidence
+from mien.results.faces import Faces
+from mien.tables.layout import Layout
+from mien.tables.reading import to_pandas
 
 UNITS = tuple(ACTION_UNITS)
 MOUTH_UNITS = UNITS[UNITS.index("AU10") : UNITS.index("AU43")]

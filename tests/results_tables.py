@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from mien.analysis.table import Layout
 from mien.facs import EXPRESSIONS
+from mien.tables.layout import Layout
 
 UNITS = ("AU04", "AU12", "AU43")
 LAYOUT = Layout(EXPRESSIONS, UNITS, graded=("AU04", "AU12"), sided=("AU12", "AU43"), landmarks=False)

@@ -4,31 +4,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mien.analysis.analyzer import Analyzer as Analyzer
-    from mien.analysis.api import analyze as analyze
-    from mien.analysis.events import find_events as find_events
-    from mien.analysis.results import Faces as Faces
-    from mien.analysis.saved import read_table as read_table
-    from mien.analysis.smoothing import smooth as smooth
-    from mien.analysis.summary import summarize as summarize
+    from mien.batch.api import analyze as analyze
     from mien.errors import MienError as MienError
     from mien.models.storage import load_model as load_model
+    from mien.pipeline.analyzer import Analyzer as Analyzer
+    from mien.results.faces import Faces as Faces
+    from mien.series.events import find_events as find_events
+    from mien.series.smoothing import smooth as smooth
+    from mien.series.summary import summarize as summarize
+    from mien.tables.reading import read_table as read_table
     from mien.views.render import render as render
     from mien.views.report import report as report
 
 # Each name's module is imported on first use, so that `import mien` and `mien --help` are quick.
 _MODULES = {
-    "Analyzer": "mien.analysis.analyzer",
-    "Faces": "mien.analysis.results",
+    "Analyzer": "mien.pipeline.analyzer",
+    "Faces": "mien.results.faces",
     "MienError": "mien.errors",
-    "analyze": "mien.analysis.api",
-    "find_events": "mien.analysis.events",
+    "analyze": "mien.batch.api",
+    "find_events": "mien.series.events",
     "load_model": "mien.models.storage",
-    "read_table": "mien.analysis.saved",
+    "read_table": "mien.tables.reading",
     "render": "mien.views.render",
     "report": "mien.views.report",
-    "smooth": "mien.analysis.smoothing",
-    "summarize": "mien.analysis.summary",
+    "smooth": "mien.series.smoothing",
+    "summarize": "mien.series.summary",
 }
 __all__ = list(_MODULES)
 

@@ -8,7 +8,7 @@ from labelled_faces import save, striped_study
 
 from mien.evaluation import predictions
 from mien.evaluation.evaluate import evaluate_method, evaluate_model
-from mien.training import autoencoder
+from mien.papers.training import autoencoder
 from mien.training.options import ActionUnitOptions, ExpressionOptions
 
 SMALL = {"trees": 30, "jobs": 1, "autoencoder_examples": 64, "point_units": 4, "part_units": 2}

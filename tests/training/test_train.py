@@ -13,8 +13,8 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 from mien import load_model
 from mien.datasets import load_faces
 from mien.facs import ACTION_UNITS, EXPRESSIONS
+from mien.papers.training.expression import train_expression
 from mien.training.estimators import ActionUnitClassifier, ExpressionClassifier
-from mien.training.expression import train_expression
 from mien.training.options import ExpressionOptions
 
 

@@ -8,8 +8,8 @@ from chromium import wait_for
 from media_files import head, scene, write_video
 
 import mien
-from mien.analysis.records import read_record
 from mien.errors import UsageError
+from mien.tables.records import read_record
 from mien.views import live as live_view
 from mien.views.live import live
 from mien.views.live_server import LiveServer

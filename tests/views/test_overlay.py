@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from made_up_results import made_up_faces
 
-from mien.analysis.results import FrameResult
 from mien.media.picture import ArrayPicture
+from mien.results.faces import FrameResult
 from mien.views.cards import Card, card_lines
 from mien.views.overlay import Overlay
 

@@ -4,10 +4,10 @@ import pytest
 from made_up_results import made_up_faces, made_up_table
 from matplotlib.figure import Figure
 
-from mien.analysis.results import FrameResult
 from mien.errors import UsageError
 from mien.geometry.mesh import TRIANGLE_CENTRES
 from mien.media.picture import ArrayPicture
+from mien.results.faces import FrameResult
 from mien.views import plots
 
 

@@ -14,12 +14,12 @@ from PIL import Image
 from selenium.webdriver import ActionChains
 
 import mien
-from mien.analysis.job import Job, Outcome
-from mien.analysis.records import describe, record_of, save_record
-from mien.analysis.settings import Settings
-from mien.analysis.tracks import recordings_in
-from mien.analysis.writers import write_table
+from mien.batch.job import Job, Outcome
 from mien.errors import UsageError
+from mien.pipeline.settings import Settings
+from mien.series.recordings import recordings_in
+from mien.tables.records import describe, record_of, save_record
+from mien.tables.writing import write_table
 from mien.views.packing import ABSENT, HIDDEN, pack
 
 MARKUP = "</script><img src=x onerror=alert(1)> $data.mp4"

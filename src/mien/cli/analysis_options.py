@@ -44,7 +44,7 @@ Baseline = Annotated[
 
 
 def parse_time(flag: str, text: str | None) -> float | None:
-    from mien.analysis.clock import seconds_in
+    from mien.typed_times import seconds_in
 
     seconds = None if text is None else seconds_in(text)
     if seconds is not None and math.isnan(seconds):

@@ -50,14 +50,14 @@ def analyze(
     ] = None,
 ) -> None:
     """Read expressions and action units from images and videos: a row for each face in each frame."""
-    from mien.analysis.batches.executors import ONE_THREAD
+    from mien.batch.executors import ONE_THREAD
 
     # Before NumPy loads: its matrices here are too small for threads to pay.
     os.environ.update(ONE_THREAD)
 
-    from mien.analysis.batches.command import run
-    from mien.analysis.job import Job
-    from mien.analysis.settings import Settings
+    from mien.batch.job import Job
+    from mien.cli.batch_command import run
+    from mien.pipeline.settings import Settings
 
     settings = Settings(
         model,

@@ -18,7 +18,7 @@ def events(
     baseline: Baseline = None,
 ) -> None:
     """Find when each expression and action unit begins, peaks and ends, with blinks and hidden stretches."""
-    from mien.analysis.study import Study
+    from mien.series.study import Study
 
     raise typer.Exit(Study(tables, output, parse_baseline(baseline)).write_events())
 
@@ -35,6 +35,6 @@ def summary(
     baseline: Baseline = None,
 ) -> None:
     """Sum up each person in each video or trial: time seen and hidden, and means and rates over the visible time."""
-    from mien.analysis.study import Study
+    from mien.series.study import Study
 
     raise typer.Exit(Study(tables, output, parse_baseline(baseline)).write_summary(trials))

@@ -19,8 +19,8 @@ def report(
     ] = False,
 ) -> None:
     """Make one page for checking a study by eye. It needs no network, and holds no faces unless you ask."""
-    from mien.analysis.wording import say
     from mien.views.report import report
+    from mien.wording import say
 
     problems = report(tables, output, pictures=pictures, embed_video=embed_video)
     for problem in problems:

@@ -35,9 +35,9 @@ def expression(
         raise UsageError("--method does not go with `mien reproduce`, which runs all three forests")
     options = chosen_options(ExpressionOptions, typed)
 
-    from mien.evaluation.papers.expression import SWEEP, rerun_expression
-    from mien.evaluation.papers.expression_report import save_rerun, tables
     from mien.evaluation.report import check_output
+    from mien.papers.reruns.expression import SWEEP, rerun_expression
+    from mien.papers.reruns.expression_report import save_rerun, tables
 
     check_output(output / "report.json", data)
     rerun = rerun_expression(

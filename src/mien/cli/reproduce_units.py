@@ -38,9 +38,9 @@ def action_units(
         raise UsageError("give --expression-data to grow first layers, or --leps to use trained ones, not both")
     options = chosen_options(ActionUnitOptions, typed)
 
-    from mien.evaluation.papers.action_units import rerun_action_units
-    from mien.evaluation.papers.unit_reports import action_unit_tables, save_action_units
     from mien.evaluation.report import check_output
+    from mien.papers.reruns.action_units import rerun_action_units
+    from mien.papers.reruns.unit_reports import action_unit_tables, save_action_units
 
     check_output(output / "report.json", data)
     results = rerun_action_units(
@@ -73,9 +73,9 @@ def regions(
     jobs: Annotated[int, typer.Option(min=0, max=1024, help="Threads; 0 for one per core.")] = 0,
 ) -> None:
     """The second paper: the region network against fully connected ones and a vote, and its region maps."""
-    from mien.evaluation.papers.regions import RegionRerunOptions, rerun_regions
-    from mien.evaluation.papers.unit_reports import region_tables, save_regions
     from mien.evaluation.report import check_output
+    from mien.papers.reruns.regions import RegionRerunOptions, rerun_regions
+    from mien.papers.reruns.unit_reports import region_tables, save_regions
 
     check_output(output / "report.json", data)
     options = RegionRerunOptions(

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from mien.analysis.writers import writing
 from mien.arrays import Array
 from mien.drawing.axes import literal
 from mien.drawing.colours import class_colours
 from mien.evaluation.metrics import Estimate
 from mien.files import written_atomically
+from mien.tables.writing import writing
 
 _BLUE = "#0a66d0"
 

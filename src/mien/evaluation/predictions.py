@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mien.analysis.steady import read_steadily
 from mien.arrays import Array, sigmoid
 from mien.datasets import LabelledFaces
 from mien.datasets.listing import Task
 from mien.evaluation.protocols import subject_folds
-from mien.models.lep_units import log_odds
 from mien.models.model import Model
 from mien.models.stages import Confidence
-from mien.training.action_units import grow_units, lep_experts, train_action_units
-from mien.training.autoencoder import chosen_confidence
+from mien.papers.models.lep_units import log_odds
+from mien.papers.training.action_units import grow_units, lep_experts, train_action_units
+from mien.papers.training.autoencoder import chosen_confidence
+from mien.papers.training.expression import grow_expert, out_of_bag_votes, train_expression
+from mien.pipeline.steady import read_steadily
 from mien.training.calibration import fit_calibration, fit_platt
-from mien.training.expression import grow_expert, out_of_bag_votes, train_expression
 from mien.training.labels import class_numbers, unit_states
 from mien.training.options import ActionUnitOptions, ExpressionOptions
 from mien.training.running import batches, with_progress

@@ -10,12 +10,12 @@ from typing import Any
 
 import pandas as pd
 
-from mien.analysis.inputs import refuse_overwriting
-from mien.analysis.writers import write_table, writing
+from mien.batch.inputs import refuse_overwriting
 from mien.errors import UsageError
 from mien.evaluation.metrics import Estimate
 from mien.evaluation.scoring import ENOUGH_POSITIVES, UNIT_METRICS
 from mien.files import written_atomically
+from mien.tables.writing import write_table, writing
 
 _TITLES = dict(zip(UNIT_METRICS, ("ROC AUC", "PR AUC", "F1", "F1-norm", "2AFC", "kappa", "ICC"), strict=True))
 

@@ -13,7 +13,7 @@ from mien.evaluation import metrics
 from mien.evaluation.metrics import Estimate, Metrics
 from mien.evaluation.predictions import Predictions
 from mien.facs import EXPRESSIONS
-from mien.models.fusion import HIDDEN_BELOW
+from mien.results.schema import HIDDEN_BELOW
 
 UNIT_METRICS = ("roc_auc", "pr_auc", "f1", "f1_norm", "2afc", "kappa", "icc")
 # A figure that rests on fewer faces than this is mostly luck.

@@ -7,7 +7,6 @@ from mien.geometry.landmarks import PARTS, POINTS
 from mien.geometry.mesh import TRIANGLES
 from mien.models.stages import LocalPredictions
 
-HIDDEN_BELOW = 0.5
 # Keeps a weighted mean defined where every weight is zero.
 _TINY = 1e-12
 _PART_MEANS = np.array([np.isin(np.arange(len(POINTS)), points) / len(points) for points in PARTS.values()], np.float32)

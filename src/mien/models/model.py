@@ -13,6 +13,7 @@ from mien.geometry.mesh import N_TRIANGLES, TRIANGLE_SIDES
 from mien.models import fusion
 from mien.models.calibration import Calibration
 from mien.models.stages import ActionUnitHead, Confidence, Expert
+from mien.results.schema import HIDDEN_BELOW
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +100,7 @@ def _read_action_units(head: ActionUnitHead, faces: AlignedFaces, triangles: Arr
         sides = np.full_like(side_confidence, np.nan)
     else:
         # A hidden side has no say, unless both are hidden.
-        seen = side_confidence >= fusion.HIDDEN_BELOW
+        seen = side_confidence >= HIDDEN_BELOW
         counts = seen | ~seen[..., ::-1]
         probability = (sides * counts).max(axis=2)
         if side_intensity is not None:

@@ -18,16 +18,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from mien.analysis.steady import read_steadily
 from mien.arrays import Array
 from mien.datasets import LabelledFaces, align_labels
 from mien.datasets.names import unit_column, units_among
 from mien.errors import DataError
-from mien.forest.grower import UNKNOWN
 from mien.models.model import Model
 from mien.models.storage import save_model
-from mien.training.action_units import train_action_units
-from mien.training.expression import train_expression
+from mien.papers.forest.grower import UNKNOWN
+from mien.papers.training.action_units import train_action_units
+from mien.papers.training.expression import train_expression
+from mien.pipeline.steady import read_steadily
 from mien.training.labels import unit_states
 from mien.training.options import ActionUnitOptions, ExpressionOptions, ForestOptions
 from mien.training.running import batches

@@ -12,7 +12,7 @@ from mien.datasets.listing import check_trainable
 from mien.datasets.names import units_among
 from mien.errors import DataError
 from mien.facs import EXPRESSIONS
-from mien.forest.grower import UNKNOWN
+from mien.papers.forest.grower import UNKNOWN
 
 MAX_CLASSES = 100
 

@@ -9,20 +9,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mien.analysis.inputs import find_inputs, refuse_overwriting
+from mien.batch.inputs import find_inputs, refuse_overwriting
 from mien.datasets import align_labels, load_for_training, read_labels
 from mien.datasets.listing import tell_on_standard_error as tell
 from mien.datasets.names import HELD_OUT_SPLITS
 from mien.errors import ModelError, UsageError
 from mien.media.kinds import is_media
 from mien.media.video import Video
-from mien.models.autoencoder import Autoencoder
 from mien.models.model import Model
 from mien.models.stages import Confidence
 from mien.models.storage import BUNDLED, load_model, model_path, save_model
-from mien.training.action_units import lep_experts, train_action_units
-from mien.training.autoencoder import train_autoencoder
-from mien.training.expression import train_expression
+from mien.papers.models.autoencoder import Autoencoder
+from mien.papers.training.action_units import lep_experts, train_action_units
+from mien.papers.training.autoencoder import train_autoencoder
+from mien.papers.training.expression import train_expression
 from mien.training.labels import described_data, trainable_units
 from mien.training.options import ActionUnitOptions, AutoencoderOptions, ExpressionOptions, ForestOptions
 

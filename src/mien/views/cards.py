@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.analysis.results import Faces
 from mien.arrays import Array
 from mien.drawing.colours import HIDDEN, class_colours
 from mien.drawing.labels import ACTIVE_FROM, parts_label, unit_label
 from mien.drawing.raster import WHITE, darken, line_height, paint_box, paint_text, text_width
 from mien.facs import ACTION_UNITS
-from mien.models.fusion import HIDDEN_BELOW
+from mien.results.faces import Faces
+from mien.results.schema import HIDDEN_BELOW
 
 MUTED, _TRACK = "#9aa0a8", "#3d4148"
 _BAR_WIDTH = 2.2  # in text sizes

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.analysis.tracks import Track
-from mien.models.fusion import HIDDEN_BELOW
+from mien.results.schema import HIDDEN_BELOW
+from mien.series.recordings import Track
 
 # A recording is flagged from this share of its frames, and under this width of face.
 FLAGGED_SHARE = 0.05

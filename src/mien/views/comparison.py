@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mien.analysis.results import Faces
 from mien.arrays import Array
 from mien.drawing.labels import ACTIVE_FROM, unit_label
 from mien.drawing.raster import WHITE, line_height, paint_text, scaled, text_width
+from mien.results.faces import Faces
 from mien.views.cards import MUTED, Card, Line, card_lines
 from mien.views.overlay import moved, paint_legend, paint_meshes
 

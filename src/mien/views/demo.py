@@ -8,9 +8,6 @@ import numpy as np
 from rich.console import Console
 from rich.text import Text
 
-from mien.analysis.analyzer import Analyzer
-from mien.analysis.overview import Overview
-from mien.analysis.wording import say
 from mien.arrays import Array
 from mien.drawing.raster import package_file
 from mien.errors import OutputError
@@ -19,8 +16,11 @@ from mien.geometry.mesh import MEAN_POINTS
 from mien.geometry.similarity import Similarity
 from mien.media.images import read_image
 from mien.occlusion.covers import box_cover, paint
+from mien.pipeline.analyzer import Analyzer
 from mien.views.comparison import side_by_side
+from mien.views.overview import Overview
 from mien.views.render import save_picture
+from mien.wording import say
 
 PICTURE_NAME = "mien-demo.png"
 # Where the mask goes on the aligned face: its top left corner and its size, in pixels.

@@ -7,8 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.analysis.table import BOX_COLUMNS
-from mien.analysis.tracks import Track
 from mien.arrays import Array
 from mien.drawing.raster import data_url, jpeg, scaled
 from mien.errors import InputError
@@ -18,6 +16,8 @@ from mien.media.kinds import is_image
 from mien.media.picture import Picture
 from mien.media.video import Video
 from mien.media.video_writer import write_video
+from mien.series.recordings import Track
+from mien.tables.layout import BOX_COLUMNS
 
 _PORTRAIT_PIXELS, _PORTRAIT_SPAN = 96, 1.4
 _COPY_PIXELS, _COPY_QUALITY = 480, 30

@@ -13,25 +13,25 @@ from typing import Any
 
 import numpy as np
 
-from mien.analysis.analyzer import Analyzer
-from mien.analysis.inputs import refuse_overwriting
-from mien.analysis.job import Job, Outcome
-from mien.analysis.records import describe, record_of, refuse_foreign_record, save_record
-from mien.analysis.results import Faces, FrameResult
-from mien.analysis.table import Rows
-from mien.analysis.wording import counted, say
-from mien.analysis.writers import TABLE_SUFFIXES, TableWriter, writing
 from mien.arrays import Array
+from mien.batch.inputs import refuse_overwriting
+from mien.batch.job import Job, Outcome
 from mien.drawing.colours import class_colours
 from mien.drawing.labels import PART_LABELS, unit_label
 from mien.drawing.raster import jpeg
 from mien.errors import InputError, UsageError
 from mien.media.kinds import is_image
 from mien.media.live import LiveFrames, open_camera, open_player
-from mien.models.fusion import HIDDEN_BELOW
+from mien.pipeline.analyzer import Analyzer
+from mien.results.faces import Faces, FrameResult
+from mien.results.schema import HIDDEN_BELOW
+from mien.tables.layout import Rows
+from mien.tables.records import describe, record_of, refuse_foreign_record, save_record
+from mien.tables.writing import TABLE_SUFFIXES, TableWriter, writing
 from mien.views.live_server import LiveServer
 from mien.views.overlay import Overlay
 from mien.views.page import build_page
+from mien.wording import counted, say
 
 _CAMERA = re.compile(r"(?:/dev/video)?(\d{1,3})")
 _SHOWN_PIXELS = 1280

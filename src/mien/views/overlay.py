@@ -5,11 +5,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from mien.analysis.results import Faces
 from mien.arrays import Array
 from mien.drawing.colours import HIDDEN, class_colours
 from mien.drawing.raster import darken, line_height, paint_lep_map, paint_text, scaled, text_width
 from mien.media.picture import Picture
+from mien.results.faces import Faces
 from mien.views.cards import Card, card_lines, paint_swatch
 
 # A picture whose longer side is under the first is enlarged to the second, to make room for text.

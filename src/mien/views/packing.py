@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from mien.analysis.events import events_of
-from mien.analysis.smoothing import steady_expressions
-from mien.analysis.table import BOX_COLUMNS, PART_COLUMNS
-from mien.analysis.tracks import Recording, Track
 from mien.arrays import Array
 from mien.drawing.labels import unit_label
-from mien.models.fusion import HIDDEN_BELOW
+from mien.results.schema import HIDDEN_BELOW
+from mien.series.events import events_of
+from mien.series.recordings import Recording, Track
+from mien.series.smoothing import steady_expressions
+from mien.tables.layout import BOX_COLUMNS, PART_COLUMNS
 from mien.views.checks import frames_with
 
 # Scores are hundredths. These two codes are above them.

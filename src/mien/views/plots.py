@@ -7,9 +7,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from mien.analysis.results import Faces, FrameResult
-from mien.analysis.table import PART_COLUMNS
-from mien.analysis.tracks import Track, recordings_in
 from mien.arrays import Array
 from mien.drawing.axes import axes_or_new, literal
 from mien.drawing.labels import PART_LABELS, unit_label
@@ -17,8 +14,11 @@ from mien.drawing.mesh import draw_lep_map, draw_mesh_values, draw_point_confide
 from mien.drawing.timelines import draw_lanes, draw_timeline
 from mien.errors import UsageError
 from mien.geometry.mesh import MEAN_POINTS
-from mien.models.fusion import HIDDEN_BELOW
 from mien.models.storage import load_model
+from mien.results.faces import Faces, FrameResult
+from mien.results.schema import HIDDEN_BELOW
+from mien.series.recordings import Track, recordings_in
+from mien.tables.layout import PART_COLUMNS
 from mien.views.checks import frames_with
 from mien.views.overlay import Overlay
 

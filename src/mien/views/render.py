@@ -7,14 +7,14 @@ from typing import Any
 
 from PIL import Image
 
-from mien.analysis.analyzer import Analyzer
-from mien.analysis.inputs import refuse_overwriting
-from mien.analysis.progress import progress_bar
-from mien.analysis.writers import writing
 from mien.arrays import Array
+from mien.batch.inputs import refuse_overwriting
 from mien.errors import InputError, UsageError
 from mien.files import written_atomically
 from mien.media.kinds import is_image
+from mien.pipeline.analyzer import Analyzer
+from mien.progress import progress_bar
+from mien.tables.writing import writing
 from mien.views.overlay import Overlay
 
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")

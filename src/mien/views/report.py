@@ -12,23 +12,23 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 
-from mien.analysis.baseline import classes_in, units_in
-from mien.analysis.inputs import refuse_overwriting
-from mien.analysis.progress import progress_bar
-from mien.analysis.records import path_from, read_record
-from mien.analysis.saved import find_tables, read_table
-from mien.analysis.tracks import Recording, Track, recordings_in
-from mien.analysis.wording import counted
-from mien.analysis.writers import writing
+from mien.batch.inputs import refuse_overwriting
 from mien.drawing.colours import class_colours
 from mien.drawing.labels import PART_LABELS, unit_label
 from mien.drawing.raster import package_file
 from mien.errors import DataError, InputError, UsageError
 from mien.files import written_atomically
 from mien.media.kinds import is_media
+from mien.progress import progress_bar
+from mien.series.baseline import classes_in, units_in
+from mien.series.recordings import Recording, Track, recordings_in
+from mien.tables.reading import find_tables, read_table
+from mien.tables.records import path_from, read_record
+from mien.tables.writing import writing
 from mien.views.checks import check
 from mien.views.packing import pack
 from mien.views.page import build_page
+from mien.wording import counted
 
 # Samples for one recording's people together: an hour of one person at 30 frames a second fits. A large study's
 # tables share the second figure, which keeps its page to a few tens of megabytes.

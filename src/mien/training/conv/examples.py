@@ -13,12 +13,12 @@ from numpy.random import Generator
 from mien.arrays import Array
 from mien.faces.aligned import AlignedFaces
 from mien.faces.fitter import Fitter, square_around
+from mien.geometry.anatomy import UPPER, unit_zones
 from mien.geometry.landmarks import LEFT_EYE, MIRROR, POINT_MIRROR, POINTS, RIGHT_EYE
 from mien.geometry.mesh import FACE_SIZE, MEAN_POINTS, N_TRIANGLES, TRIANGLE_CENTRES, TRIANGLE_SIDES
 from mien.geometry.similarity import Similarity
 from mien.media.picture import ArrayPicture
 from mien.models.conv import network_input
-from mien.training.anatomy import UPPER, unit_zones
 from mien.training.conv.eyelids import with_eye_shut
 from mien.training.conv.pastes import Paster
 

@@ -12,10 +12,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 
 from mien.arrays import Array
 from mien.files import written_atomically
+from mien.geometry.anatomy import unit_relevance
 from mien.geometry.landmarks import PARTS
 from mien.geometry.mesh import TRIANGLE_SIDES, TRIANGLES
 from mien.models.conv import STRONG_LOG_ODDS, ConvExpert
-from mien.training.anatomy import unit_relevance
 from mien.training.conv.examples import Example, Examples
 from mien.training.conv.network import ExpertNetwork
 from mien.training.running import with_progress

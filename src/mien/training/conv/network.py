@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mien.geometry.anatomy import unit_relevance
 from mien.geometry.mesh import TRIANGLE_AREAS
 from mien.models.conv import AT_POINTS, AT_TRIANGLES, ConvExpert, side_pooling
 from mien.models.conv_graph import INPUT_STEP, ConvLayer
-from mien.training.anatomy import unit_relevance
 
 # The rarest values are clipped, so that 8 bits are spent on the usual ones.
 _CLIPPED_SHARE = 1e-5

@@ -1,0 +1,105 @@
+"""A batch as the command runs it: where the rows go, what is said on the way, and the exit status."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from mien.batch.inputs import find_inputs, refuse_overwriting
+from mien.batch.job import Job, Outcome
+from mien.batch.run import Batch
+from mien.errors import UsageError
+from mien.progress import progress_bar
+from mien.tables.writing import TABLE_SUFFIXES, TableWriter, writing
+from mien.wording import counted, say
+
+_INTERRUPTED = 130
+
+
+def run(
+    job: Job, names: Sequence[str], output: str | None, *, parquet: bool, jobs: int | None, scheduler: str | None
+) -> int:
+    """Analyse the named files and folders, and return the exit status."""
+    began = time.monotonic()
+    target = None if output in (None, "-") else Path(output or "")
+    is_folder = target is not None and _is_folder(output or "", [*names, os.fspath(job.settings.model)])
+    if parquet and not is_folder and not (target and target.suffix.lower() == ".parquet"):
+        raise UsageError("--parquet goes with a folder as -o; for one table, end its name in .parquet")
+    inputs = find_inputs(names)
+    if target and not is_folder:
+        refuse_overwriting(target, (source.path for source in inputs))
+    overview = None
+    if output is None and job.format == "mien" and sys.stdout.isatty():
+        from mien.views.overview import Overview
+
+        overview = Overview()
+    batch = Batch(job, inputs, jobs, scheduler, finished=_report)
+    # A batch system's request to stop is handled like Ctrl-C.
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        rows_reach_the_screen = target is None and overview is None and sys.stdout.isatty()
+        with progress_bar(
+            f"Analysing {counted(len(inputs), 'input')}", shown=not rows_reach_the_screen
+        ) as batch.advance:
+            if target is None:
+                with writing("standard output"):
+                    batch.to_stream(overview.add if overview else TableWriter(sys.stdout.buffer).write)
+            elif is_folder:
+                batch.to_folder(target, ".parquet" if parquet else ".csv")
+            else:
+                batch.to_table(target)
+    except KeyboardInterrupt:
+        kept = f"; the rows so far are in {batch.unfinished}" if batch.unfinished else ""
+        say("interrupted" + ("; finished tables are kept, and the same command does the rest" if is_folder else kept))
+        return _INTERRUPTED
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+    if overview:
+        from rich.console import Console
+
+        Console().print(overview, "[dim]Add -o results.csv for the whole table.", highlight=False)
+    elif target:
+        say(f"{target}: {_totals(batch.outcomes)} ({time.monotonic() - began:.1f} s)")
+    # An error in mien waits until every other input is done, and then shows its traceback.
+    for outcome in batch.outcomes:
+        if outcome.fault:
+            raise outcome.fault
+    return int(any(outcome.problem for outcome in batch.outcomes))
+
+
+def _is_folder(output: str, inputs: Sequence[str]) -> bool:
+    path = Path(output)
+    if not output:
+        raise UsageError("the name given to -o is empty")
+    refuse_overwriting(path, inputs)
+    if path.is_dir() or output.endswith(("/", os.sep)):
+        return True
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        return False
+    if path.exists() or path.suffix[1:].isalpha() or path.suffix.lower() in (".mp4", ".h5"):
+        raise UsageError(f"{output}: -o takes a .csv or .parquet table, or a folder, which may end in a slash")
+    return True
+
+
+def _report(outcome: Outcome) -> None:
+    for message in filter(None, (outcome.problem, outcome.warning)):
+        say(message)
+
+
+def _totals(outcomes: Sequence[Outcome]) -> str:
+    frames = sum(outcome.frames for outcome in outcomes)
+    with_a_face = sum(outcome.frames_with_a_face for outcome in outcomes)
+    notes = {
+        "done before": sum(outcome.skipped for outcome in outcomes),
+        "with no face": sum(bool(outcome.frames) and not outcome.frames_with_a_face for outcome in outcomes),
+        "cut short or damaged": sum(bool(outcome.problem and outcome.frames) for outcome in outcomes),
+        "unreadable": sum(bool(outcome.problem) and not outcome.frames for outcome in outcomes),
+    }
+    inputs = ", ".join(
+        [counted(len(outcomes), "input"), *(f"{count:,} {note}" for note, count in notes.items() if count)]
+    )
+    return f"{inputs}; a face in {with_a_face:,} of {counted(frames, 'frame')}"

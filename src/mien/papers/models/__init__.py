@@ -1,0 +1,1 @@
+"""The stages of the papers, as a model file holds them."""

@@ -1,0 +1,1 @@
+"""What the analysis gives, and the schema that describes it."""

@@ -1,0 +1,1 @@
+"""What is made from tables over time: smoothing, baselines, events and summaries."""

@@ -1,0 +1,95 @@
+"""Events as an ELAN annotation file, with a tier for each person and thing, so that none overlap."""
+
+from __future__ import annotations
+
+import mimetypes
+import re
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+
+import pandas as pd
+
+from mien.files import written_atomically
+from mien.tables.records import path_from
+from mien.tables.writing import writing
+
+_SCHEMA = {
+    "xmlns:xsi": "http://www.w3.org/2001/XMLSchema-instance",
+    "xsi:noNamespaceSchemaLocation": "http://www.mpi.nl/tools/elan/EAFv3.0.xsd",
+}
+
+
+def write_elan(events: pd.DataFrame, path: Path, video: Path | None = None) -> None:
+    """`events` are those of one video, from `find_events`."""
+    date = datetime.now(UTC).isoformat(timespec="seconds")
+    document = Element("ANNOTATION_DOCUMENT", _SCHEMA, AUTHOR="mien", DATE=date, FORMAT="3.0", VERSION="3.0")
+    header = SubElement(document, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
+    if video is not None:
+        video = video.absolute()
+        link = {"MEDIA_URL": video.as_uri(), "MIME_TYPE": mimetypes.guess_type(video.name)[0] or "video/*"}
+        relative = Path(path_from(path.absolute(), str(video))).as_posix()
+        if relative.isprintable():  # XML has no way to hold the others
+            link["RELATIVE_MEDIA_URL"] = relative if relative.startswith("../") else f"./{relative}"
+        SubElement(header, "MEDIA_DESCRIPTOR", link)
+    timed = [(event, _milliseconds(event.onset), _milliseconds(event.offset)) for event in events.itertuples()]
+    timed = [(event, start, end) for event, start, end in timed if start < end]
+    SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(len(timed))
+    # Each annotation has slots of its own, so that moving one in ELAN moves no other.
+    order = SubElement(document, "TIME_ORDER")
+    slots: dict[tuple[int, int], str] = {}
+    for time, number, edge in sorted(
+        (time, n, edge) for n, (_, *ends) in enumerate(timed) for edge, time in enumerate(ends)
+    ):
+        slots[number, edge] = f"ts{len(slots) + 1}"
+        SubElement(order, "TIME_SLOT", TIME_SLOT_ID=slots[number, edge], TIME_VALUE=str(time))
+    tiers = {
+        (face, name): SubElement(
+            document, "TIER", TIER_ID=f"face{face} {name}", PARTICIPANT=f"face{face}", LINGUISTIC_TYPE_REF="event"
+        )
+        for face, _, name in sorted({(event.face, event.kind != "expression", _tier(event)) for event, _, _ in timed})
+    }
+    for number, (event, _, _) in enumerate(timed):
+        ids = {
+            "ANNOTATION_ID": f"a{number + 1}",
+            "TIME_SLOT_REF1": slots[number, 0],
+            "TIME_SLOT_REF2": slots[number, 1],
+        }
+        annotation = SubElement(SubElement(tiers[event.face, _tier(event)], "ANNOTATION"), "ALIGNABLE_ANNOTATION", ids)
+        SubElement(annotation, "ANNOTATION_VALUE").text = _value(event)
+    SubElement(
+        document, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="event", TIME_ALIGNABLE="true", GRAPHIC_REFERENCES="false"
+    )
+    indent(document)
+    with writing(path), written_atomically(path) as partial:
+        ElementTree(document).write(partial, encoding="UTF-8", xml_declaration=True)
+
+
+def elan_paths(output: Path, sources: Sequence[str]) -> list[Path]:
+    """`output` for one video. For several, each name adds what tells its video from the others."""
+    if len(sources) == 1:
+        return [output]
+    names = [Path(source).with_suffix("").parts for source in sources]
+    shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, zip(*(n[:-1] for n in names), strict=False))))
+    stems = ["-".join(re.sub(r"^\.\.$|[/\\:]", "", part) for part in name[shared:]).strip("-")[-60:] for name in names]
+    counts = Counter(map(str.casefold, stems))
+    stems = [stem + f"-{number}" * (counts[stem.casefold()] > 1) for number, stem in enumerate(stems, 1)]
+    return [output.with_name(f"{output.stem}-{stem}{output.suffix}") for stem in stems]
+
+
+def _milliseconds(seconds: float) -> int:
+    return max(round(1000 * seconds), 0)
+
+
+def _tier(event: Any) -> str:
+    tiers = {"expression": "expression", "action_unit": event.name, "hidden": f"hidden {event.name}"}
+    return str(tiers.get(event.kind, "eyes"))
+
+
+def _value(event: Any) -> str:
+    value = event.name if event.kind in ("expression", "action_unit") else event.kind
+    return f"{value} {event.side}" if pd.notna(event.side) and event.side != "both" else str(value)

@@ -1,0 +1,130 @@
+"""The table in the columns, numbering, units and signs of OpenFace and py-feat. What mien does not measure is null."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from mien.arrays import Array
+from mien.tables.layout import BOX_COLUMNS, LANDMARK_COLUMNS, PART_COLUMNS, POSE_COLUMNS
+
+
+def _numbered(prefixes: Iterable[str], count: int) -> list[str]:
+    return [f"{prefix}_{number}" for prefix in prefixes for number in range(count)]
+
+
+_OPENFACE_UNITS = [f"AU{number:02}" for number in (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 20, 23, 25, 26, 28, 45)]
+OPENFACE_COLUMNS = (
+    *("frame", "face_id", "timestamp", "confidence", "success"),
+    *(f"gaze_{eye}_{axis}" for eye in "01" for axis in "xyz"),
+    *("gaze_angle_x", "gaze_angle_y"),
+    *_numbered((f"eye_lmk_{axis}" for axis in "xyXYZ"), 56),
+    *(f"pose_{kind}{axis}" for kind in "TR" for axis in "xyz"),
+    *_numbered("xyXYZ", 68),
+    *("p_scale", "p_rx", "p_ry", "p_rz", "p_tx", "p_ty"),
+    *_numbered("p", 34),
+    *(f"{unit}_r" for unit in _OPENFACE_UNITS if unit != "AU28"),
+    *(f"{unit}_c" for unit in _OPENFACE_UNITS),
+)
+_FEAT_BOX = ("FaceRectX", "FaceRectY", "FaceRectWidth", "FaceRectHeight")
+_FEAT_SCORES = (
+    *(f"AU{number:02}" for number in (1, 2, 4, 5, 6, 7, 9, 10, 11, 12, 14, 15, 17, 20, 23, 24, 25, 26, 28, 43)),
+    *("anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral"),
+)
+FEAT_COLUMNS = (
+    *(*_FEAT_BOX, "FaceScore"),
+    *LANDMARK_COLUMNS,
+    *("Pitch", "Roll", "Yaw", "X", "Y", "Z"),
+    *_FEAT_SCORES,
+    *("gaze_pitch", "gaze_yaw", "gaze_angle"),
+    *("Identity", "input", "frame", "approx_time"),
+)
+
+
+def convert(table: pa.Table, format: str, *, several_sources: bool = False) -> pa.Table:
+    """A table with landmarks, in one of `FORMATS`. OpenFace's has no place for a source, so one may be added last."""
+    if format == "openface":
+        converted = _to_openface(table)
+        return converted.append_column("source", table["source"]) if several_sources else converted
+    return _to_feat(table) if format == "py-feat" else table
+
+
+def openface_rotation(pose: Array) -> Array:
+    """(n, 3) yaw, pitch and roll in degrees to OpenFace's Rx, Ry and Rz in radians.
+
+    Its pitch and yaw are positive the other way, and it composes Rx Ry Rz where mien composes Rz Ry Rx.
+    """
+    y, x, z = np.radians(pose * [-1, -1, 1]).T
+    sin_x, cos_x, sin_y, cos_y, sin_z, cos_z = (wave(angle) for angle in (x, y, z) for wave in (np.sin, np.cos))
+    return np.column_stack(
+        [
+            np.arctan2(cos_z * sin_x - sin_z * sin_y * cos_x, cos_y * cos_x),
+            np.arcsin((cos_z * sin_y * cos_x + sin_z * sin_x).clip(-1, 1)),
+            np.arctan2(sin_z * cos_x - cos_z * sin_y * sin_x, cos_z * cos_y),
+        ]
+    )
+
+
+def _to_openface(table: pa.Table) -> pa.Table:
+    face = _numbers(table, "face")
+    counts = {"frame": np.nan_to_num(_numbers(table, "frame")) + 1, "face_id": np.nan_to_num(face)}
+    columns = {name: pa.array(values.astype(np.int64)) for name, values in {**counts, "success": face >= 0}.items()}
+    rotation = openface_rotation(np.column_stack([_numbers(table, name) for name in POSE_COLUMNS]))
+    measured = {
+        "timestamp": (np.nan_to_num(_numbers(table, "time")), 3),
+        "confidence": (np.nan_to_num(_in_view(table)), 2),
+        **{f"pose_R{axis}": (angles, 3) for axis, angles in zip("xyz", rotation.T, strict=True)},
+        **{name: (_numbers(table, name), 1) for name in LANDMARK_COLUMNS},
+    }
+    for unit in _OPENFACE_UNITS:
+        # A blink, frame by frame, is closed eyes.
+        ours = "AU43" if unit == "AU45" and unit not in table.column_names else unit
+        measured[f"{unit}_c"] = (np.floor(_numbers(table, ours) + 0.5), 2)
+        # Rounding must not lift an absent unit to 1.00.
+        intensity = _numbers(table, f"{ours}_intensity")
+        measured[f"{unit}_r"] = (np.where(intensity < 1, np.minimum(intensity, 0.99), intensity), 2)
+    columns |= {name: _column(values.round(decimals)) for name, (values, decimals) in measured.items()}
+    converted = _with_nulls(columns, OPENFACE_COLUMNS, len(table))
+    # The CSV writer prints this many decimals, as OpenFace does.
+    fields = [
+        f.with_metadata({"decimals": str(measured[f.name][1])}) if f.name in measured else f for f in converted.schema
+    ]
+    return pa.Table.from_arrays(converted.columns, schema=pa.schema(fields))
+
+
+def _to_feat(table: pa.Table) -> pa.Table:
+    same = [name for name in (*LANDMARK_COLUMNS, *_FEAT_SCORES, "frame") if name in table.column_names]
+    columns = {theirs: table[ours] for theirs, ours in zip((*_FEAT_BOX, *same), (*BOX_COLUMNS, *same), strict=True)}
+    # Its yaw and roll are positive towards the subject's right.
+    for name, sign in (("pitch", 1), ("roll", -1), ("yaw", -1)):
+        columns[name.title()] = _column(np.radians(sign * _numbers(table, name)).round(4))
+    faces, times = table["face"].to_pylist(), table["time"].to_pylist()
+    clock = [None if time is None else "{:02}:{:02}".format(*divmod(max(int(time), 0), 60)) for time in times]
+    columns |= {
+        "FaceScore": _column(_in_view(table).round(4)),
+        "Identity": pa.array([None if face is None else f"Person_{face}" for face in faces], pa.string()),
+        "input": table["source"],
+        "approx_time": pa.array(clock, pa.string()),
+    }
+    return _with_nulls(columns, FEAT_COLUMNS, len(table))
+
+
+def _in_view(table: pa.Table) -> Array:
+    return np.asarray(np.mean([_numbers(table, name) for name in PART_COLUMNS], axis=0))
+
+
+def _numbers(table: pa.Table, name: str) -> Array:
+    if table.schema.get_field_index(name) < 0:
+        return np.full(len(table), np.nan)
+    return np.asarray(table[name].to_numpy(), np.float64)
+
+
+def _column(values: Array) -> pa.Array:
+    return pa.array(values + 0.0, mask=np.isnan(values))  # adding turns -0 into 0
+
+
+def _with_nulls(columns: Mapping[str, pa.Array], names: Iterable[str], length: int) -> pa.Table:
+    empty = pa.nulls(length, pa.float64())
+    return pa.table({name: columns.get(name, empty) for name in names})

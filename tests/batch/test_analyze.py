@@ -1,0 +1,202 @@
+"""`mien analyze` and `mien.analyze` in one process: inputs, outputs and exit statuses."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from commands import mien
+from media_files import head, scene, write_video
+from PIL import Image
+from pytest import approx
+
+from mien import MienError, analyze, read_table
+from mien.batch import run as batch
+from mien.batch.api import InputWarning
+from mien.pipeline.scoring import Reader
+from mien.series.smoothing import apply_baseline
+
+
+@pytest.fixture(scope="module")
+def media(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("media")
+    Image.fromarray(head(0)).save(folder / "a.png")
+    Image.fromarray(head(1)).save(folder / "b.png")
+    frames = [scene((head(0), 20 + n, 10), size=(320, 240)) for n in range(30)]
+    write_video(folder / "clip.mp4", frames, rate=10, options={"movflags": "faststart"})
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_with_the_media(media, tmp_path, monkeypatch):
+    shutil.copytree(media, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+
+def copy(source, name):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    return shutil.copy(source, name)
+
+
+def files(folder="."):
+    return sorted(path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if path.is_file())
+
+
+def test_paths_arrays_and_pil_images_give_the_same_values_alone_and_together():
+    alone = analyze("a.png").drop(columns="source")
+    assert list(alone.expression) == ["happiness"]
+    together = analyze(["b.png", "clip.mp4", head(0), Image.open("a.png"), Path("a.png")])
+    assert list(together.source[-3:]) == ["image 2", "image 3", "a.png"]
+    for row in range(-3, 0):
+        pd.testing.assert_frame_equal(together.iloc[[row], 1:].reset_index(drop=True), alone, check_exact=True)
+    assert len(analyze(np.stack([head(0), head(1)]))) == 2
+    assert list(analyze([])) == list(together)
+
+
+def test_wrong_arguments_say_what_was_wanted():
+    with pytest.raises(TypeError, match="a path, an RGB array or a PIL image, got int"):
+        analyze(3)
+    with pytest.raises(ValueError, match="shape"):
+        analyze(np.zeros((4, 4, 7), np.uint8))
+    with pytest.raises(MienError, match=r"gone\.jpg: no such file"):
+        analyze("gone.jpg")
+
+
+def test_a_file_a_pipe_parquet_and_python_agree():
+    status, piped, _ = mien("analyze", "clip.mp4", "a.png")
+    assert (status, piped[:31]) == (0, "source,frame,time,face,status,b")
+    for name in ("out.csv", "out.parquet"):
+        assert mien("analyze", "clip.mp4", "a.png", "-o", name)[:2] == (0, "")
+        pd.testing.assert_frame_equal(read_table(name), analyze(["clip.mp4", "a.png"]))
+    assert Path("out.csv").read_text() == piped
+
+
+def test_a_terminal_gets_a_summary_in_which_names_stay_text():
+    status, shown, _ = mien("analyze", copy("a.png", "[red]<b>.png"), "clip.mp4", terminal=True)
+    assert status == 0
+    assert all(text in shown for text in ("[red]<b>.png", "happiness", "AU12 lip corner puller", "30 frames"))
+
+
+def test_a_folder_gives_its_media_in_any_letter_case_and_nothing_else():
+    for name in ("P01.PNG", "données/얼굴 1.png", "._x.png", ".DS_Store", "notes.txt", ".git/x.png", "__MACOSX/x.png"):
+        copy("a.png", f"in/{name}")
+    Path("in/données/up").symlink_to("..")
+    assert list(analyze(["in", "in/P01.PNG"]).source) == ["in/P01.PNG", "in/données/얼굴 1.png"]
+
+
+def test_a_name_like_a_formula_stays_text_and_stays_the_path():
+    _, piped, _ = mien("analyze", copy("a.png", "=1+1.png"))
+    assert list(pd.read_csv(io.StringIO(piped)).source) == ["./=1+1.png"]
+
+
+def test_bad_files_get_a_row_and_a_line_and_stop_nothing():
+    Path("empty.jpg").touch()
+    Path("text.jpg").write_text("notes")
+    Path("unclosed.mp4").write_bytes(b"\0\0\0\x18ftypisom" + bytes(500))
+    Image.new("RGB", (1, 1)).save("dot.png")
+    names = ["empty.jpg", "text.jpg", "unclosed.mp4", "gone.jpg", "dot.png", "a.png"]
+    status, _, messages = mien("analyze", *names, "-o", "out.csv")
+    table = read_table("out.csv")
+    assert (status, list(table.status)) == (1, ["unreadable"] * 4 + ["no_face", "ok"])
+    assert table.iloc[:5, 5:].isna().all(axis=None)
+    assert [line.split(": ")[1] for line in messages.splitlines()] == [*names[:4], "out.csv"]
+    with pytest.warns(InputWarning, match=r"empty\.jpg: the file is empty"):
+        assert len(analyze(["empty.jpg", "a.png"])) == 2
+    assert mien("analyze", "dot.png")[0] == 0
+
+
+@pytest.mark.parametrize("options", [[], ["--baseline", "0:0.2"]])
+def test_a_video_cut_in_half_keeps_its_frames_and_its_record_says_so(options):
+    os.truncate("clip.mp4", Path("clip.mp4").stat().st_size // 2)
+    status, _, messages = mien("analyze", "clip.mp4", "-o", "out.csv", "--mirrored", *options)
+    record = json.loads(Path("out.csv.json").read_text())
+    (known,) = record["inputs"]
+    assert (status, known["width"], known["height"], record["settings"]["mirrored"]) == (1, 320, 240, True)
+    assert 5 < len(read_table("out.csv")) == known["frames"] < 30
+    assert known["problem"].startswith("clip.mp4: cut short")
+    assert known["problem"] in messages
+    assert f"mien {record['mien']}" in record["methods"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "a.png -o a.png",
+        "a.png -o link.csv",
+        ". -o link.csv",
+        ". -o .",
+        "a.png -o out.xlsx",
+        "a.png -o mine.csv",
+        "a.png --format excel",
+        "a.png --baseline 0:1",
+        "a.png --parquet",
+        "clip.mp4 --baseline 5",
+        "clip.mp4 --baseline 2:1",
+        "clip.mp4 --start 2 --end 1",
+        "clip.mp4 --start soon",
+        "clip.mp4 --area 1,2,3",
+    ],
+)
+def test_a_wrong_call_is_refused_before_anything_is_written(arguments):
+    Path("link.csv").symlink_to("a.png")
+    Path("mine.csv.json").write_text('{"notes": "mine"}')
+    before = {name: Path(name).read_bytes() for name in files()}
+    status, _, message = mien("analyze", *arguments.split())
+    assert (status, message.count("\n")) == (2, 1)
+    assert {name: Path(name).read_bytes() for name in files()} == before
+
+
+@pytest.mark.parametrize("arguments", ["typo.png", "a.png --model a.png", "a.png --model gone.mien"])
+def test_a_run_that_cannot_start_leaves_the_last_table_alone(arguments):
+    Path("out.csv").write_text("yesterday's")
+    status, _, message = mien("analyze", *arguments.split(), "-o", "out.csv")
+    assert (status, message.count("\n"), Path("out.csv").read_text()) == (1, 1, "yesterday's")
+
+
+def test_an_error_inside_a_stage_surfaces_once_the_other_inputs_are_done(monkeypatch):
+    def read(reader, located, real=Reader.read):
+        return 1 / 0 if len(located) > 1 else real(reader, located)
+
+    monkeypatch.setattr(Reader, "read", read)
+    with pytest.raises(ZeroDivisionError):
+        analyze("clip.mp4")
+    with pytest.raises(ZeroDivisionError):
+        mien("analyze", "clip.mp4", "a.png", "-o", "out")
+    assert files("out") == ["a.csv", "a.csv.json"]
+
+
+def test_a_smile_throughout_stays_high_unless_a_baseline_is_asked_for():
+    plain, adjusted = analyze("clip.mp4"), analyze("clip.mp4", baseline=(2, 3))
+    assert plain.AU12.min() > 0.5 > adjusted.AU12.max()
+    pd.testing.assert_frame_equal(adjusted, apply_baseline(plain, (2, 3)), atol=2e-4)
+    early = analyze("clip.mp4", baseline=(2, 3), end=1)
+    pd.testing.assert_frame_equal(early, adjusted[:10])
+
+
+def test_time_options_reach_the_analysis():
+    _, piped, _ = mien("analyze", "clip.mp4", "--start", "0:01", "--end", "2", "--fps", "2", "--landmarks")
+    table = pd.read_csv(io.StringIO(piped))
+    assert (list(table.time), table.columns[-1]) == (approx([1, 1.5]), "y_67")
+    status, piped, message = mien("analyze", "clip.mp4", "--start", "60")
+    assert (status, piped.count("\n"), "no frame between" in message) == (0, 1, True)
+
+
+def test_a_handful_of_photos_starts_no_pool(monkeypatch):
+    monkeypatch.delattr(batch, "local_workers")
+    assert len(analyze([copy("a.png", f"{n}.png") for n in range(5)], jobs=4)) == 5
+
+
+def test_one_photo_needs_no_heavy_library_and_no_home_folder(tmp_path):
+    (tmp_path / "home").mkdir(mode=0o500)
+    command = [sys.executable, "-X", "importtime", "-m", "mien", "analyze", "a.png", "-o", "out.csv"]
+    run = subprocess.run(command, capture_output=True, text=True, check=True, env={"HOME": str(tmp_path / "home")})
+    imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+    assert "pyarrow" in imported
+    assert not imported & {"pandas", "numba", "scipy", "sklearn", "matplotlib", "torch", "joblib", "av"}
+    assert not files(tmp_path / "home")

@@ -1,0 +1,1 @@
+from labelled_faces import own_cache  # noqa: F401
