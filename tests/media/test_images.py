@@ -97,6 +97,20 @@ def test_sampling_lands_where_the_transform_says_at_any_scale(seed):
     assert np.abs(ramps.sample_rgb(to_square, 32)[..., :2] - places).max() < 0.3
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_matrix_may_mirror_and_scale_each_side_differently(seed):
+    rng = np.random.default_rng(seed)
+    linear = (
+        np.diag([(-1) ** seed, 0.7]) @ Similarity(np.exp(rng.uniform(-2.5, 0.5) + 3j * rng.normal()), 0).matrix[:, :2]
+    )
+    shift = 16 - linear @ rng.uniform(480, 520, 2)
+    places = (np.dstack(np.mgrid[:32, :32][::-1]) - shift) @ np.linalg.inv(linear).T
+    for axis, ramp in enumerate(np.mgrid[:1001, :1003][::-1].astype(np.float32)):
+        half = ArrayPicture(ramp[:1000:2, :1002:2] + 0.5)
+        for picture in (ArrayPicture(ramp), ReducedPicture(half, 1002, 1000, None)):
+            assert np.abs(picture.sample_grey(np.column_stack([linear, shift]), 32) - places[..., axis]).max() < 0.3
+
+
 def test_shrinking_averages_fine_detail():
     noise = np.random.default_rng(0).integers(0, 256, (1024, 1024), np.uint8)
     assert ArrayPicture(noise).sample_grey(Similarity(1 / 16, 0), 64).std() < noise.std() / 10

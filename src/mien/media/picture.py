@@ -27,9 +27,12 @@ class Picture(ABC):
     def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
         """A (size, size, 3) uint8 square. Beyond the picture, its edge is repeated, or it is black."""
 
+    def sample_grey(self, to_square: Array | Similarity, size: int) -> Array:
+        """A (size, size) uint8 square. A (2, 3) affine matrix may also mirror, and scale each side differently."""
+        return self._sample_grey(to_square.matrix if isinstance(to_square, Similarity) else to_square, size)
+
     @abstractmethod
-    def sample_grey(self, to_square: Similarity, size: int) -> Array:
-        """A (size, size) uint8 square."""
+    def _sample_grey(self, to_square: Array, size: int) -> Array: ...
 
     def contains(self, points: Array) -> Array:
         """Whether each of the (n, 2) points is inside."""
@@ -56,8 +59,8 @@ class ArrayPicture(Picture):
     def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
         return _as_rgb(sample_plane(self.pixels, to_square.matrix, size, 0 if black_border else None))
 
-    def sample_grey(self, to_square: Similarity, size: int) -> Array:
-        square = sample_plane(self.pixels, to_square.matrix, size)
+    def _sample_grey(self, to_square: Array, size: int) -> Array:
+        square = sample_plane(self.pixels, to_square, size)
         return square if square.ndim == 2 else cv2.cvtColor(square, cv2.COLOR_RGB2GRAY)
 
 
@@ -68,6 +71,7 @@ class ReducedPicture(Picture):
         self._small, self.width, self.height, self._read_whole = small, width, height, read_whole
         step = round(max(width, height) / max(small.width, small.height))
         self._from_small = Similarity(step, (step - 1) / 2 * (1 + 1j))
+        self._from_small_matrix = np.vstack([self._from_small.matrix, [0, 0, 1]])
 
     def rgb(self) -> Array:
         return self._read_whole()
@@ -75,8 +79,8 @@ class ReducedPicture(Picture):
     def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
         return self._small.sample_rgb(self._from_small.then(to_square), size, black_border=black_border)
 
-    def sample_grey(self, to_square: Similarity, size: int) -> Array:
-        return self._small.sample_grey(self._from_small.then(to_square), size)
+    def _sample_grey(self, to_square: Array, size: int) -> Array:
+        return self._small.sample_grey(to_square @ self._from_small_matrix, size)
 
 
 def _as_rgb(pixels: Array) -> Array:

@@ -91,7 +91,7 @@ class _PlanarPicture(Picture):
         stacked = np.concatenate([grey.ravel(), colours[0].ravel(), colours[1].ravel()])
         return cv2.cvtColor(stacked.reshape(-1, size), cv2.COLOR_YUV2RGB_I420)
 
-    def sample_grey(self, to_square: Similarity, size: int) -> Array:
+    def _sample_grey(self, to_square: Array, size: int) -> Array:
         luma = self._planes[0]
-        grey = sample_plane(luma, to_square.matrix @ self._display.from_plane(luma.shape), size)
+        grey = sample_plane(luma, to_square @ self._display.from_plane(luma.shape), size)
         return grey if self._is_full_range else cv2.LUT(grey, _TO_FULL_RANGE)
