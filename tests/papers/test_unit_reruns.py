@@ -45,9 +45,21 @@ def test_the_share_on_the_stronger_side():
 
 
 def test_the_second_papers_rerun_writes_its_tables_and_never_trains_on_a_scored_subject(tmp_path, monkeypatch):
-    fit, trained_on = regions.fit_network, []
-    monkeypatch.setattr(regions, "fit_network", lambda *args: trained_on.append({*args[0].subjects}) or fit(*args))
-    options = "--initialisations 2 --wide-units 40 --wide-initialisations 1"
+    fit, score = regions.fit_network, regions.unit_scores
+    subject_of, trained_on, sides = {}, [], []
+
+    def fitting(examples, *others):
+        subject_of.update(zip(map(np.ndarray.tobytes, examples.counts), examples.subjects, strict=True))
+        trained_on.append({*examples.subjects})
+        return fit(examples, *others)
+
+    def scoring(network, counts, tied):
+        sides.append((trained_on[-1], {subject_of[face.tobytes()] for face in counts}))
+        return score(network, counts, tied)
+
+    monkeypatch.setattr(regions, "fit_network", fitting)
+    monkeypatch.setattr(regions, "unit_scores", scoring)
+    options = "--initialisations 2 --wide-units 40 --wide-initialisations 1 --jobs 1"
     report, figures = rerun("regions", striped_study(tmp_path / "study"), tmp_path / "out", options)
     assert figures == {"connections", "fusion", "weights", "importance", "regions"}
     assert report["connections"]["runs"] == {
@@ -59,6 +71,8 @@ def test_the_second_papers_rerun_writes_its_tables_and_never_trains_on_a_scored_
     assert (report["connections"]["folds"], report["fusion"]["folds"]) == (3, 4)
     assert all(method["AU12"]["value"] > 0.95 for method in report["fusion"]["scores"]["2afc"].values())
     assert sum(len(subjects) == 4 for subjects in trained_on) == 1  # the network that is drawn, and not scored
+    assert len(sides) == len(trained_on) - 1
+    assert all(scored and trained.isdisjoint(scored) for trained, scored in sides)
 
 
 def test_the_first_papers_rerun_compares_sources_and_outputs(tmp_path):

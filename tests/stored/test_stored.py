@@ -1,0 +1,59 @@
+"""What release 0.1.0 stored still opens, and gives what it gave then."""
+
+import io
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from commands import mien
+
+from mien import read_table
+
+HERE = Path(__file__).parent
+# What each model was trained for. The rest it borrows from `default`, which may change.
+OWN_OUTPUTS = {
+    "forest": ["plain", "striped"],
+    "conv": ["plain", "striped"],
+    "forest-units": ["AU12", "AU24"],
+    "region-net": ["AU12", "AU24"],
+    "conv-units": ["AU12", "AU12_intensity", "AU24"],
+}
+TABLES = ["clip.csv", "clip.parquet", "own-classes.csv"]
+MEAN_CHANGE = 0.02
+
+
+def printed(*arguments):
+    status, output, errors = mien(*arguments)
+    assert status == 0, errors
+    return pd.read_csv(io.StringIO(output))
+
+
+@pytest.mark.parametrize("name", OWN_OUTPUTS)
+def test_a_model_gives_its_own_outputs_as_it_did(name):
+    options = "--cropped", "--keep-hidden", "--jobs", 1, "--model", HERE / f"{name}.mien"
+    now, then = printed("analyze", HERE / "faces", *options), pd.read_csv(HERE / "expected" / f"{name}.csv")
+    now, then = now[OWN_OUTPUTS[name]], then[OWN_OUTPUTS[name]]
+    assert (then.std() > MEAN_CHANGE).all()  # saturated scores would hide a change
+    assert ((now - then).abs().mean(skipna=False) < MEAN_CHANGE).all()
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_table_opens_with_every_value(name):
+    stored = (pd.read_parquet if name.endswith(".parquet") else pd.read_csv)(HERE / name)
+    table = read_table(HERE / name)
+    numbers = stored.select_dtypes("number").columns
+    pd.testing.assert_frame_equal(table[numbers].astype(float), stored[numbers].astype(float), atol=1e-4)
+    for column in stored.columns.difference(numbers):
+        assert table[column].astype(object).fillna("").tolist() == stored[column].astype(object).fillna("").tolist()
+
+
+@pytest.mark.parametrize("with_record", [True, False])
+@pytest.mark.parametrize("command", ["events", "summary"])
+@pytest.mark.parametrize("name", TABLES)
+def test_a_table_gives_the_events_and_the_summary_that_it_gave(name, command, with_record, tmp_path):
+    table = HERE / name if with_record else shutil.copy(HERE / name, tmp_path)
+    now, then = printed(command, table), pd.read_csv(HERE / "expected" / f"{name}.{command}.csv")
+    if command == "events":  # later releases find more kinds
+        now = now[now.kind.isin(then.kind)].reset_index(drop=True)
+    pd.testing.assert_frame_equal(now[then.columns], then, check_dtype=False, atol=1e-3)
