@@ -1,21 +1,90 @@
-"""Writing a file so that it is either whole or absent."""
+"""Finding files, telling them apart, and writing one so that it is either whole or absent."""
 
+import hashlib
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from mien.errors import OutputError, UsageError
+
+AnyPath = str | os.PathLike[str]
+
+_SYSTEM_FOLDERS = frozenset({"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir", "lost+found"})
+_DEEPEST_FOLDER = 100
+
+
+def files_below(folder: str) -> Iterator[str]:
+    """Every file but hidden and system ones. A folder that cannot be listed is given too, so that it is reported."""
+
+    def walk(below: str, above: frozenset[str]) -> Iterator[str]:
+        real = os.path.realpath(below)
+        if real in above:  # a link that leads back up
+            return
+        if len(above) > _DEEPEST_FOLDER:
+            raise UsageError(f"{folder}: holds folders more than {_DEEPEST_FOLDER} deep; name one further down")
+        try:
+            entries = sorted(os.scandir(below), key=lambda entry: entry.name)
+        except OSError:
+            yield below
+            return
+        for entry in entries:
+            if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
+                continue
+            # Unlike the entry's own method, this takes a link to itself for no folder, and does not raise.
+            if os.path.isdir(entry):  # noqa: PTH112
+                yield from walk(entry.path, above | {real})
+            elif entry.is_symlink() or entry.is_file():
+                yield entry.path.removeprefix(f".{os.sep}")
+
+    return walk(folder, frozenset())
+
+
+def refuse_overwriting(output: AnyPath, inputs: Iterable[AnyPath]) -> None:
+    """Raise a `UsageError` if the output is one of the inputs, under any of its names."""
+    if os.path.exists(output):  # noqa: PTH110
+        for name in inputs:
+            if os.path.exists(name) and Path(output).samefile(name):  # noqa: PTH110
+                raise UsageError(f"{output}: is also an input; give another name for the output")
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
 
 @contextmanager
-def written_atomically(path: Path) -> Iterator[Path]:
-    """Yield a hidden path beside `path`, with its suffix, that replaces `path` once the block succeeds."""
+def writing(path: AnyPath) -> Iterator[None]:
+    """Report what the system refuses as one line about `path`."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise OutputError(f"{path}: cannot be written: {error.strerror or error}") from error
+
+
+@contextmanager
+def partial_beside(path: Path) -> Iterator[Path]:
+    """Yield a hidden path beside `path`, with its suffix. Whatever is still there after the block is removed."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".partial-{secrets.token_hex(8)}{path.suffix}")
     try:
         yield partial
-        with partial.open("rb+") as written:
-            os.fsync(written.fileno())
-        partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def written_atomically(path: Path) -> Iterator[Path]:
+    """Yield a hidden path that replaces `path` once the block succeeds. For what a user named, see `outputs`."""
+    with partial_beside(path) as partial:
+        yield partial
+        flush_to_disk(partial)
+        partial.replace(path)
+
+
+def flush_to_disk(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())

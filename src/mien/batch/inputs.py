@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
 from mien.errors import InputError, UsageError
+from mien.files import files_below as files_below
+from mien.files import refuse_overwriting as refuse_overwriting
 from mien.media.kinds import is_image, is_media
 
 if TYPE_CHECKING:
     from mien.pipeline.analyzer import Source
-
-_SYSTEM_FOLDERS = frozenset({"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir", "lost+found"})
 
 
 class Input(NamedTuple):
@@ -57,34 +57,6 @@ def find_inputs(sources: Iterable[Source]) -> list[Input]:
         cause = "holds no images or videos" if Path(named[0]).is_dir() else "no such file or folder"
         raise InputError(f"{named[0]}: {cause}")
     return list(inputs.values())
-
-
-def files_below(folder: str, _above: frozenset[str] = frozenset()) -> Iterator[str]:
-    """Every file but hidden and system ones. A folder that cannot be listed is given too, so that it is reported."""
-    real = os.path.realpath(folder)
-    if real in _above:  # a link that leads back up
-        return
-    try:
-        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-    except OSError:
-        yield folder
-        return
-    for entry in entries:
-        if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
-            continue
-        if entry.is_dir():
-            yield from files_below(entry.path, _above | {real})
-        elif entry.is_file() or entry.is_symlink():
-            yield entry.path.removeprefix(f".{os.sep}")
-
-
-def refuse_overwriting(output: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]) -> None:
-    """Raise a `UsageError` if the output is one of the inputs, under any of its names."""
-    output = Path(output)
-    if output.exists():
-        for name in inputs:
-            if Path(name).exists() and output.samefile(name):
-                raise UsageError(f"{output}: is also an input; give another name for the output")
 
 
 def _file(name: str, root: str) -> Input:

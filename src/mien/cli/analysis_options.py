@@ -1,4 +1,4 @@
-"""The options that every command which analyses pictures shares."""
+"""The options that commands share."""
 
 import math
 from typing import Annotated
@@ -9,6 +9,10 @@ from mien.errors import UsageError
 
 _FACES, _TIME = "Faces", "Time"
 
+Force = Annotated[
+    bool,
+    typer.Option("--force", help="Replace the output even if it is not mien's own, or was changed. Never an input."),
+]
 Model = Annotated[str, typer.Option(metavar="default|forest|PATH", help="A bundled model, or one that you trained.")]
 Cropped = Annotated[
     bool,

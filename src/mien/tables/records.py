@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -13,31 +12,15 @@ from typing import Any
 import mien
 from mien.batch.job import Job, Outcome
 from mien.errors import ModelError, UsageError
+from mien.files import digest_of as digest_of
 from mien.files import written_atomically
+from mien.outputs import is_record_free as is_record_free
+from mien.outputs import read_record as read_record
+from mien.outputs import record_path as record_path
 
 RECORDED = tuple(field.name for field in fields(Outcome) if field.name not in ("fault", "skipped"))
 # The keys of a record that decide a table's values.
 DECISIVE = ("mien", "models", "settings")
-
-
-def record_path(output: Path) -> Path:
-    # The whole name is kept: "P01.json" is often the user's own, beside "P01.mp4".
-    return output.with_name(f"{output.name}.json")
-
-
-def read_record(output: Path) -> dict[str, Any] | None:
-    """The record of an output, if mien wrote one."""
-    try:
-        record = json.loads(record_path(output).read_bytes())
-    except (OSError, ValueError):
-        return None
-    return record if isinstance(record, dict) and {"mien", "methods", "inputs"} <= record.keys() else None
-
-
-def is_record_free(output: Path) -> bool:
-    """Whether a record can be written for this output without overwriting somebody's own file."""
-    path = record_path(output)
-    return not path.exists() or read_record(output) is not None or (path.is_file() and not path.stat().st_size)
 
 
 def refuse_foreign_record(output: Path) -> None:
@@ -84,11 +67,6 @@ def path_from(output: Path, path: str) -> str:
         return os.path.relpath(path, output.parent)
     except ValueError:  # on another drive
         return path
-
-
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _dump(record: Mapping[str, Any], path: Path) -> None:

@@ -1,0 +1,212 @@
+"""The one rule for every output: without `force`, mien replaces only its own unchanged output of the same kind.
+
+What mien wrote is known by its SHA-256. That stands in the output's record, `NAME.json`, or for outputs that have none,
+such as pictures and models, in one hidden list for each folder. If either is lost, the file counts as the user's.
+"""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from mien.errors import OutputError, UsageError
+from mien.files import AnyPath, digest_of, flush_to_disk, partial_beside, refuse_overwriting, writing
+
+Record = Mapping[str, Any]
+
+# A kind is any noun that says what a command writes. These are the ones that the rule itself must know.
+RESULTS, LIVE, EVENTS, SUMMARY, ELAN = "results table", "live recording", "events table", "summary", "ELAN file"
+LIST_NAME = ".mien-outputs"
+# Some file systems keep times to two seconds.
+_CLOCK_SLACK_SECONDS = 2
+
+
+class Output:
+    """A file that a command is going to write. Make it before the work begins: it raises a `UsageError` if it may not.
+
+    `inputs` are the files that the command reads, which even `force` does not replace. `recorded` says that it will
+    have a record. `is_of_the_same_inputs` judges the record of an earlier output, where that matters.
+    """
+
+    def __init__(
+        self,
+        path: AnyPath,
+        kind: str,
+        *,
+        inputs: Iterable[AnyPath] = (),
+        force: bool = False,
+        recorded: bool = False,
+        is_of_the_same_inputs: Callable[[Record], bool] | None = None,
+    ) -> None:
+        if not os.fspath(path):
+            raise UsageError("the output's name is empty")
+        self.path, self.kind = Path(path), kind
+        self._force, self._recorded, self._is_of_the_same_inputs = force, recorded, is_of_the_same_inputs
+        inputs = list(inputs)
+        with writing(self.path):
+            for file in (self.path, record_path(self.path))[: 1 + recorded]:
+                refuse_overwriting(file, inputs)
+            _check_folder(self.path)
+            self._check()
+
+    @contextmanager
+    def written(self, record: Record | None = None) -> Iterator[Path]:
+        """Yield a hidden path to write to, which is published if the block succeeds. `record` is read only then."""
+        with writing(self.path), partial_beside(self.path) as partial:
+            yield partial
+            self.publish(partial, record)
+
+    def publish(self, finished: Path, record: Record | None = None) -> None:
+        """Move a finished file into place. If the place can no longer be had, the work is kept under another name."""
+        with writing(self.path):
+            try:
+                self._check()
+                if self._force and self.path.is_file() and _is_read_only(self.path) and not self.path.is_symlink():
+                    self.path.chmod(self.path.stat().st_mode | stat.S_IWUSR)  # or Windows would not remove it
+                move_into_place(finished, self.path, self.kind, record)
+            except (UsageError, PermissionError) as error:
+                spare = spare_name(self.path, "new")
+                move_into_place(finished, spare, self.kind, record)
+                in_use = f"{self.path}: cannot be replaced, perhaps because another program has it open"
+                cause = str(error).rpartition("; ")[0] if isinstance(error, UsageError) else in_use
+                raise OutputError(f"{cause}; the new {self.kind} is in {spare}") from error
+
+    def save_record(self, record: Record) -> None:
+        """For a file that is written in place, as a live recording is. It may be called again as the file grows."""
+        with writing(self.path), partial_beside(self.path) as partial:
+            partial.write_bytes(_as_json(record, self.kind, self.path))
+            partial.replace(record_path(self.path))
+
+    def _check(self) -> None:
+        path = self.path
+        if path.exists() and not path.is_file():
+            raise UsageError(f"{path}: is {'a folder' if path.is_dir() else 'no ordinary file'}; name a file")
+        if self._recorded and not is_record_free(path):
+            raise UsageError(f"{record_path(path)}: is not mien's, and would be overwritten; name another output")
+        if not self._force and (reason := reason_to_keep(path, self.kind, self._is_of_the_same_inputs)):
+            raise UsageError(f"{path}: {reason}; name another output, or replace it with --force")
+
+
+def reason_to_keep(path: Path, kind: str, is_of_the_same_inputs: Callable[[Record], bool] | None = None) -> str | None:
+    """Why what is at `path` may not be replaced by an output of this kind. An empty file holds nothing to lose."""
+    if not path.exists():
+        return None
+    if _is_read_only(path):
+        return "is read-only"
+    if not path.stat().st_size:
+        return None
+    earlier_kind, is_unchanged = _origin(path)
+    if earlier_kind is None:
+        return "exists, and mien has no note of having written it"
+    if earlier_kind == LIVE:
+        return "exists, and is a live recording, which cannot be made again"
+    if earlier_kind != kind:
+        return f"is mien's {earlier_kind}, and would become its {kind}"
+    if not is_unchanged:
+        return "was changed since mien wrote it"
+    if is_of_the_same_inputs and not is_of_the_same_inputs(read_record(path) or {"inputs": []}):
+        return "holds the results of other inputs"
+    return None
+
+
+def move_into_place(finished: Path, path: Path, kind: str, record: Record | None, *, is_new: bool = False) -> None:
+    """Move a file, with no questions asked, in an order that never leaves an output without its own record.
+
+    With `is_new`, the record is made exclusively: of runs that want one name, all but one get a `FileExistsError`.
+    """
+    flush_to_disk(finished)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if record is None:
+        # Runs may share the folder, so lines are only ever added. One that is lost costs no more than a `--force`.
+        with suppress(OSError), (path.parent / LIST_NAME).open("a", encoding="ascii") as listed:
+            listed.write(json.dumps([path.name, kind, digest_of(finished)]) + "\n")
+    else:
+        with partial_beside(finished) as partial:
+            partial.write_bytes(_as_json(record, kind, finished))
+            if is_new:
+                record_path(path).touch(exist_ok=False)
+            path.unlink(missing_ok=True)
+            partial.replace(record_path(path))
+    finished.replace(path)
+
+
+def spare_name(path: Path, word: str) -> Path:
+    """The first of "out.WORD.csv", "out.WORD-2.csv" and so on that overwrites nothing."""
+    names = (path.with_suffix(f".{word}{f'-{n}' * (n > 1)}{path.suffix}") for n in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(name) and is_record_free(name))
+
+
+def record_path(output: Path) -> Path:
+    # The whole name is kept: "P01.json" is often the user's own, beside "P01.mp4".
+    return output.with_name(f"{output.name}.json")
+
+
+def read_record(output: Path) -> dict[str, Any] | None:
+    """The record of an output, if mien wrote one."""
+    try:
+        record = json.loads(record_path(output).read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return None
+    return record if isinstance(record, dict) and {"mien", "methods", "inputs"} <= record.keys() else None
+
+
+def is_record_free(output: Path) -> bool:
+    """Whether a record can be written for this output without overwriting somebody's own file."""
+    path = record_path(output)
+    return not path.exists() or read_record(output) is not None or (path.is_file() and not path.stat().st_size)
+
+
+def _origin(path: Path) -> tuple[str | None, bool]:
+    """The kind of output that mien wrote here, if it did, and whether the file is still that."""
+    record, digest = read_record(path) or {}, digest_of(path)
+    notes = [(kind, known == digest) for name, kind, known in _listed(path.parent) if name == path.name]
+    if "kind" in record:
+        notes.append((record["kind"], record.get("output_sha256") == digest))
+    elif path.suffix.lower() == ".eaf":
+        # 0.1.0 listed the ELAN files of all a run's videos in one record.
+        lists = [(read_record(file.with_suffix("")) or {}).get("written", {}) for file in path.parent.glob("*.json")]
+        notes += [(ELAN, written[path.name] == digest) for written in lists if path.name in written]
+    elif record:
+        notes.append(_origin_in_first_release(path, record))
+    return max(reversed(notes), key=lambda note: note[1], default=(None, False))
+
+
+def _origin_in_first_release(table: Path, record: Record) -> tuple[str, bool]:
+    """0.1.0 recorded no kind and no digest, but it wrote each record after its table."""
+    status = table.stat()
+    is_unchanged = status.st_mtime <= record_path(table).stat().st_mtime + _CLOCK_SLACK_SECONDS
+    if "output_bytes" in record:
+        return RESULTS, is_unchanged and status.st_size == record["output_bytes"]
+    if "analyses" in record:
+        return SUMMARY if b"time_seen" in table.read_bytes() else EVENTS, is_unchanged
+    return LIVE, is_unchanged
+
+
+def _listed(folder: Path) -> Iterator[tuple[str, str, str]]:
+    with suppress(OSError):
+        for line in (folder / LIST_NAME).read_bytes().splitlines():
+            with suppress(ValueError, TypeError):  # cut short by a full disk
+                name, kind, digest = json.loads(line)
+                yield name, kind, digest
+
+
+def _as_json(record: Record, kind: str, file: Path) -> bytes:
+    whole = {**record, "kind": kind, "output_bytes": file.stat().st_size, "output_sha256": digest_of(file)}
+    return json.dumps(whole, indent=1).encode() + b"\n"
+
+
+def _is_read_only(path: Path) -> bool:
+    # The superuser has access to everything, but the owner's wish still counts.
+    return not (os.access(path, os.W_OK) and path.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH))
+
+
+def _check_folder(path: Path) -> None:
+    folder = next((parent for parent in path.absolute().parents if parent.exists()), path)
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise OutputError(f"{path}: cannot be written: {folder} is {'read-only' if folder.is_dir() else 'no folder'}")
