@@ -1,14 +1,16 @@
-"""A progress bar on standard error, where that is a terminal."""
+"""The one progress bar: on standard error, where that is a terminal."""
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 # Work that is over sooner than this shows no bar, and does not pay for importing one.
 _QUIET_SECONDS = 0.4
 _REFRESH_SECONDS = 0.1
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -29,6 +31,13 @@ def progress_bar(label: str, *, shown: bool = True) -> Iterator[Callable[[float]
 
     with ExitStack() as stack:
         yield show
+
+
+def with_progress(steps: Iterable[T], label: str, total: int) -> Iterator[T]:
+    with progress_bar(label) as show:
+        for done, step in enumerate(steps, 1):
+            yield step
+            show(done / max(total, 1))
 
 
 def _bar(label: str) -> Any:
