@@ -8,7 +8,7 @@ import pytest
 
 from mien.errors import OutputError, UsageError
 from mien.files import digest_of
-from mien.outputs import ELAN, EVENTS, LIST_NAME, LIVE, RESULTS, SUMMARY, Output, read_record
+from mien.outputs import ELAN, EVENTS, LIST_NAME, LIVE, RESULTS, SUMMARY, OutputFile, read_record
 
 RECORD = {"mien": "0.1.0", "methods": "", "inputs": []}
 with_and_without_a_record = pytest.mark.parametrize("record", [RECORD, None], ids=["recorded", "listed"])
@@ -19,7 +19,7 @@ def names_in(folder):
 
 
 def write(path, text, kind="picture", record=None, **options):
-    with Output(path, kind, recorded=bool(record), **options).written(record) as partial:
+    with OutputFile(path, kind, recorded=bool(record), **options).written(record) as partial:
         partial.write_text(text)
 
 
@@ -64,12 +64,12 @@ def test_force_replaces_no_input_no_folder_and_no_json_of_the_users(tmp_path):
     (tmp_path / "t.csv.json").write_text('{"age": 31}')
     for name, cause in (("alias.png", "also an input"), (".", "a folder"), ("t.csv", "not mien's")):
         with pytest.raises(UsageError, match=cause):
-            Output(tmp_path / name, "picture", inputs=[source], force=True, recorded=True)
+            OutputFile(tmp_path / name, "picture", inputs=[source], force=True, recorded=True)
 
 
 def test_a_failure_leaves_the_earlier_output_and_nothing_else(tmp_path):
     write(tmp_path / "out", "one", record=RECORD)
-    with pytest.raises(KeyboardInterrupt), Output(tmp_path / "out", "picture").written(RECORD) as partial:
+    with pytest.raises(KeyboardInterrupt), OutputFile(tmp_path / "out", "picture").written(RECORD) as partial:
         partial.write_text("half")
         raise KeyboardInterrupt
     assert names_in(tmp_path) == {"out", "out.json"} and (tmp_path / "out").read_text() == "one"
@@ -77,7 +77,7 @@ def test_a_failure_leaves_the_earlier_output_and_nothing_else(tmp_path):
 
 def test_a_file_that_appears_during_the_work_is_kept_and_so_is_the_work(tmp_path):
     path = tmp_path / "out.csv"
-    with pytest.raises(OutputError, match=r"out\.new\.csv"), Output(path, RESULTS).written(RECORD) as partial:
+    with pytest.raises(OutputError, match=r"out\.new\.csv"), OutputFile(path, RESULTS).written(RECORD) as partial:
         partial.write_text("rows")
         path.write_text("mine")
     assert (path.read_text(), (tmp_path / "out.new.csv").read_text()) == ("mine", "rows")
@@ -118,12 +118,12 @@ def test_tables_that_the_first_release_recorded_are_miens_own(tmp_path, text, ke
     path = tmp_path / "out.csv"
     path.write_text(text)
     (tmp_path / "out.csv.json").write_text(json.dumps(RECORD | keys))
-    Output(path, kind)
+    OutputFile(path, kind)
     with pytest.raises(UsageError, match=f"is mien's {kind}"):
-        Output(path, "page")
+        OutputFile(path, "page")
     os.utime(path, (0, path.stat().st_mtime + 60))
     with pytest.raises(UsageError, match="was changed"):
-        Output(path, kind)
+        OutputFile(path, kind)
 
 
 def test_the_first_releases_live_recordings_and_elan_files_are_known(tmp_path):
@@ -133,8 +133,8 @@ def test_the_first_releases_live_recordings_and_elan_files_are_known(tmp_path):
     (tmp_path / "live.csv.json").write_text(json.dumps(RECORD))
     (tmp_path / "out.eaf.json").write_text(json.dumps(RECORD | {"written": {elan.name: digest_of(elan)}}))
     with pytest.raises(UsageError, match="live recording"):
-        Output(live, RESULTS)
-    Output(elan, ELAN)
+        OutputFile(live, RESULTS)
+    OutputFile(elan, ELAN)
     elan.write_text("tiers, and my own")
     with pytest.raises(UsageError, match="was changed"):
-        Output(elan, ELAN)
+        OutputFile(elan, ELAN)

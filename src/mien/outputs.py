@@ -27,7 +27,7 @@ LIST_NAME = ".mien-outputs"
 _CLOCK_SLACK_SECONDS = 2
 
 
-class Output:
+class OutputFile:
     """A file that a command is going to write. Make it before the work begins: it raises a `UsageError` if it may not.
 
     `inputs` are the files that the command reads, which even `force` does not replace. `recorded` says that it will
@@ -210,3 +210,6 @@ def _check_folder(path: Path) -> None:
     folder = next((parent for parent in path.absolute().parents if parent.exists()), path)
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise OutputError(f"{path}: cannot be written: {folder} is {'read-only' if folder.is_dir() else 'no folder'}")
+
+
+Output = OutputFile

@@ -1,6 +1,8 @@
 """Small pieces of the messages that people read."""
 
+import re
 import sys
+from contextlib import suppress
 
 
 def counted(count: int, noun: str) -> str:
@@ -12,6 +14,12 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
+def as_text(name: str) -> str:
+    """A file's name, with each byte that is not UTF-8 written as in a URL, so that two names stay two."""
+    return re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", name)
+
+
 def say(message: str) -> None:
     """One line on standard error."""
-    print(f"mien: {printable(message)}", file=sys.stderr)
+    with suppress(OSError):  # after a hang-up there is no terminal, and what is being saved must still be saved
+        print(f"mien: {printable(message)}", file=sys.stderr)

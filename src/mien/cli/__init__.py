@@ -1,6 +1,5 @@
 """The `mien` command. Each command imports its work late, so that `--help` is quick."""
 
-import sys
 from typing import Annotated, Any
 
 import typer
@@ -9,6 +8,7 @@ from typer.core import TyperGroup
 import mien
 from mien.cli.analyze import analyze
 from mien.cli.demo import demo
+from mien.cli.endings import errors_in_one_line, stopping_cleanly
 from mien.cli.evaluate import evaluate
 from mien.cli.events import events, summary
 from mien.cli.live import live
@@ -17,7 +17,6 @@ from mien.cli.report import report
 from mien.cli.reproduce import reproduce
 from mien.cli.reproduce_units import action_units, regions
 from mien.cli.train import train
-from mien.errors import MienError, UsageError
 
 
 class _PlainHelp(TyperGroup):
@@ -63,8 +62,5 @@ def _options(
 
 
 def main() -> None:
-    try:
+    with stopping_cleanly(), errors_in_one_line():
         app()
-    except MienError as error:
-        print(f"mien: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import signal
 import sys
 import time
 from collections.abc import Sequence
@@ -38,8 +37,6 @@ def run(
 
         overview = Overview()
     batch = Batch(job, inputs, jobs, scheduler, finished=_report)
-    # A batch system's request to stop is handled like Ctrl-C.
-    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         rows_reach_the_screen = target is None and overview is None and sys.stdout.isatty()
         with progress_bar(
@@ -56,8 +53,6 @@ def run(
         kept = f"; the rows so far are in {batch.unfinished}" if batch.unfinished else ""
         say("interrupted" + ("; finished tables are kept, and the same command does the rest" if is_folder else kept))
         return _INTERRUPTED
-    finally:
-        signal.signal(signal.SIGTERM, handler)
     if overview:
         from rich.console import Console
 

@@ -1,0 +1,44 @@
+"""How a command ends when it is stopped, or cannot print."""
+
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from mien.cli.endings import stopping_cleanly
+from mien.outputs import OutputFile
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_request_to_stop_removes_the_partial_file_and_a_repeat_spares_the_cleanup(tmp_path, name):
+    if signal.getsignal(stop := getattr(signal, name, signal.SIGTERM)) is signal.SIG_IGN:
+        pytest.skip("the tests were started with this signal ignored")
+    before, saved = signal.getsignal(stop), []
+    with pytest.raises(KeyboardInterrupt), stopping_cleanly(), OutputFile(tmp_path / "a.mp4", "x").written() as partial:
+        partial.write_text("half")
+        try:
+            signal.raise_signal(stop)
+        finally:
+            signal.raise_signal(stop)
+            saved.append("the rows so far")
+    assert (list(tmp_path.iterdir()), saved, signal.getsignal(stop)) == ([], ["the rows so far"], before)
+
+
+def test_a_signal_that_was_ignored_stays_ignored():
+    before = signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    try:
+        with stopping_cleanly():
+            assert signal.getsignal(signal.SIGTERM) is signal.SIG_IGN
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("buffering", [[], ["-u"]])
+def test_standard_output_on_a_full_disk_is_one_line(buffering):
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, *buffering, "-m", "mien", "--version"]
+        run = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (run.returncode, run.stderr.count("\n"), "No space left" in run.stderr) == (1, 1, True)
