@@ -170,6 +170,44 @@ def test_bp4d(root):
     assert_array_equal(table[["AU01", "AU02", "AU24", "AU06_intensity"]], [[1, NAN, 0, 0], [0, 0, 1, NAN]])
 
 
+def test_bp4d_plus_has_fewer_columns_which_its_header_names(root):
+    units = [1, 2, 4, 5, 6, 7, *range(9, 21), 22, 23, 24, *range(27, 40)]
+    rows = [[0, *units], *([frame, *(int(unit == frame) for unit in units)] for frame in (6, 10, 12, 39))]
+    file = write(root / "AUCoding/AU_OCC/F001_T1.csv", "\n".join(",".join(map(str, row)) for row in rows))
+    table = read(root)
+    assert table.frame.tolist() == [6, 10, 12, 39]  # the last column is a unit, and no mark of occlusion
+    assert_array_equal(table[["AU06", "AU10", "AU12"]], np.eye(4, 3))
+    write(file, file.read_text().partition("\n")[2])
+    with pytest.raises(DataError, match="header of AU numbers"):
+        read(root)
+
+
+@pytest.mark.parametrize(
+    ("extracted", "first"),
+    [
+        ({"SN001": (0, 1, 2)}, 0),
+        ({"SN001": (1, 2, 3)}, 1),
+        ({"SN001": (1, 2)}, 1),
+        ({"SN001": (1, 2), "SN002": (0, 1, 2)}, 0),
+        ({"SN001": (1, 2, 3), "SN002": (0, 1, 2)}, 1),
+    ],
+)
+def test_disfa_frames_may_be_extracted_from_zero_or_from_one(root, extracted, first):
+    write(root / "ActionUnit_Labels/SN001/SN001_au12.txt", "1,0\n2,3\n3,0\n")
+    for subject, numbers in extracted.items():
+        for number in numbers:
+            write(root / f"img/{subject}/{number:04}.png")
+    table = read(root)
+    assert [Path(path).name for path in table.path[table.AU12 == 1]] == [f"{first + 1:04}.png"]
+
+
+def test_disfa_frames_that_do_not_show_where_they_count_from_are_refused(root):
+    write(root / "ActionUnit_Labels/SN001/SN001_au12.txt", "1,0\n2,3\n3,0\n")
+    write(root / "img/SN001/2.png")
+    with pytest.raises(DataError, match="from 0 or from 1"):
+        read(root)
+
+
 def test_disfa_frames_count_from_one_and_may_outrun_the_video(root):
     face = cv2.resize(crop(), (128, 128))
     video = write(root / "Videos_LeftCamera/LeftVideoSN001_comp.avi")
@@ -215,7 +253,7 @@ def test_gemep_fera_ignores_the_lower_face_during_speech(root):
         write(root / f"train_0{number}/train_0{number}-au.dat", "\n".join(map(" ".join, rows)))
     table = read(root)
     assert_array_equal(table[["frame", "AU01", "AU02", "AU12"]], [[0, 1, 0, 1], [1, 1, 0, NAN]] * 2)
-    assert table.subject.tolist() == ["ACTOR 1"] * 2 + ["ACTOR 2"] * 2
+    assert table.subject.tolist() == ["actor 1"] * 2 + ["actor 2"] * 2
 
 
 @pytest.mark.parametrize(
@@ -224,7 +262,7 @@ def test_gemep_fera_ignores_the_lower_face_during_speech(root):
         (["Happy/a.JPG", "contempt/b.png"], [("happiness", "", ""), ("contempt", "", "")]),
         (["test/pain/a.jpg", "train/rest/b.jpg"], [("pain", "test", ""), ("rest", "train", "")]),
         (["P1/pain/a.jpg", "P2/rest/b.jpg"], [("pain", "", "P1"), ("rest", "", "P2")]),
-        (["images/fear/ann/a.jpg", "images/sad/bo/b.jpg"], [("fear", "", "ANN"), ("sadness", "", "BO")]),
+        (["images/fear/ann/a.jpg", "images/sad/bo/b.jpg"], [("fear", "", "ann"), ("sadness", "", "bo")]),
         (["fear/S901_002_00000017.png", "sad/b.png"], [("fear", "", "S901"), ("sadness", "", "")]),
     ],
 )

@@ -47,6 +47,12 @@ def test_any_class_names_and_other_columns_are_kept(tmp_path):
     assert (table.age[0], table.note[0]) == (31, "=1+1")
 
 
+def test_a_subject_keeps_its_first_spelling_and_is_one_person_in_any_letter_case(tmp_path):
+    table = read(tmp_path, "path,subject\na.jpg,sub-01\nb.jpg,McKay\nc.jpg,SUB-01\nD.jpg,\nd.jpg,\n")
+    assert table.subject[:3].tolist() == ["sub-01", "McKay", "sub-01"]
+    assert table.subject.nunique() == 4
+
+
 def test_splits_have_one_spelling(tmp_path):
     typed = ["Training", "train_set", "Val.", "PublicTest", "Test set", "hold-out", "Set1"]
     table = read(tmp_path, "path,split\n" + "".join(f"{n}.jpg,{name}\n" for n, name in enumerate(typed)))

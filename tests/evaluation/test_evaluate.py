@@ -94,6 +94,13 @@ def test_a_model_is_scored_on_the_classes_that_it_has_and_a_missed_face_is_an_er
     assert "1 faces of contempt" in report["notes"][0]
 
 
+def test_labels_that_the_model_lacks_are_named_when_only_the_other_kind_is_scored(study):
+    status, _, errors = mien("evaluate", study, "--cropped")
+    assert status == 0 and "24 faces of plain, striped, which the model has no class for. It has neutral" in errors
+    relabel(study, lambda table: table[["path"]].assign(expression="happy", AU38=table.AU12))
+    assert "Left out: AU38" in evaluate_model(study, cropped=True).figures["notes"][0]
+
+
 def test_the_command_writes_its_report_and_says_that_a_file_was_missing(study, tmp_path):
     (study.parent / "0-plain-0.png").unlink()
     relabel(study, lambda table: table.replace({"plain": "neutral", "striped": "happy"}))

@@ -8,10 +8,11 @@ import pytest
 from commands import mien
 from labelled_faces import crop, save, striped_study, write
 from sklearn.base import clone
-from sklearn.model_selection import GroupKFold, cross_val_score
+from sklearn.model_selection import GroupKFold, cross_val_predict, cross_val_score
 
 from mien import load_model
 from mien.datasets import load_faces
+from mien.errors import DataError
 from mien.facs import ACTION_UNITS, EXPRESSIONS
 from mien.papers.training.expression import train_expression
 from mien.training.estimators import ActionUnitClassifier, ExpressionClassifier
@@ -128,3 +129,26 @@ def test_an_estimator_takes_paths_and_keeps_the_type_of_its_labels(study):
     fitted = ExpressionClassifier(trees=30, cropped=True).fit(paths, labels, groups=table.subject)
     assert fitted.classes_.tolist() == [2, 10]
     assert fitted.predict(paths).tolist() == labels.tolist()
+
+
+@pytest.mark.parametrize("units", [["AU12", "AU06"], ["AU12"]])
+def test_units_are_predicted_in_the_order_of_their_labels_as_scikit_learn_expects(study, units):
+    table = load_faces(study, cropped=True).table.eval("AU06 = 1 - AU12")
+    labels, folds = table[units], {"groups": table.subject, "cv": GroupKFold(2)}
+    estimator = ActionUnitClassifier(method="region-vote")
+    assert cross_val_score(estimator, table, labels, scoring="roc_auc", error_score="raise", **folds).min() > 0.9
+    assert (cross_val_predict(estimator, table, labels, **folds) == labels).mean(axis=None) > 0.9
+    probabilities = cross_val_predict(estimator, table, labels, method="predict_proba", **folds)
+    assert ((probabilities >= 0.5) == labels).mean(axis=None) > 0.9
+
+
+def test_an_array_of_labels_is_named_by_units_and_a_skipped_unit_keeps_its_column(study):
+    table = load_faces(study, cropped=True).table
+    paths, labels = table.path.tolist(), table[["AU12", "AU01"]].to_numpy()
+    estimator = ActionUnitClassifier(method="region-vote", cropped=True)
+    with pytest.raises(DataError, match="give them in `units`"):
+        estimator.fit(paths, labels)
+    with pytest.warns(UserWarning, match="AU01 is skipped"):
+        estimator.set_params(units=["au12", "au1"]).fit(paths, labels, groups=table.subject)
+    assert estimator.units_ == ["AU12", "AU01"]
+    assert np.array_equal(estimator.predict(paths), labels) and estimator.score(paths, labels) == 1

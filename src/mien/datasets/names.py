@@ -31,7 +31,11 @@ _ACTION_UNIT = re.compile(r"au[ _-]?0*(\d{1,2})([ _-]?int(?:ensity)?)?")
 
 def plain(text: str) -> str:
     """Lower case, with ordinary letters, single spaces and no full stop."""
-    return " ".join(unicodedata.normalize("NFKC", text).lower().split()).removesuffix(".")
+    return _tidy(text).lower()
+
+
+def _tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).split()).removesuffix(".")
 
 
 def class_name(text: str) -> str:
@@ -46,7 +50,7 @@ def split_name(text: str) -> str:
 def subject_name(text: str) -> str:
     """Spreadsheets drop leading zeros and add decimals, and one person must not become two."""
     number = re.fullmatch(r"0*(\d+)(?:[.,]0+)?", text.strip())
-    return number[1] if number else plain(text).upper()
+    return number[1] if number else _tidy(text)
 
 
 def unit_name(number: int) -> str:

@@ -35,7 +35,7 @@ def read_labels(paths: Paths, *, cropped: bool = False) -> pd.DataFrame:
     if not sources:
         raise UsageError("name at least one labels table or folder")
     tables = [_completed(_read(source), source, cropped) for source in sources]
-    return _each_picture_once(pd.concat(tables, ignore_index=True))
+    return _each_picture_once(_each_subject_one_way(pd.concat(tables, ignore_index=True)))
 
 
 def _read(source: Path) -> pd.DataFrame:
@@ -95,6 +95,12 @@ def _presence_from_intensity(table: pd.DataFrame) -> pd.DataFrame:
             unit, implied = column.removesuffix("_intensity"), (table[column] >= 1).where(table[column].notna())
             filled[unit] = table[unit].fillna(implied.astype(float)) if unit in table else implied.astype(float)
     return table.assign(**filled)
+
+
+def _each_subject_one_way(table: pd.DataFrame) -> pd.DataFrame:
+    """ "p01" and "P01" are one person, who keeps the spelling that comes first."""
+    named = table.subject[table.has_subject]
+    return table.assign(subject=named.groupby(named.str.upper()).transform("first").combine_first(table.subject))
 
 
 def _each_picture_once(table: pd.DataFrame) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -49,14 +49,12 @@ def evaluate_model(
     name = "given" if isinstance(model, Model) else Path(model).name
     model = model if isinstance(model, Model) else load_model(model)
     run = _Run({"model": name}, occluder, seed, jobs, tell)
-    table = numbered(read_labels(data, cropped=cropped))
-    rows = _scorable_rows(table, model, task)
-    table = table[np.any(list(rows.values()), axis=0) | (table.expression.notna() & ("expression" in rows))]
+    labelled = numbered(read_labels(data, cropped=cropped))
+    rows = _scorable_rows(labelled, model, task)
+    table = labelled[np.any(list(rows.values()), axis=0) | (labelled.expression.notna() & ("expression" in rows))]
     table = table[protocols.held_out_rows(table, split)]
-    if "expression" in rows and (foreign := table.expression[~rows["expression"][table.index]].dropna()).size:
-        run.note(
-            f"Left out: {len(foreign):,} faces of {', '.join(foreign.unique())}, which the model has no class for."
-        )
+    for line in _left_out(labelled[labelled.split.isin(table.split)], model, task, list(rows)):
+        run.note(line)
     chosen = {kind: table[mask[table.index]] for kind, mask in rows.items() if mask[table.index].any()}
     if not chosen:
         raise DataError(f"{table.dataset.iloc[0]}: the chosen rows have no label that the model gives")
@@ -175,10 +173,29 @@ class _Run:
         return Report(figures, faces.reset_index(drop=True))
 
 
-def _scorable_rows(table: pd.DataFrame, model: Model, task: Task | None) -> dict[Task, pd.Series]:
-    """For each kind of output, the rows that have a label which the model can give."""
+def _outputs(model: Model, task: Task | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The classes and the units that are to be scored."""
     classes = () if model.expression is None or task == "action_units" else model.expression.expert.classes
     units = () if model.action_units is None or task == "expression" else model.action_units.units
+    return classes, units
+
+
+def _left_out(table: pd.DataFrame, model: Model, task: Task | None, scored: list[Task]) -> Iterator[str]:
+    """The labels that the model has no output for. Where some units are scored, the report lists the others."""
+    classes, _ = _outputs(model, task)
+    if task != "action_units" and len(foreign := table.expression[~table.expression.isin(classes)].dropna()):
+        yield (
+            f"Left out: {len(foreign):,} faces of {', '.join(foreign.unique()[:12])}, which the model has no class "
+            f"for. It has {', '.join(classes) or 'none'}."
+        )
+    units = units_among(table.dropna(axis=1, how="all").columns)
+    if task is None and units and "action_units" not in scored:
+        yield f"Left out: {', '.join(units)}, which the model was not trained for."
+
+
+def _scorable_rows(table: pd.DataFrame, model: Model, task: Task | None) -> dict[Task, pd.Series]:
+    """For each kind of output, the rows that have a label which the model can give."""
+    classes, units = _outputs(model, task)
     rows: dict[Task, pd.Series] = {
         "expression": table.expression.isin(classes),
         "action_units": table.reindex(columns=units).notna().any(axis=1),

@@ -7,7 +7,7 @@ the folds of a cross-validation align each picture once.
 import inspect
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, Self
@@ -28,14 +28,15 @@ from mien.papers.forest.grower import UNKNOWN
 from mien.papers.training.action_units import train_action_units
 from mien.papers.training.expression import train_expression
 from mien.pipeline.steady import read_steadily
+from mien.results.schema import PRESENT_FROM
 from mien.training.labels import unit_states
 from mien.training.options import ActionUnitOptions, ExpressionOptions, ForestOptions
 from mien.training.running import batches
 
 
-def _storing(kind: type[ForestOptions]) -> Callable[..., None]:
-    """A constructor that only stores `cropped` and the fields of `kind`. scikit-learn reads its signature."""
-    defaults = {"cropped": False} | {option.name: option.default for option in fields(kind)}
+def _storing(kind: type[ForestOptions], **own: Any) -> Callable[..., None]:
+    """A constructor that only stores `cropped`, `own` and the fields of `kind`. scikit-learn reads its signature."""
+    defaults = {"cropped": False, **own} | {option.name: option.default for option in fields(kind)}
     keywords = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value) for name, value in defaults.items()
     ]
@@ -58,7 +59,7 @@ class _FaceEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         save_model(self.model_, path)
 
     def _options(self) -> dict[str, Any]:
-        return {name: value for name, value in self.get_params().items() if name != "cropped"}
+        return {name: value for name, value in self.get_params().items() if name not in ("cropped", "units")}
 
     def _table(self, X: Any) -> pd.DataFrame:
         table = X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else pd.DataFrame({"path": list(X)})
@@ -115,47 +116,70 @@ class ExpressionClassifier(_FaceEstimator):
 
 
 class ActionUnitClassifier(_FaceEstimator):
-    """`mien train action-units`. It takes `cropped` and the fields of `ActionUnitOptions`."""
+    """`mien train action-units`, as a multilabel classifier. It takes `cropped` and the fields of `ActionUnitOptions`.
 
-    __init__ = _storing(ActionUnitOptions)
+    `y` is a table with columns such as "AU12", from 0 to 1 or NaN. If it is a bare array, `units` names its columns,
+    or else each is found among those of `X`. Predictions have `y`'s columns, whose names are `units_`.
+    """
+
+    __init__ = _storing(ActionUnitOptions, units=None)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = tags.target_tags.multi_output = True
+        return tags
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`y` is a table with columns such as "AU12", from 0 to 1 or NaN."""
-        options = ActionUnitOptions(**self._options())
-        self.model_ = train_action_units(self._training_faces(X, _unit_table(y), groups), options)
-        assert self.model_.action_units is not None
-        self.classes_ = np.array(self.model_.action_units.units)
+        options, labels = ActionUnitOptions(**self._options()), _unit_table(X, y, self.units)
+        data = self._training_faces(X, labels, groups)
+        self.model_ = train_action_units(data, options)
+        self.units_ = [column for column in labels if column in units_among(labels.columns)]
+        self.classes_ = np.tile([0, 1], (len(self.units_), 1))
+        self._constants = {unit: data.table[unit].mean().round() for unit in self.model_.made["skipped"]}
         for unit, reason in self.model_.made["skipped"].items():
-            warnings.warn(f"{unit} is skipped: it has {reason}", stacklevel=2)
+            warnings.warn(f"{unit} is skipped: it has {reason}, so all its predictions are alike", stacklevel=2)
         return self
 
     def predict_proba(self, X: Any) -> Array:
-        """(n, n_units), in the order of `classes_`, whatever their confidence."""
-        return self._read(X, "action_units", "probability")
+        """(n, n_units): the probability that each unit is present, whatever its confidence."""
+        read = pd.DataFrame(self._read(X, "action_units", "probability"), columns=self.model_.action_units.units)
+        return np.asarray(read.assign(**self._constants)[self.units_])
 
     def predict(self, X: Any) -> Array:
-        return (self.predict_proba(X) >= 0.5).astype(int)
+        return (self.predict_proba(X) >= PRESENT_FROM).astype(int)
 
     def score(self, X: Any, y: Any) -> float:
-        """The mean ROC AUC of the units that have both kinds of example in `y`."""
-        probabilities, units = self.predict_proba(X), tuple(self.classes_)
+        """The mean ROC AUC of the trained units that have both kinds of example in `y`."""
+        probabilities, units = self.predict_proba(X), tuple(self.units_)
+        labels = unit_states(_unit_table(X, y, units).reindex(columns=units), units)
         areas = [
             roc_auc_score(states[states != UNKNOWN], scores[states != UNKNOWN])
-            for states, scores in zip(
-                unit_states(_unit_table(y).reindex(columns=units), units).T, probabilities.T, strict=True
-            )
-            if 0 in states and 1 in states
+            for unit, states, scores in zip(units, labels.T, probabilities.T, strict=True)
+            if 0 in states and 1 in states and unit not in self._constants
         ]
         return float(np.mean(areas)) if areas else np.nan
 
 
-def _unit_table(y: Any) -> pd.DataFrame:
+def _unit_table(X: Any, y: Any, units: Sequence[str] | None) -> pd.DataFrame:
     table = pd.DataFrame(y)
+    if isinstance(table.columns, pd.RangeIndex):  # as from `cross_val_predict`, which drops the names
+        table.columns = list(units) if units is not None else [_name_in(X, table[column]) for column in table]
     table = table.rename(columns=lambda column: unit_column(str(column)) or "").drop(columns="", errors="ignore")
     presence = table[units_among(table.columns)].astype(float)
-    if presence.empty or ((presence < 0) | (presence > 1)).any(axis=None):
-        raise DataError("y must be a table with columns such as 'AU12', whose values are from 0 to 1, or NaN")
+    if presence.empty or table.columns.has_duplicates or ((presence < 0) | (presence > 1)).any(axis=None):
+        raise DataError("y must be a table with a column for each unit, such as 'AU12', from 0 to 1 or NaN")
     return table.astype(float)
+
+
+def _name_in(X: Any, labels: pd.Series) -> str:
+    units = units_among(map(str, X.columns)) if isinstance(X, pd.DataFrame) else []
+    alike = [unit for unit in units if np.array_equal(X[unit], labels, equal_nan=True)]
+    if len(alike) != 1:
+        raise DataError(
+            "y's columns have no names; give them in `units`, as in units=['AU12', 'AU06']. "
+            "For `cross_val_predict`, every label must also be 0 or 1"
+        )
+    return alike[0]
 
 
 def _missed(data: LabelledFaces) -> str:

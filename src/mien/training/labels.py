@@ -19,12 +19,13 @@ MAX_CLASSES = 100
 
 def subjects_of(data: LabelledFaces) -> Array:
     """(n,) names. A face whose subject is not known is named for its picture, in any table and wherever it is kept."""
-    table = data.table.reindex(columns=["subject", "path", "origin", "frame"])
+    table = data.table.reindex(columns=["subject", "path", "origin", "frame", "has_subject"])
     names = []
-    for subject, path, origin, frame in zip(*(table[column].tolist() for column in table), strict=True):
+    for subject, path, origin, frame, is_named in zip(*(table[column].tolist() for column in table), strict=True):
         if subject in (path, origin):
             subject = "/".join(Path(path).parts[-2:]) + ("" if subject == path else f" {frame:.0f}")
-        names.append(str(subject))
+        # A forest knows its subjects by these names, whichever letter case a later table gives them.
+        names.append(str(subject).upper() if is_named is True else str(subject))
     return np.array(names, object)
 
 

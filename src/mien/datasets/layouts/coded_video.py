@@ -21,6 +21,7 @@ MMI_CODES = r"((S\d+)-\d+)(-oao_aucs)?\.xml"
 GEMEP_CODES = r"([a-z]+)_(\d{3})-au\.dat"
 
 _BP4D_UNITS = [1, 2, 4, 6, 7, 10, 12, 14, 15, 17, 23, 24]
+_BP4D_OCCLUDED = "AU99"
 _UNKNOWN = 9
 _GRADES = (0, 1, 2, 3, 4, 5)
 _MMI_CLASSES = dict(zip("123456", ("anger", "disgust", "fear", "happiness", "sadness", "surprise"), strict=True))
@@ -36,17 +37,25 @@ def read_bp4d(tree: Tree) -> pd.DataFrame:
         graded[match[1].upper()].append((unit_name(int(match[2])), match.string))
     tables = []
     for match in tree.find(BP4D_CODES):
-        clip, numbers = f"{match[1]}_{match[2]}".upper(), read_numbers(match.string, max(_BP4D_UNITS) + 2, ",")[1:]
-        check_codes(numbers[:, _BP4D_UNITS], (0, 1, _UNKNOWN), match.string, first_row=2)
-        frames = numbers[:, 0].astype(int)
-        table = pd.DataFrame(numbers[:, _BP4D_UNITS], frames, [unit_name(unit) for unit in _BP4D_UNITS])
+        clip, codes = f"{match[1]}_{match[2]}".upper(), _bp4d_codes(match.string)
+        table, frames = codes.filter(map(unit_name, _BP4D_UNITS)).copy(), codes.index
+        check_codes(table.to_numpy(), (0, 1, _UNKNOWN), match.string, first_row=2)
         for unit, file in graded[clip]:
             table[f"{unit}_intensity"] = _grades(file, (*_GRADES, _UNKNOWN))
         paths = [images.get((clip, frame), f"{tree.root}/{match[1]}/{match[2]}/{frame}.jpg") for frame in frames]
         table = table.mask(table == _UNKNOWN).assign(path=paths, subject=match[1], clip=clip, frame=frames)
-        is_occluded = numbers[:, -1] == 1
+        is_occluded = codes.reindex(columns=[_BP4D_OCCLUDED]).eq(1).to_numpy()[:, 0]
         tables.append(table.assign(origin=_origins(match.string, len(table), first_row=2))[~is_occluded])
     return pd.concat(tables)
+
+
+def _bp4d_codes(file: str) -> pd.DataFrame:
+    """A row for each frame. Only the header says which column is which unit: BP4D has 99 of them, and BP4D+ 34."""
+    numbers = read_numbers(file, 2, ",")
+    units = numbers[:1, 1:].astype(int).ravel().tolist()
+    if len(set(units)) < len(units) or set(units).isdisjoint(_BP4D_UNITS):
+        raise DataError(f"{file}: its first row must be the header of AU numbers that the database gives it")
+    return pd.DataFrame(numbers[1:, 1:], numbers[1:, 0].astype(int), list(map(unit_name, units)))
 
 
 def read_disfa(tree: Tree) -> pd.DataFrame:
@@ -63,11 +72,26 @@ def read_disfa(tree: Tree) -> pd.DataFrame:
         grades = pd.DataFrame({unit: _grades(file, _GRADES) for unit, file in sorted(units.items())})
         table = grades.clip(upper=1).join(grades.add_suffix("_intensity")).assign(frame=grades.index - 1)
         if subject in extracted:
-            table["path"] = [images.get((subject, n), f"{tree.root}/{subject}/{n}.png") for n in table.frame]
+            numbers = table.frame + _first_image_number(images, subject, len(table))
+            table["path"] = [images.get((subject, n), f"{tree.root}/{subject}/{n}.png") for n in numbers]
         else:
             table["path"] = videos.get(subject, f"{tree.root}/Videos_LeftCamera/LeftVideo{subject}_comp.avi")
         tables.append(table.assign(subject=subject, clip=subject, origin=_origins(min(units.values()), len(table))))
     return pd.concat(tables)
+
+
+def _first_image_number(images: dict[tuple[str, int], str], subject: str, n_frames: int) -> int:
+    """Scripts number the frames that they extract from 0, and FFmpeg from 1. Any of them may be missing."""
+    if (subject, 0) in images:
+        return 0
+    if (subject, 1) in images and (subject, n_frames) in images:
+        return 1
+    if (lowest := min(images, key=lambda image: image[1]))[1] > 1:
+        raise DataError(
+            f"{images[lowest]}: has the lowest number, so nothing says whether frames count from 0 or from 1; "
+            "extract the first frame too, or give the videos"
+        )
+    return lowest[1]
 
 
 def read_gemep_fera(tree: Tree) -> pd.DataFrame:
