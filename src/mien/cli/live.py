@@ -1,6 +1,5 @@
 """`mien live`."""
 
-import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +13,7 @@ def live(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="TABLE", help="Record the rows in a new .csv or .parquet.")
     ] = None,
+    force: shared.Force = False,
     browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The page's port.", show_default="any free one")] = 0,
     model: shared.Model = "default",
@@ -27,12 +27,11 @@ def live(
 
     from mien.views.live import live
 
-    # A request to stop ends the recording as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     live(
         source,
         output,
         model,
+        force=force,
         port=port,
         show=webbrowser.open if browser else None,
         keep_hidden=keep_hidden,

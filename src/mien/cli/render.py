@@ -16,6 +16,7 @@ def render(
             "--output", "-o", metavar="OUT", help="A .png, a .jpg or an .mp4. A video to a picture: one frame."
         ),
     ],
+    force: shared.Force = False,
     legend: Annotated[bool, typer.Option(help="Put the key to the colours along the bottom.")] = True,
     max_side: Annotated[int | None, typer.Option(min=320, metavar="PIXELS", help="Shrink larger pictures.")] = None,
     model: shared.Model = "default",
@@ -35,6 +36,7 @@ def render(
         source,
         output,
         model,
+        force=force,
         legend=legend,
         max_side=max_side,
         cropped=cropped,

@@ -5,12 +5,15 @@ from typing import Annotated
 
 import typer
 
+from mien.cli import analysis_options as shared
+
 
 def report(
     tables: Annotated[
         list[str], typer.Argument(metavar="TABLE...", help="Tables from `mien analyze`, or folders of them.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT.html", help="The page to write.")],
+    force: shared.Force = False,
     pictures: Annotated[
         bool, typer.Option("--pictures", help="Include a small picture of each person's face.")
     ] = False,
@@ -22,7 +25,7 @@ def report(
     from mien.views.report import report
     from mien.wording import say
 
-    problems = report(tables, output, pictures=pictures, embed_video=embed_video)
+    problems = report(tables, output, force=force, pictures=pictures, embed_video=embed_video)
     for problem in problems:
         say(problem)
     say(f"{output}: written; open it in a browser")

@@ -10,12 +10,13 @@ from rich.text import Text
 
 from mien.arrays import Array
 from mien.drawing.raster import package_file
-from mien.errors import OutputError
+from mien.errors import OutputError, UsageError
 from mien.geometry.landmarks import POINTS
 from mien.geometry.mesh import MEAN_POINTS
 from mien.geometry.similarity import Similarity
 from mien.media.images import read_image
 from mien.occlusion.covers import box_cover, paint
+from mien.outputs import OutputFile
 from mien.pipeline.analyzer import Analyzer
 from mien.views.comparison import side_by_side
 from mien.views.overview import Overview
@@ -27,7 +28,7 @@ PICTURE_NAME = "mien-demo.png"
 _MASK_CORNER, _MASK_SIZE = np.array([17.0, 54.0]), np.array([93.0, 68.0])
 
 
-def demo() -> None:
+def demo(*, force: bool = False) -> None:
     analyzer, overview, console = Analyzer(), Overview(), Console(highlight=False)
     clear = portrait()
     faces = analyzer(clear)
@@ -37,7 +38,7 @@ def demo() -> None:
         rows = analyzer.layout.rows(f"Grace Hopper, {caption}", [(0, np.nan, len(found))], found)
         overview.add(analyzer.layout.to_arrow([rows]))
     console.print(overview)
-    if path := _save(side_by_side(panels, "Grace Hopper; US Navy photo, public domain")):
+    if path := _save(side_by_side(panels, "Grace Hopper; US Navy photo, public domain"), force):
         console.print(Text(f"Both are drawn in {path}"), soft_wrap=True)
     console.print("Next, on a file of your own: mien analyze VIDEO -o results.csv")
 
@@ -64,14 +65,19 @@ def _mask() -> Array:
     return cv2.GaussianBlur(np.dstack([colour, 255 * inside]).clip(0, 255).astype(np.uint8), (0, 0), 1)
 
 
-def _save(pixels: Array) -> Path | None:
-    """In the current folder or, if that is read-only, in a temporary one."""
+def _save(pixels: Array, force: bool) -> Path | None:
+    """In the current folder or, if that is read-only or the name is taken, in a temporary one."""
+
+    def save_at(path: Path) -> Path:
+        with OutputFile(path, "demo picture", force=force).written() as partial:
+            save_picture(pixels, partial)
+        return path
+
     try:
-        save_picture(pixels, path := Path(PICTURE_NAME))
-    except OutputError as refusal:
+        return save_at(Path(PICTURE_NAME))
+    except (OutputError, UsageError):
         try:
-            save_picture(pixels, path := Path(tempfile.mkdtemp(prefix="mien-")) / PICTURE_NAME)
+            return save_at(Path(tempfile.mkdtemp(prefix="mien-")) / PICTURE_NAME)
         except (OSError, OutputError):
-            say(str(refusal))
+            say(f"{PICTURE_NAME}: cannot be written, here or in a temporary folder")
             return None
-    return path

@@ -4,40 +4,35 @@ import math
 import os
 import re
 import threading
-import time
 import webbrowser
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mien.arrays import Array
-from mien.batch.inputs import refuse_overwriting
-from mien.batch.job import Job, Outcome
+from mien.batch.job import Outcome
 from mien.drawing.colours import class_colours
 from mien.drawing.labels import PART_LABELS, unit_label
 from mien.drawing.raster import jpeg
-from mien.errors import InputError, UsageError
+from mien.errors import UsageError
 from mien.media.kinds import is_image
 from mien.media.live import LiveFrames, open_camera, open_player
 from mien.pipeline.analyzer import Analyzer
-from mien.results.faces import Faces, FrameResult
+from mien.results.faces import Faces
 from mien.results.schema import HIDDEN_BELOW
-from mien.tables.layout import Rows
-from mien.tables.records import describe, record_of, refuse_foreign_record, save_record
-from mien.tables.writing import TABLE_SUFFIXES, TableWriter, writing
 from mien.views.live_server import LiveServer
 from mien.views.overlay import Overlay
 from mien.views.page import build_page
-from mien.wording import counted, say
+from mien.views.recorder import Recorder, live_output
+from mien.wording import as_text, say
 
 _CAMERA = re.compile(r"(?:/dev/video)?(\d{1,3})")
 _SHOWN_PIXELS = 1280
 # A file waits this long for the page, so that its start is not missed.
 _BROWSER_SECONDS = 10.0
-_SAVE_EVERY_SECONDS = 1.0
 
 
 def live(
@@ -45,6 +40,7 @@ def live(
     output: str | os.PathLike[str] | None = None,
     model: str | os.PathLike[str] = "default",
     *,
+    force: bool = False,
     port: int = 0,
     show: Callable[[str], object] | None = webbrowser.open,
     **settings: Any,
@@ -55,14 +51,15 @@ def live(
     """
     camera = _CAMERA.fullmatch(str(source))
     path = None if camera else Path(str(source))
-    outcome = Outcome(f"camera {camera[1]}") if camera else Outcome(str(source), str(Path(str(source)).absolute()))
-    if output is not None:
-        _check_output(Path(output), path)
+    outcome = (
+        Outcome(f"camera {camera[1]}") if camera else Outcome(as_text(str(source)), str(Path(str(source)).absolute()))
+    )
+    table = None if output is None else live_output(output, [model, *([path] if path else [])], force=force)
     with ExitStack() as stack:
         frames = stack.enter_context(open_camera(int(camera[1])) if camera else _open_file(Path(str(source))))
         analyzer, overlay = Analyzer(model, **settings), Overlay(max_side=_SHOWN_PIXELS)
         server = stack.enter_context(LiveServer(_page(outcome.source, analyzer), port))
-        record = None if output is None else stack.enter_context(_recording(Path(output), analyzer, outcome))
+        recorder = table and stack.enter_context(Recorder(table, analyzer, outcome, force=force))
         say(f"showing {outcome.source} at {server.url} (Ctrl-C stops)")
         with suppress(KeyboardInterrupt):
             analyzer(np.zeros((256, 256, 3), np.uint8))  # the first call is slow
@@ -73,63 +70,14 @@ def live(
             for result in analyzer.follow(frames, outcome.source):
                 scores = {"time": result.time, "arrived": frames.arrived_at, "faces": _scores(result.faces)}
                 server.frames.put((jpeg(overlay(result.picture, result.faces)), scores))
-                if record:
-                    record(result)
+                if recorder:
+                    recorder.add(result)
 
 
 def _open_file(path: Path) -> AbstractContextManager[LiveFrames]:
     if is_image(path) or path.is_dir():
         raise UsageError(f"{path}: is not a video; give one, or a camera's number")
     return open_player(path)
-
-
-def _check_output(output: Path, source: Path | None) -> None:
-    if output.suffix.lower() not in TABLE_SUFFIXES:
-        raise UsageError(f"{output}: a table's name must end in .csv or .parquet")
-    refuse_overwriting(output, [source] if source else [])
-    if output.exists():
-        raise UsageError(f"{output}: exists, and a live recording cannot be made again; name another output")
-    refuse_foreign_record(output)
-
-
-@contextmanager
-def _recording(output: Path, analyzer: Analyzer, outcome: Outcome) -> Iterator[Callable[[FrameResult], None]]:
-    """Rows go straight to the table, so that even a crash keeps what a CSV has had."""
-    held: list[Rows] = []
-    saved_at = -math.inf
-
-    def save() -> None:
-        nonlocal held, saved_at
-        table, held, saved_at = analyzer.layout.to_arrow(held), [], time.monotonic()
-        with writing(output):
-            writer.write(table)
-
-    def record(result: FrameResult) -> None:
-        held.append(
-            analyzer.layout.rows(outcome.source, [(result.frame, result.time, len(result.faces))], result.faces)
-        )
-        outcome.width, outcome.height, outcome.duration = result.picture.width, result.picture.height, result.time
-        outcome.frames += 1
-        outcome.frames_with_a_face += bool(len(result.faces))
-        if time.monotonic() - saved_at >= _SAVE_EVERY_SECONDS:
-            save()
-
-    with writing(output):
-        output.parent.mkdir(parents=True, exist_ok=True)
-        file = output.open("xb")
-    with file, TableWriter(file, output.suffix) as writer:
-        try:
-            yield record
-        except InputError as error:
-            outcome.problem = str(error)
-            raise
-        finally:
-            save()
-            description = describe(Job(analyzer.settings))
-            methods = f"{description['methods']} They were analysed live; frames that came too fast were passed over."
-            with writing(output):
-                save_record(output, record_of({**description, "methods": methods}, [outcome]))
-            say(f"{output}: {counted(outcome.frames, 'frame')} recorded")
 
 
 def _page(source: str, analyzer: Analyzer) -> str:

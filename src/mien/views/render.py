@@ -8,13 +8,11 @@ from typing import Any
 from PIL import Image
 
 from mien.arrays import Array
-from mien.batch.inputs import refuse_overwriting
 from mien.errors import InputError, UsageError
-from mien.files import written_atomically
 from mien.media.kinds import is_image
+from mien.outputs import OutputFile
 from mien.pipeline.analyzer import Analyzer
 from mien.progress import progress_bar
-from mien.tables.writing import writing
 from mien.views.overlay import Overlay
 
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
@@ -25,6 +23,7 @@ def render(
     output: str | os.PathLike[str],
     model: str | os.PathLike[str] = "default",
     *,
+    force: bool = False,
     legend: bool = True,
     max_side: int | None = None,
     threads: int = 0,
@@ -43,22 +42,22 @@ def render(
         raise UsageError(f"{output}: the output's name must end in .png, .jpg or .mp4")
     if is_video and is_image(source):
         raise UsageError(f"{output}: {source} is a photo, so the output's name must end in .png or .jpg")
-    refuse_overwriting(output, [source])
+    file = OutputFile(output, "render", inputs=[source, model], force=force)
     analyzer, overlay = Analyzer(model, threads=threads, **settings), Overlay(legend=legend, max_side=max_side)
     if is_video:
-        _render_video(source, output, analyzer, overlay, threads)
+        _render_video(source, file, analyzer, overlay, threads)
     elif result := next(analyzer.stream(source), None):
-        save_picture(overlay(result.picture, result.faces), output)
+        with file.written() as partial:
+            save_picture(overlay(result.picture, result.faces), partial)
     else:
         raise _no_frames(source)
 
 
 def save_picture(pixels: Array, path: Path) -> None:
-    with writing(path), written_atomically(path) as partial:
-        Image.fromarray(pixels).save(partial, quality=92, compress_level=1)
+    Image.fromarray(pixels).save(path, quality=92, compress_level=1)
 
 
-def _render_video(source: Path, output: Path, analyzer: Analyzer, overlay: Overlay, threads: int) -> None:
+def _render_video(source: Path, output: OutputFile, analyzer: Analyzer, overlay: Overlay, threads: int) -> None:
     from mien.media.video import Video
     from mien.media.video_writer import write_video
 
@@ -79,14 +78,13 @@ def _render_video(source: Path, output: Path, analyzer: Analyzer, overlay: Overl
 
     with (
         Video(source, threads=threads) as video,
-        writing(output),
-        written_atomically(output) as partial,
+        output.written() as partial,
         progress_bar("Rendering") as advance,
     ):
         rate = min(video.rate, settings.fps or video.rate)
         write_video(drawn(), partial, rate=rate, sound_of=source, start=start, threads=threads)
     if problem:
-        raise InputError(f"{problem}; {output} holds what could be read")
+        raise InputError(f"{problem}; {output.path} holds what could be read")
 
 
 def _no_frames(source: Path) -> UsageError:

@@ -12,19 +12,17 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 
-from mien.batch.inputs import refuse_overwriting
 from mien.drawing.colours import class_colours
 from mien.drawing.labels import PART_LABELS, unit_label
 from mien.drawing.raster import package_file
 from mien.errors import DataError, InputError, UsageError
-from mien.files import written_atomically
 from mien.media.kinds import is_media
+from mien.outputs import OutputFile, read_record
 from mien.progress import progress_bar
 from mien.series.baseline import classes_in, units_in
 from mien.series.recordings import Recording, Track, recordings_in
 from mien.tables.reading import find_tables, read_table
-from mien.tables.records import path_from, read_record
-from mien.tables.writing import writing
+from mien.tables.records import path_from
 from mien.views.checks import check
 from mien.views.packing import pack
 from mien.views.page import build_page
@@ -41,6 +39,7 @@ def report(
     tables: pd.DataFrame | str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     output: str | os.PathLike[str],
     *,
+    force: bool = False,
     pictures: bool = False,
     embed_video: bool = False,
 ) -> list[str]:
@@ -52,19 +51,19 @@ def report(
     output = Path(output)
     if output.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{output}: the report's name must end in .html")
-    page = _Report(output.absolute(), pictures=pictures, embed_video=embed_video)
+    named = [tables] if isinstance(tables, str | os.PathLike) else tables
+    paths = [] if isinstance(named, pd.DataFrame) else find_tables(named)
+    page = _Report(OutputFile(output, "report", inputs=paths, force=force), pictures=pictures, embed_video=embed_video)
     if isinstance(tables, pd.DataFrame):
         page.add_table(tables, None, _SAMPLES_IN_A_STUDY)
     else:
-        paths = find_tables([tables] if isinstance(tables, str | os.PathLike) else tables)
-        refuse_overwriting(output, paths)
         page.add_files(paths)
     page.write()
     return page.problems
 
 
 class _Report:
-    def __init__(self, output: Path, *, pictures: bool, embed_video: bool) -> None:
+    def __init__(self, output: OutputFile, *, pictures: bool, embed_video: bool) -> None:
         self._output, self._pictures, self._embed_video = output, pictures, embed_video
         self._recordings: list[dict[str, Any]] = []
         self._layouts: list[dict[str, Any]] = []
@@ -118,7 +117,7 @@ class _Report:
                 "people": len(recording.tracks) if frames else None,
                 "problem": known.get("problem"),
                 "size": [known["width"], known["height"]] if known.get("width") else None,
-                "link": _link(self._output, media) if media else None,
+                "link": _link(self._output.path.absolute(), media) if media else None,
                 **check(recording.tracks, frames, known.get("problem"))._asdict(),
             }
         )
@@ -162,7 +161,7 @@ class _Report:
         plotly = gzip.compress(package_file("plotly", "package_data/plotly.min.js").read_bytes(), 4, mtime=0)
         data = {"recordings": self._recordings, "layouts": self._layouts, "made": " ".join(self._methods).strip()}
         blobs = "\n".join([_blob("plotly", plotly), *self._blobs])
-        with writing(self._output), written_atomically(self._output) as partial:
+        with self._output.written() as partial:
             partial.write_text(build_page("report", ("study", "timelines", "report"), data, blobs=blobs), "utf-8")
 
 
