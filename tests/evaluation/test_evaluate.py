@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from commands import mien
-from labelled_faces import save, striped_study
+from labelled_faces import save, striped_study, write
 
 from mien.evaluation import predictions
 from mien.evaluation.evaluate import evaluate_method, evaluate_model
@@ -115,6 +115,18 @@ def test_the_command_writes_its_report_and_says_that_a_file_was_missing(study, t
     assert report["expression"]["accuracy"]["value"] == pytest.approx(right.mean(), abs=1e-6)
     assert len(faces) == 23 and report["action_units"]["units"]["AU12"]["positives"] == 12
     assert {file.stem for file in (tmp_path / "out").glob("*.png")} == {"confusion", "calibration", "action-units"}
+
+
+@pytest.mark.parametrize(("output", "faces"), [("out", "out/faces.csv"), ("out.json", "out-faces.csv")])
+def test_a_report_replaces_only_its_own_files_and_leaves_no_old_figure(study, tmp_path, output, faces):
+    def evaluate(*options):
+        return mien("evaluate", study, "--cropped", "-o", tmp_path / output, *options)[0]
+
+    relabel(study, lambda table: table[::4].replace({"plain": "neutral", "striped": "happy"}))
+    own = write(tmp_path / faces, "my own")
+    assert evaluate() == 2 and own.read_text() == "my own" and not list(tmp_path.rglob("*.json"))
+    assert evaluate("--force", "--task", "action-units") == 0 and list(tmp_path.rglob("*action-units.png"))
+    assert evaluate("--task", "expression") == 0 and not list(tmp_path.rglob("*action-units.png"))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from commands import mien
-from labelled_faces import striped_study
+from labelled_faces import striped_study, write
 from sklearn.metrics import roc_auc_score
 
 from mien.errors import DataError
@@ -99,3 +99,10 @@ def test_the_first_papers_rerun_compares_sources_and_outputs(tmp_path):
 def test_what_cannot_be_rerun_is_refused(tmp_path, arguments, status, message):
     found, _, errors = mien("reproduce", *arguments.split(), striped_study(tmp_path, 1, 1), "-o", tmp_path / "out")
     assert (found, message in errors, (tmp_path / "out").exists()) == (status, True, False)
+
+
+@pytest.mark.parametrize("name", ["expression", "action-units", "regions"])
+def test_a_rerun_keeps_the_users_own_report(tmp_path, name):
+    notes = write(tmp_path / "out" / "report.md", "my notes")
+    status, _, errors = mien("reproduce", name, tmp_path / "labels.csv", "-o", notes.parent)
+    assert (status, "--force" in errors, notes.read_text()) == (2, True, "my notes")

@@ -89,18 +89,34 @@ def test_an_interrupted_run_keeps_the_old_model(study, tmp_path, monkeypatch):
 
     model = write(tmp_path / "models" / "own.mien", "old")
     monkeypatch.setattr(np, "savez_compressed", interrupted)
-    assert mien("train", "expression", study, "-o", model, "--cropped", "--trees", 4)[0] == 130
+    assert mien("train", "expression", study, "-o", model, "--cropped", "--trees", 4, "--force")[0] == 130
     assert [file.read_text() for file in model.parent.iterdir()] == ["old"]
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [(["--trees", 0], "--trees must be"), (["--method", "svm"], "--method must be"), (["-o", "LABELS"], "is kept")],
+    [
+        (["--trees", 0], "--trees must be"),
+        (["--method", "svm"], "--method must be"),
+        (["-o", "LABELS"], "is also an input"),
+    ],
 )
 def test_a_wrong_call_is_refused(study, tmp_path, options, message):
     options = [study if option == "LABELS" else option for option in options]
     status, _, errors = mien("train", "expression", study, "-o", tmp_path / "own.mien", *options)
     assert status == 2 and message in errors
+
+
+def test_only_an_unchanged_model_of_miens_is_replaced_and_never_an_input(study, tmp_path):
+    def train(output, *options):
+        return mien("train", "expression", study.parent, "-o", output, "--cropped", "--trees", 2, *options)[0]
+
+    model = write(tmp_path / "own.mien", "a colleague's")
+    assert train(model) == 2 and model.read_text() == "a colleague's"
+    assert (train(model, "--force"), train(model)) == (0, 0)
+    for file in (study, study.with_name("0-plain-0.png")):
+        before = file.read_bytes()
+        assert train(file, "--force") == 2 and file.read_bytes() == before
 
 
 def test_conv_without_pytorch_says_what_to_install(study, tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from mien.cli.analysis_options import Force
 from mien.cli.train import Cropped, Data
 from mien.cli.training_options import chosen_options, with_training_options
 from mien.errors import UsageError
@@ -42,6 +43,7 @@ def evaluate(
     occlusion: Annotated[str | None, typer.Option(help=f"Cover the scored faces: {' | '.join(OCCLUSIONS)}")] = None,
     occluders: Annotated[Path | None, typer.Option(help="A folder of mask and hand cut-outs.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the tables.")] = False,
+    force: Force = False,
     method: Annotated[str | None, _method_option(f"Train and score a method: {' | '.join(_METHODS)}")] = None,
     protocol: Annotated[
         str | None,
@@ -61,12 +63,12 @@ def evaluate(
         raise UsageError("--occluders goes with --occlusion")
     options = _options(method, model, task, plan, typed)
 
+    from mien.datasets.reading import label_files
     from mien.evaluation.evaluate import evaluate_method, evaluate_model
-    from mien.evaluation.report import check_output
+    from mien.evaluation.report import report_files
     from mien.occlusion.covers import Occluder
 
-    if output is not None:
-        check_output(output, data)
+    files = output and report_files(output, inputs=[*label_files(data), model or "default"], force=force)
     occluder = None if occlusion is None else Occluder.named(occlusion, occluders)
     common: dict[str, Any] = {"cropped": cropped, "split": split, "occluder": occluder}
     if method is None:
@@ -75,8 +77,8 @@ def evaluate(
     else:
         report = evaluate_method(data, options, **plan, **common)
     print(report.to_json() if as_json else report)
-    if output is not None:
-        typer.echo(f"Wrote {', '.join(map(str, report.save(output)))}", err=True)
+    if files:
+        typer.echo(f"Wrote {', '.join(map(str, report.save(files)))}", err=True)
     raise typer.Exit(1 if report.figures["unreadable"] else 0)
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from mien.cli.analysis_options import Force
 from mien.cli.train import Cropped, Data
 from mien.cli.training_options import chosen_options, with_training_options
 from mien.errors import UsageError
@@ -28,6 +29,7 @@ def expression(
         typer.Option(help="A value of R for the accuracy curve; repeatable.", show_default="0.05, 0.2, 0.5, 0.8"),
     ] = None,
     occluders: Annotated[Path | None, typer.Option(help="Also cover with the masks and hands in this folder.")] = None,
+    force: Force = False,
     **typed: Any,
 ) -> None:
     """Section 6.3 of the first paper: RS-RF, LS-RF and WLS-RF, on clear and covered faces."""
@@ -35,15 +37,15 @@ def expression(
         raise UsageError("--method does not go with `mien reproduce`, which runs all three forests")
     options = chosen_options(ExpressionOptions, typed)
 
-    from mien.evaluation.report import check_output
     from mien.papers.reruns.expression import SWEEP, rerun_expression
-    from mien.papers.reruns.expression_report import save_rerun, tables
+    from mien.papers.reruns.expression_report import EXPRESSION_FIGURES, save_rerun, tables
+    from mien.papers.reruns.saving import RerunFiles
 
-    check_output(output / "report.json", data)
+    files = RerunFiles(output, "expressions", EXPRESSION_FIGURES, inputs=data, force=force)
     rerun = rerun_expression(
         data, options, cropped=cropped, other_data=other_data, sweep=sweep or SWEEP, occluders=occluders
     )
     print(tables(rerun.results))
-    save_rerun(rerun, output)
+    save_rerun(rerun, files)
     typer.echo(f"Wrote the tables and figures in {output}", err=True)
     raise typer.Exit(1 if rerun.results["unreadable"] else 0)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
+from mien.cli.analysis_options import Force
 from mien.cli.train import Cropped, Data
 from mien.cli.training_options import chosen_options, with_training_options
 from mien.errors import UsageError
@@ -28,6 +29,7 @@ def action_units(
     covered_data: Annotated[
         list[Path] | None, typer.Option(help="Clear faces to cover, for AU confidence.", show_default="DATA")
     ] = None,
+    force: Force = False,
     **typed: Any,
 ) -> None:
     """Sections 4.4 and 6.4 of the first paper: AUs from LEPs, SO and MO, M1 and M2, relevance and confidence."""
@@ -38,11 +40,11 @@ def action_units(
         raise UsageError("give --expression-data to grow first layers, or --leps to use trained ones, not both")
     options = chosen_options(ActionUnitOptions, typed)
 
-    from mien.evaluation.report import check_output
     from mien.papers.reruns.action_units import rerun_action_units
-    from mien.papers.reruns.unit_reports import action_unit_tables, save_action_units
+    from mien.papers.reruns.saving import RerunFiles
+    from mien.papers.reruns.unit_reports import ACTION_UNIT_FIGURES, action_unit_tables, save_action_units
 
-    check_output(output / "report.json", data)
+    files = RerunFiles(output, "action units", ACTION_UNIT_FIGURES, inputs=data, force=force)
     results = rerun_action_units(
         data,
         options,
@@ -52,7 +54,7 @@ def action_units(
         cropped=cropped,
     )
     print(action_unit_tables(results))
-    save_action_units(results, output)
+    save_action_units(results, files)
     _finish(output, results["unreadable"] + results["unreadable_expressions"])
 
 
@@ -71,13 +73,14 @@ def regions(
     ] = 10,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="One seed gives one result.")] = 0,
     jobs: Annotated[int, typer.Option(min=0, max=1024, help="Threads; 0 for one per core.")] = 0,
+    force: Force = False,
 ) -> None:
     """The second paper: the region network against fully connected ones and a vote, and its region maps."""
-    from mien.evaluation.report import check_output
     from mien.papers.reruns.regions import RegionRerunOptions, rerun_regions
-    from mien.papers.reruns.unit_reports import region_tables, save_regions
+    from mien.papers.reruns.saving import RerunFiles
+    from mien.papers.reruns.unit_reports import REGION_FIGURES, region_tables, save_regions
 
-    check_output(output / "report.json", data)
+    files = RerunFiles(output, "regions", REGION_FIGURES, inputs=data, force=force)
     options = RegionRerunOptions(
         initialisations=initialisations,
         wide_units=wide_units,
@@ -88,7 +91,7 @@ def regions(
     )
     results = rerun_regions(data, options, cropped=cropped)
     print(region_tables(results))
-    save_regions(results, output)
+    save_regions(results, files)
     _finish(output, results["unreadable"])
 
 

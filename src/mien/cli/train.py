@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from mien.cli.analysis_options import Force
 from mien.cli.training_options import chosen_options, with_training_options
 from mien.training.options import ActionUnitOptions, AutoencoderOptions, ExpressionOptions
 
@@ -22,22 +23,26 @@ Split = Annotated[
 
 @train.command()
 @with_training_options(ExpressionOptions)
-def expression(data: Data, output: Output, cropped: Cropped = False, split: Split = None, **typed: Any) -> None:
+def expression(
+    data: Data, output: Output, cropped: Cropped = False, split: Split = None, force: Force = False, **typed: Any
+) -> None:
     """Train an expression model. Several data sets are merged."""
     options = chosen_options(ExpressionOptions, typed)
     from mien.training.runs import run_expression
 
-    run_expression(data, output, options, cropped=cropped, split=split)
+    run_expression(data, output, options, cropped=cropped, split=split, force=force)
 
 
 @train.command()
 @with_training_options(ActionUnitOptions)
-def action_units(data: Data, output: Output, cropped: Cropped = False, split: Split = None, **typed: Any) -> None:
+def action_units(
+    data: Data, output: Output, cropped: Cropped = False, split: Split = None, force: Force = False, **typed: Any
+) -> None:
     """Train an action-unit model. Several data sets are merged."""
     options = chosen_options(ActionUnitOptions, typed)
     from mien.training.runs import run_action_units
 
-    run_action_units(data, output, options, cropped=cropped, split=split)
+    run_action_units(data, output, options, cropped=cropped, split=split, force=force)
 
 
 @train.command()
@@ -50,10 +55,11 @@ def autoencoder(
         bool, typer.Option("--tune", help="Start from that model's autoencoder, as for one person.")
     ] = False,
     cropped: Cropped = False,
+    force: Force = False,
     **typed: Any,
 ) -> None:
     """Learn what uncovered faces look like in your recordings. They need no labels."""
     options = chosen_options(AutoencoderOptions, typed)
     from mien.training.runs import run_autoencoder
 
-    run_autoencoder(data, output, options, model=model, tune=tune, cropped=cropped)
+    run_autoencoder(data, output, options, model=model, tune=tune, cropped=cropped, force=force)

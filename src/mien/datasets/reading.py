@@ -16,6 +16,7 @@ from mien.media.kinds import is_media
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
+_TABLE_NAMES = ("labels.csv", "labels.xlsx")
 _SPELLINGS = {
     "subject": names.subject_name,
     "split": names.split_name,
@@ -38,11 +39,20 @@ def read_labels(paths: Paths, *, cropped: bool = False) -> pd.DataFrame:
     return _each_picture_once(_each_subject_one_way(pd.concat(tables, ignore_index=True)))
 
 
+def table_in(folder: Path) -> Path | None:
+    """The labels table that a folder stands for."""
+    return next((file for file in sorted(folder.glob("*")) if file.name.lower() in _TABLE_NAMES), None)
+
+
+def label_files(sources: Iterable[Path]) -> list[Path]:
+    """What no output may replace."""
+    return [table_in(source) or source for source in sources]
+
+
 def _read(source: Path) -> pd.DataFrame:
     try:
         if source.is_dir():
-            listed = [file for file in source.iterdir() if file.name.lower() == "labels.csv"]
-            return read_table(listed[0]) if listed else read_layout(source)
+            return read_table(table) if (table := table_in(source)) else read_layout(source)
         source.stat()
         if is_media(source):
             raise DataError(f"{source}: is a picture or video; give a labels table, or a folder for each class")

@@ -1,6 +1,5 @@
 """An evaluation's figures."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,6 @@ from mien.arrays import Array
 from mien.drawing.axes import literal
 from mien.drawing.colours import class_colours
 from mien.evaluation.metrics import Estimate
-from mien.files import written_atomically
-from mien.tables.writing import writing
 
 _BLUE = "#0a66d0"
 
@@ -19,19 +16,13 @@ _BLUE = "#0a66d0"
 def report_figures(report: dict[str, Any]) -> dict[str, Figure]:
     figures = {}
     if expression := report.get("expression"):
-        figures["confusion"] = confusion_figure(np.array(expression["confusion"]), expression["classes"])
-        figures["calibration"] = _calibration_figure(expression)
+        figures["confusion.png"] = confusion_figure(np.array(expression["confusion"]), expression["classes"])
+        figures["calibration.png"] = _calibration_figure(expression)
     if units := report.get("action_units", {}).get("units"):
         series = {"ROC AUC": "roc_auc", "PR AUC": "pr_auc", "F1": "f1"}
         bars = {title: [entry[name] for entry in units.values()] for title, name in series.items()}
-        figures["action-units"] = bar_figure(list(units), bars, "score, with 95% interval")
+        figures["action-units.png"] = bar_figure(list(units), bars, "score, with 95% interval")
     return figures
-
-
-def save_figure(figure: Figure, path: Path) -> Path:
-    with writing(path), written_atomically(path) as partial:
-        figure.savefig(partial, dpi=200)
-    return path
 
 
 def confusion_figure(counts: Array, classes: list[str]) -> Figure:

@@ -1,8 +1,6 @@
 """An evaluation's results: as text, as JSON, and as files with figures."""
 
-import json
 import math
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,12 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from mien.batch.inputs import refuse_overwriting
-from mien.errors import UsageError
 from mien.evaluation.metrics import Estimate
+from mien.evaluation.saving import ReportFiles, as_json
 from mien.evaluation.scoring import ENOUGH_POSITIVES, UNIT_METRICS
-from mien.files import written_atomically
-from mien.tables.writing import write_table, writing
+from mien.files import AnyPath
 
 _TITLES = dict(zip(UNIT_METRICS, ("ROC AUC", "PR AUC", "F1", "F1-norm", "2AFC", "kappa", "ICC"), strict=True))
 
@@ -36,17 +32,12 @@ class Report:
     def to_json(self) -> str:
         return as_json(self.figures)
 
-    def save(self, output: str | os.PathLike[str]) -> list[Path]:
+    def save(self, output: AnyPath | ReportFiles, *, force: bool = False) -> list[Path]:
         """Write the JSON, the faces and the figures: beside a `.json` file under its name, or else in a folder."""
-        from mien.evaluation.figures import report_figures, save_figure
+        from mien.evaluation.figures import report_figures
 
-        json_file, prefix = report_files(Path(output))
-        files = [json_file, Path(f"{prefix}faces.csv")]
-        write_text(json_file, self.to_json())
-        write_table(self.faces, files[1])
-        for name, figure in report_figures(self.figures).items():
-            files.append(save_figure(figure, Path(f"{prefix}{name}.png")))
-        return files
+        files = output if isinstance(output, ReportFiles) else report_files(output, force=force)
+        return files.write(self.figures, {"faces.csv": self.faces, **report_figures(self.figures)})
 
     def _heading(self) -> str:
         about = self.figures
@@ -56,43 +47,9 @@ class Report:
         return ", ".join(words + ([f"occlusion {about['occlusion']}"] if about["occlusion"] else []))
 
 
-def report_files(output: Path) -> tuple[Path, str]:
-    """The JSON file for `-o`, and how the other files' paths start."""
-    if output.suffix.lower() == ".json":
-        return output, f"{output.with_suffix('')}-"
-    return output / "report.json", f"{output}{os.sep}"
-
-
-def check_output(output: Path, data: Sequence[Path]) -> None:
-    """Refuse, before any long work, an output that cannot be written or that would replace the labels."""
-    json_file, prefix = report_files(output)
-    for file in (output, Path(f"{prefix}faces.csv")):
-        refuse_overwriting(file, data)
-    folder = next(parent for parent in json_file.absolute().parents if parent.exists())
-    if json_file.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise UsageError(
-            f"{output}: cannot be written; give a folder, or a .json file, in a place that you can write to"
-        )
-
-
-def write_text(path: Path, text: str) -> None:
-    with writing(path), written_atomically(path) as partial:
-        partial.write_text(text + "\n", encoding="utf-8", errors="replace")
-
-
-def as_json(value: Any) -> str:
-    """Plain JSON: an estimate is an object, and what is undefined is null."""
-    return json.dumps(_plain(value), indent=2, ensure_ascii=False, allow_nan=False)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Estimate):
-        return None if math.isnan(value.value) else _plain(value._asdict())
-    if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return (None if math.isnan(value) else round(value, 6)) if isinstance(value, float) else value
+def report_files(output: AnyPath, *, inputs: Iterable[AnyPath] = (), force: bool = False) -> ReportFiles:
+    names = "faces.csv", "confusion.png", "calibration.png", "action-units.png"
+    return ReportFiles(output, "evaluation", names, inputs=inputs, force=force)
 
 
 def shown(estimate: Estimate, form: str = ".1%") -> str:

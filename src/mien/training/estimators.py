@@ -32,6 +32,7 @@ from mien.results.schema import PRESENT_FROM
 from mien.training.labels import unit_states
 from mien.training.options import ActionUnitOptions, ExpressionOptions, ForestOptions
 from mien.training.running import batches
+from mien.training.runs import model_output
 
 
 def _storing(kind: type[ForestOptions], **own: Any) -> Callable[..., None]:
@@ -53,10 +54,11 @@ def _storing(kind: type[ForestOptions], **own: Any) -> Callable[..., None]:
 class _FaceEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     model_: Model
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the file that `mien analyze --model` takes."""
         check_is_fitted(self)
-        save_model(self.model_, path)
+        with model_output(Path(path), force=force).written() as partial:
+            save_model(self.model_, partial)
 
     def _options(self) -> dict[str, Any]:
         return {name: value for name, value in self.get_params().items() if name not in ("cropped", "units")}

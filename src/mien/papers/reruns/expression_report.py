@@ -1,7 +1,6 @@
 """The tables and figures of the expression rerun, numbered as in the first paper."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,27 +10,27 @@ from matplotlib.patches import Patch
 from mien.drawing.axes import literal
 from mien.drawing.colours import class_colours
 from mien.drawing.mesh import draw_lep_map, draw_mesh_values, draw_point_confidence
-from mien.evaluation.figures import bar_figure, confusion_figure, save_figure
+from mien.evaluation.figures import bar_figure, confusion_figure
 from mien.evaluation.predictions import ROW
-from mien.evaluation.report import as_json, shown, write_text
+from mien.evaluation.report import shown
 from mien.geometry.landmarks import MOUTH, POINTS, as_points
 from mien.geometry.mesh import TRIANGLES
 from mien.models.fusion import triangle_confidence
 from mien.occlusion.kinds import PAPER_OCCLUSIONS
 from mien.papers.reruns.expression import CLEAR, LS, RS, WLS, WLS_OTHER, Rerun
+from mien.papers.reruns.saving import RerunFiles
 from mien.results.schema import HIDDEN_BELOW
 from mien.training.labels import subjects_of
 
+EXPRESSION_FIGURES = ("masks", "root-features", "confusion", "occlusions", "locality", "point-confidence", "lep-maps")
 _METHODS = (RS, LS, WLS, WLS_OTHER)
 # Table 7: WLS-RF on CK+.
 _PAPER = {CLEAR: 94.3, "eyes": 87.9, "mouth": 72.7, "R8": 92.2, "R16": 86.4, "R24": 74.8}
 _TOUCHES_THE_MOUTH = np.isin(TRIANGLES, as_points(MOUTH)).any(axis=1)
 
 
-def save_rerun(rerun: Rerun, folder: Path) -> None:
+def save_rerun(rerun: Rerun, files: RerunFiles) -> None:
     results = rerun.results
-    write_text(folder / "report.json", as_json(results))
-    write_text(folder / "report.md", tables(results))
     clear = results["scores"][CLEAR][WLS]
     bars = {method: [scores[method]["accuracy"] for scores in results["scores"].values()] for method in _METHODS}
     figures = {
@@ -43,8 +42,7 @@ def save_rerun(rerun: Rerun, folder: Path) -> None:
         "point-confidence": _confidence_figure(rerun),
         "lep-maps": _lep_figure(rerun),
     }
-    for name, figure in figures.items():
-        save_figure(figure, folder / f"{name}.png")
+    files.write(results, tables(results), figures)
 
 
 def tables(results: dict[str, Any]) -> str:

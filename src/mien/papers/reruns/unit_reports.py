@@ -1,7 +1,6 @@
 """The tables and figures of the two action-unit reruns, numbered as in their papers."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,15 @@ from matplotlib.figure import Figure
 from mien.arrays import Array
 from mien.drawing.axes import literal
 from mien.drawing.mesh import draw_mesh_values
-from mien.evaluation.figures import bar_figure, save_figure
+from mien.evaluation.figures import bar_figure
 from mien.evaluation.metrics import Estimate
-from mien.evaluation.report import as_json, write_text
 from mien.geometry.mesh import MEAN_POINTS, NEIGHBOURS, TRIANGLE_AREAS, TRIANGLE_CENTRES, TRIANGLES
 from mien.geometry.regions import N_REGIONS, REGION_MIRROR, REGION_OF_TRIANGLE, REGIONS
+from mien.papers.reruns.saving import RerunFiles
 from mien.papers.reruns.unit_comparison import METRIC_TITLES, comparison_tables, heading, markdown_table
+
+ACTION_UNIT_FIGURES = ("sources", "outputs", "relevance", "confidence")
+REGION_FIGURES = ("connections", "fusion", "weights", "importance", "regions")
 
 _MAPS_IN_A_ROW = 6
 # Each region without its side.
@@ -48,7 +50,7 @@ def action_unit_tables(results: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def save_action_units(results: dict[str, Any], folder: Path) -> None:
+def save_action_units(results: dict[str, Any], files: RerunFiles) -> None:
     relevance = {}
     for unit, by_expression in results["roots"].items():
         top = max(by_expression, key=lambda name: sum(by_expression[name]))
@@ -64,7 +66,7 @@ def save_action_units(results: dict[str, Any], folder: Path) -> None:
         "relevance": _maps_figure(relevance, "roots, as a share of the most")[0],
         "confidence": bar_figure(list(results["roots"]), bars, "mean confidence, by cover"),
     }
-    _save(results, action_unit_tables(results), figures, folder)
+    files.write(results, action_unit_tables(results), figures)
 
 
 def region_tables(results: dict[str, Any]) -> str:
@@ -90,14 +92,14 @@ def stronger_side_share(weights: Array) -> float:
     return float(pairs.max(axis=0).sum() / pairs.sum())
 
 
-def save_regions(results: dict[str, Any], folder: Path) -> None:
+def save_regions(results: dict[str, Any], files: RerunFiles) -> None:
     figures = {name: _comparison_figure(results[name]) for name in ("connections", "fusion")}
     for name, label in (("weights", "output weight"), ("importance", "importance")):
         maps = {unit: np.array([*both[name].values()])[REGION_OF_TRIANGLE] for unit, both in results["regions"].items()}
         figures[name], axes = _maps_figure(maps, f"{label}, as a share of the most")
         for ax in axes:
             _outline_regions(ax, "white", 0.6)
-    _save(results, region_tables(results), figures | {"regions": regions_figure()}, folder)
+    files.write(results, region_tables(results), figures | {"regions": regions_figure()})
 
 
 def regions_figure() -> Figure:
@@ -118,13 +120,6 @@ def regions_figure() -> Figure:
     for side, x in (("subject's right", 0.12), ("subject's left", 0.88)):
         ax.text(x, 0.08, side, transform=ax.transAxes, ha="center", size=8)
     return figure
-
-
-def _save(results: dict[str, Any], tables: str, figures: dict[str, Figure], folder: Path) -> None:
-    write_text(folder / "report.json", as_json(results))
-    write_text(folder / "report.md", tables)
-    for name, figure in figures.items():
-        save_figure(figure, folder / f"{name}.png")
 
 
 def _by_place(values: Array) -> dict[str, float]:
