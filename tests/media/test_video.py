@@ -87,3 +87,10 @@ def test_a_video_with_no_index_is_named_with_the_cause(tmp_path):
     path.write_bytes(path.read_bytes()[:2000])
     with pytest.raises(InputError, match=r"a\.mp4: .*no index"):
         Video(path)
+
+
+def test_a_title_that_is_not_utf8_does_not_stop_a_video(tmp_path):
+    path = write_video(tmp_path / "a.mp4", counting(3), prepare=lambda s: s.container.metadata.update(title="Mueller"))
+    assert b"Mueller" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Mueller", b"M\xfcller "))
+    assert len(frames_of(path)) == 3

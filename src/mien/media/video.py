@@ -10,6 +10,7 @@ from typing import Any
 import av
 
 from mien.errors import InputError
+from mien.media.container import open_container, picture_track
 from mien.media.picture import Frame
 from mien.media.video_picture import Display, picture_from_frame
 
@@ -25,16 +26,11 @@ class Video:
     def __init__(self, path: Path, *, threads: int = 1) -> None:
         """`threads` is for the decoder; 0 takes every core."""
         self.path = path
-        try:
-            # The whitelist stops a playlist with a video's name from reaching the network.
-            options = {"protocol_whitelist": "file"}
-            self._container = av.open(str(path.absolute()), options=options, metadata_errors="ignore")
-        except av.FFmpegError as error:
-            raise InputError(f"{path}: {_why_unopened(path, error)}") from error
-        if not self._container.streams.video or self._container.streams.video[0].codec_context is None:
+        self._container = open_container(path)
+        self._stream = picture_track(self._container)
+        if self._stream is None:
             self._container.close()
             raise InputError(f"{path}: holds no video that can be decoded")
-        self._stream = self._container.streams.video[0]
         self._stream.thread_type, self._stream.thread_count = "AUTO", threads
         self.rate = float(self._stream.average_rate or self._stream.guessed_rate or 30)  # frames a second, on average
         self.duration = self._declared_duration()  # seconds; 0 if the file does not say
@@ -128,11 +124,3 @@ class Video:
             # FFmpeg scales an AVI's duration to the bytes that are left; the frame count stays.
             return float(self._stream.frames * (self._stream.time_base or 0))
         return (self._container.duration or 0) / av.time_base
-
-
-def _why_unopened(path: Path, error: av.FFmpegError) -> str:
-    if isinstance(error, OSError) and not isinstance(error, av.InvalidDataError) and not path.is_file():
-        return str(error.strerror)
-    if not path.stat().st_size:
-        return "the file is empty"
-    return f"not a video, or one with no index, as when a recording is not closed ({error.strerror})"

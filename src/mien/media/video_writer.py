@@ -12,6 +12,7 @@ import av.filter
 import cv2
 
 from mien.arrays import Array
+from mien.media.container import open_container, sound_track
 
 # Common frame rates, NTSC's among them, are whole numbers of these ticks.
 _TICK = Fraction(1, 120_000)
@@ -92,9 +93,9 @@ class _Sound:
     """A file's first sound track, written in step with the pictures: copied if it is AAC, and made AAC if not."""
 
     def __init__(self, path: Path, output: Any, start: float) -> None:
-        self._input = av.open(str(path.absolute()), options={"protocol_whitelist": "file"}, metadata_errors="ignore")
+        self._input = open_container(path)
         self._output, self._start = output, start
-        self._track = next((track for track in self._input.streams.audio if track.codec_context is not None), None)
+        self._track = sound_track(self._input)
         self._time = -math.inf
         self._packets = self._readable_packets()
         self._is_copied = self._track is None or self._track.codec_context.name == "aac"
