@@ -4,19 +4,21 @@ import numpy as np
 import pandas as pd
 
 from mien.facs import EXPRESSIONS
-from mien.tables.layout import Layout
+from mien.results import schema
+from mien.tables.columns import table_columns
 
 UNITS = ("AU04", "AU12", "AU43")
-LAYOUT = Layout(EXPRESSIONS, UNITS, graded=("AU04", "AU12"), sided=("AU12", "AU43"), landmarks=False)
+_ACTIONS = [schema.action_unit(unit, graded=unit != "AU43", sided=unit != "AU04") for unit in UNITS]
+SCHEMA = schema.Schema((schema.BOX, *schema.POSE, schema.expression(EXPRESSIONS), schema.VISIBILITY, *_ACTIONS))
 
 
 def at_rest(seconds=10, fps=30, *, source="clip.mp4", face=0):
     """One neutral face in full view."""
     frames = np.arange(round(seconds * fps))
-    values = dict.fromkeys(LAYOUT.measures, 0.02) | {name: 1.0 for name in LAYOUT.measures if "confidence" in name}
+    values = dict.fromkeys(SCHEMA.columns, 0.02) | {name: 1.0 for name in SCHEMA.columns if "confidence" in name}
     values |= {"neutral": 0.88, "expression": "neutral", "AU04_intensity": 0.0, "AU12_intensity": 0.0}
     keys = {"source": source, "frame": frames, "time": (frames / fps).round(6), "face": face, "status": "ok"}
-    return pd.DataFrame(keys | values)[list(LAYOUT.columns)].astype({"frame": "Int64", "face": "Int64"})
+    return pd.DataFrame(keys | values)[table_columns(SCHEMA)].astype({"frame": "Int64", "face": "Int64"})
 
 
 def during(table, start, end, **values):
@@ -36,7 +38,7 @@ def showing(table, start, end, expression, probability=0.88):
 
 def absent(table, start, end):
     return during(
-        table, start, end, **dict.fromkeys(LAYOUT.measures, np.nan), face=pd.NA, expression=None, status="no_face"
+        table, start, end, **dict.fromkeys(SCHEMA.columns, np.nan), face=pd.NA, expression=None, status="no_face"
     )
 
 

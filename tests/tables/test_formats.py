@@ -10,8 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from mien.faces.pose import head_pose
 from mien.geometry.mesh import MEAN_SHAPE_3D
+from mien.results.schema import LANDMARKS
 from mien.tables.exports import OPENFACE_COLUMNS, convert, openface_rotation
-from mien.tables.layout import LANDMARK_COLUMNS
 from mien.tables.writing import TableWriter
 
 
@@ -19,7 +19,7 @@ def printed(format, **options):
     """Three frames: a smile with closed eyes, a near smile, and no face."""
     table = during(at_rest(3, 1), 0, 1, AU12=0.5, AU12_intensity=1, AU43=0.9, yaw=10, pitch=0, roll=0)
     during(table, 1, 2, AU12=0.4999, AU12_intensity=0.9999, AU04=np.nan, AU04_intensity=np.nan, pitch=10, roll=20)
-    points = pd.DataFrame([np.arange(136.0)] * 2 + [[np.nan] * 136], columns=LANDMARK_COLUMNS)
+    points = pd.DataFrame([np.arange(136.0)] * 2 + [[np.nan] * 136], columns=LANDMARKS.members)
     text = io.BytesIO()
     TableWriter(text).write(convert(pa.Table.from_pandas(absent(table, 2, 3).join(points)), format, **options))
     return text.getvalue().decode()

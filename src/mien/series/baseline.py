@@ -2,39 +2,103 @@
 
 from __future__ import annotations
 
-import re
-import tempfile
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import IO
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from mien.arrays import Array, sigmoid
-from mien.errors import InputError
-from mien.facs import EXPRESSIONS, SIDES
-from mien.tables.layout import BOX_COLUMNS, PART_COLUMNS, POSE_COLUMNS, Rows
+from mien.errors import UsageError
+from mien.facs import SIDES
+from mien.results.schema import PART_COLUMNS, PRESENT_FROM, Output, Schema
+from mien.tables.columns import schema_of
 
-EYES_CLOSED = "AU43"
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+Piece = TypeVar("Piece", "pd.DataFrame", "pa.Table")
+
 # A score that is higher than this at rest is brought down to it, in log-odds.
 _AT_REST = 0.1
 _STEP = 1e-4  # the table's precision
-_ARRAYS = ("frame", "time", "face", "status", "values")
-_OTHER_COLUMNS = {"source", "expression", *_ARRAYS, *BOX_COLUMNS, *POSE_COLUMNS, *PART_COLUMNS}
 
 
-def units_in(columns: Iterable[str]) -> list[str]:
-    return [name for name in columns if re.fullmatch(r"AU\d+", name)]
+def check_stretch(baseline: tuple[float, float]) -> None:
+    if isinstance(baseline, str) or len(baseline) != 2 or not baseline[0] < baseline[1]:
+        raise UsageError(f"baseline must be a start and a later end, in seconds, got {baseline!r}")
 
 
-def classes_in(columns: Iterable[str]) -> list[str]:
-    """The expression classes. A trained model may have its own, which are known by their place in the table."""
-    names = list(columns)
-    between = names[names.index("expression_confidence") + 1 : names.index("confidence_right_eye")]
-    usual = [name for name in names if name in EXPRESSIONS]
-    is_in_place = set(usual) <= set(between) and not _OTHER_COLUMNS.intersection(between) and not units_in(between)
-    return between if is_in_place else usual
+def apply_baseline(
+    table: pd.DataFrame, stretch: tuple[float, float], warn: Callable[[str], None] = warnings.warn
+) -> pd.DataFrame:
+    """What `mien analyze --baseline` gives, from a table that was made without it."""
+    baseline = Baseline(schema_of(table), stretch, [table])
+    table = baseline.apply(table)
+    for message in baseline.warnings().values():
+        warn(message)
+    return table
+
+
+class Baseline:
+    """Each person's median scores at rest, from a table that comes in pieces. Only the rows at rest are held.
+
+    A score that was never seen at rest has no baseline, and becomes empty. Stills are left as they are.
+    """
+
+    def __init__(self, schema: Schema, stretch: tuple[float, float], pieces: Iterable[Piece]) -> None:
+        check_stretch(stretch)
+        self._outputs = [output for output in schema.outputs if output.baseline]
+        self._names = [name for output in self._outputs for name in output.scores]
+        self._lacking: dict[str, set[int]] = defaultdict(set)  # the faces that lost a score for want of a baseline
+        held = defaultdict(list)
+        for piece in pieces:
+            times = _numbers(piece, ["time"])[:, 0]
+            if len(rows := np.flatnonzero((times >= stretch[0]) & (times < stretch[1]))):
+                at_rest = piece.take(rows)
+                values = _numbers(at_rest, self._names)
+                for person, own in _people(at_rest):
+                    held[person].append(values[own])
+        with warnings.catch_warnings(action="ignore"):  # about columns that are all NaN
+            self._rest = {person: np.nanmedian(np.vstack(values), axis=0) for person, values in held.items()}
+
+    def apply(self, piece: Piece) -> Piece:
+        import pyarrow as pa
+
+        values = _numbers(piece, self._names).astype(np.float32)
+        for person, rows in _people(piece):
+            scores = dict(zip(self._names, values[rows].T, strict=True))
+            rest = dict(zip(self._names, self._rest.get(person, np.full(len(self._names), np.nan)), strict=True))
+            for output in self._outputs:
+                scores |= _relative(output, scores, rest)
+            relative = np.column_stack(list(scores.values())).round(4)
+            if (np.isnan(relative) & ~np.isnan(values[rows])).any():
+                self._lacking[person[0]].add(person[1])
+            values[rows] = relative
+        columns = dict(zip(self._names, values.T, strict=True))
+        for output in self._outputs:
+            if output.kind == "classes":
+                top = output.top_class(
+                    np.column_stack([columns[n] for n in output.members]), _numbers(piece, PART_COLUMNS)
+                )
+                columns[output.name] = np.array([*output.members, None])[top]
+        if not isinstance(piece, pa.Table):
+            return piece.assign(**columns)
+        arrays = [
+            pa.array(columns[f.name], f.type, from_pandas=True) if f.name in columns else piece[f.name]
+            for f in piece.schema
+        ]
+        return pa.Table.from_arrays(arrays, schema=piece.schema)
+
+    def warnings(self) -> dict[str, str]:
+        """A message for each source in which scores were lost, once every piece has been through `apply`."""
+        return {
+            source: f"{source}: face {', '.join(map(str, sorted(faces)))} was not wholly seen in the baseline stretch, "
+            "so scores with no baseline are empty"
+            for source, faces in self._lacking.items()
+        }
 
 
 def on_the_same_side(values: Array, threshold: float, above: Array) -> Array:
@@ -42,90 +106,83 @@ def on_the_same_side(values: Array, threshold: float, above: Array) -> Array:
     return np.where(above, np.maximum(values, threshold), np.minimum(values, threshold - _STEP))
 
 
-class Baseline:
-    """Each face's median scores at rest. A score that was never seen at rest has no baseline, and becomes NaN."""
-
-    def __init__(self, columns: Sequence[str], faces: Array, values: Array) -> None:
-        """`faces` (n,) and `values` (n, len(columns)) are the rows of the stretch at rest."""
-        self._at = {name: place for place, name in enumerate(columns)}
-        self._classes = [self._at[name] for name in classes_in(columns)]
-        # Closed eyes are closed whoever has them, and people often rest that way.
-        self._units = [unit for unit in units_in(columns) if unit != EYES_CLOSED]
-        with warnings.catch_warnings(action="ignore"):  # about columns that are all NaN
-            self._rest = {face: np.nanmedian(values[faces == face], axis=0) for face in set(faces.tolist())}
-        self.lacking: set[int] = set()  # the faces that lost a score for want of a baseline
-
-    def __call__(self, faces: Array, values: Array) -> Array:
-        ids, which = np.unique(faces, return_inverse=True)
-        unknown = np.full(len(self._at), np.nan)
-        rest = np.array([self._rest.get(face, unknown) for face in ids.tolist()]).reshape(-1, len(unknown))[which]
-        result = values.copy()
-        if "neutral" in self._at:
-            neutral = rest[:, [self._at["neutral"]]] + _STEP
-            excess = np.maximum(rest[:, self._classes] / neutral / _AT_REST, 1)
-            excess[:, self._classes.index(self._at["neutral"])] = 1
-            odds = values[:, self._classes] / excess
-            result[:, self._classes] = (odds / odds.sum(axis=1, keepdims=True)).round(4)
-        for unit in self._units:
-            self._adjust_unit(unit, result, rest)
-        self.lacking.update(faces[(np.isnan(result) & ~np.isnan(values)).any(axis=1)].tolist())
-        return result
-
-    def _adjust_unit(self, unit: str, values: Array, rest: Array) -> None:
-        at = self._at[unit]
-        before = _logit(values[:, at])
-        probability = _sigmoid(before - np.maximum(_logit(rest[:, at]) - _logit(np.array(_AT_REST)), 0))
-        if (graded := self._at.get(f"{unit}_intensity")) is not None:
+def _relative(output: Output, scores: Mapping[str, Array], rest: Mapping[str, float]) -> dict[str, Array]:
+    if output.baseline == "difference":
+        return {name: scores[name] - rest[name] for name in output.scores}
+    if output.kind == "classes":
+        return _relative_classes(output, scores, rest) if "neutral" in output.members else {}
+    name, roles = output.name, output.roles
+    probability = sigmoid(_logit(scores[name]) - np.maximum(_logit(rest[name]) - _logit(_AT_REST), 0))
+    relative = {}
+    for side in "", *(f"_{side}" for side in SIDES if output.sided):
+        # The sides move as far as the whole did.
+        moved = sigmoid(_logit(scores[name + side]) + _logit(probability) - _logit(scores[name]))
+        if graded := roles.get(f"_intensity{side}"):
             # Intensity decides, as it still rises where a probability has reached 1.
-            values[:, graded] = (values[:, graded] - rest[:, graded]).clip(0).round(4)
-            probability = on_the_same_side(probability, 0.5, values[:, graded] >= 1)
-        values[:, at] = probability
-        for side in SIDES:
-            if (sided := self._at.get(f"{unit}_{side}")) is not None:
-                values[:, sided] = _sigmoid(_logit(values[:, sided]) + _logit(probability) - before)
+            relative[graded] = (scores[graded] - rest[graded]).clip(0).round(4)
+            moved = on_the_same_side(moved, PRESENT_FROM, relative[graded] >= 1)
+        relative[name + side] = moved
+        probability = relative[name]
+    return relative
 
 
-def lacking_message(source: str, faces: Iterable[int]) -> str:
-    named = ", ".join(map(str, sorted(faces)))
-    return f"{source}: face {named} was not wholly seen in the baseline stretch, so scores with no baseline are empty"
+def _relative_classes(output: Output, scores: Mapping[str, Array], rest: Mapping[str, float]) -> dict[str, Array]:
+    excess = {name: np.maximum(rest[name] / (rest["neutral"] + _STEP) / _AT_REST, 1) for name in output.members}
+    odds = {name: scores[name] / (1 if name == "neutral" else excess[name]) for name in output.members}
+    total = sum(odds.values())
+    return {name: odds[name] / total for name in odds}
 
 
-def against_baseline(
-    batches: Iterable[Rows], columns: Sequence[str], stretch: tuple[float, float], warn: Callable[[str], None]
-) -> Iterator[Rows]:
-    """One input's rows, adjusted. They wait in a file, as the stretch may come last and a video may be long."""
-    faces, values = [np.empty(0, int)], [np.empty((0, len(columns)), np.float32)]
-    source, count, problem = "", 0, None
-    with tempfile.TemporaryFile() as waiting:
-        try:
-            for rows in batches:
-                source, count = rows.source, count + 1
-                for name in _ARRAYS:
-                    np.save(waiting, getattr(rows, name))
-                if (at_rest := (rows.time >= stretch[0]) & (rows.time < stretch[1])).any():
-                    faces.append(rows.face[at_rest])
-                    values.append(rows.values[at_rest])
-        except InputError as error:
-            problem = error
-        baseline = Baseline(columns, np.concatenate(faces), np.concatenate(values))
-        for rows in _read_back(waiting, source, count):
-            yield replace(rows, values=baseline(rows.face, rows.values))
-    if baseline.lacking:
-        warn(lacking_message(source, baseline.lacking))
-    if problem:
-        raise problem
+def _people(piece: Piece) -> Iterator[tuple[tuple[str, int], Array]]:
+    """Each source and face that has a time, with its rows."""
+    import pandas as pd
+
+    times, faces = _numbers(piece, ["time", "face"]).T
+    keys = pd.DataFrame({"source": np.asarray(piece["source"]), "face": np.where(np.isnan(times), np.nan, faces)})
+    for (source, face), rows in keys.groupby(["source", "face"], sort=False).indices.items():
+        yield (str(source), int(face)), rows
 
 
-def _read_back(file: IO[bytes], source: str, count: int) -> Iterator[Rows]:
-    file.seek(0)
-    for _ in range(count):
-        yield Rows(source, **{name: np.load(file) for name in _ARRAYS})
+def _numbers(piece: Piece, names: Iterable[str]) -> Array:
+    return np.column_stack([np.asarray(piece[name], float) for name in names])
 
 
-def _logit(probability: Array) -> Array:
-    probability = probability.astype(np.float64).clip(_STEP / 10, 1 - _STEP / 10)
+def _logit(probability: Array | float) -> Array:
+    probability = np.clip(probability, _STEP / 10, 1 - _STEP / 10, dtype=float)
     return np.asarray(np.log(probability / (1 - probability)))
 
 
-def _sigmoid(logit: Array) -> Array:
-    return np.asarray(sigmoid(logit).round(4))
+# Until batch and views have moved.
+def units_in(columns):  # type: ignore
+    return [name for name in columns if name[:2] == "AU" and name[2:].isdigit()]
+
+
+def classes_in(columns):  # type: ignore
+    names = list(columns)
+    return names[names.index("expression_confidence") + 1 : names.index("confidence_right_eye")]
+
+
+def against_baseline(batches, columns, stretch, warn):  # type: ignore
+    from dataclasses import replace
+
+    import pandas as pd
+
+    from mien.errors import InputError
+
+    held, problem = [], None
+    try:
+        for rows in batches:
+            keys = {"source": rows.source, "frame": rows.frame, "time": rows.time, "face": rows.face, "status": "ok"}
+            held.append(
+                (rows, pd.DataFrame(keys | dict(zip(columns, rows.values.T, strict=True)) | {"expression": None}))
+            )
+    except InputError as error:
+        problem = error
+    if held:
+        table = pd.concat([piece for _, piece in held], ignore_index=True)
+        table["expression"] = table[classes_in(columns)].dropna().idxmax(axis=1)
+        values = apply_baseline(table, stretch, warn)[list(columns)].to_numpy(np.float32)
+        for (rows, _), own in zip(held, np.split(values, np.cumsum([len(rows) for rows, _ in held])), strict=False):
+            yield replace(rows, values=own)
+    if problem:
+        raise problem

@@ -11,12 +11,11 @@ import pandas as pd
 
 from mien.arrays import Array
 from mien.geometry.landmarks import PARTS
-from mien.results.schema import HIDDEN_BELOW
-from mien.series.baseline import EYES_CLOSED
-from mien.series.recordings import Track, recordings_in, runs
-from mien.series.smoothing import smooth_probabilities, smooth_unit, steady_expressions
+from mien.results.schema import EYES_SHUT, HIDDEN_BELOW, PART_COLUMNS, PRESENT_FROM, Output
+from mien.series.recordings import Person, recordings_in, runs
+from mien.series.smoothing import smoothed, steady_classes
 
-# An event lasts from its first frame at 0.5 to its last, through any dip that stays at or above this.
+# An event lasts from its first frame at the threshold to its last, through any dip that stays at or above this.
 HOLD_ABOVE = 0.35
 MIN_EVENT_SECONDS = 0.1
 # Seconds rather than frames: phones lower their frame rate in dim light.
@@ -48,47 +47,52 @@ class Event(NamedTuple):
 def find_events(table: pd.DataFrame) -> pd.DataFrame:
     """A row for each event of each person in each video of a results table, by onset."""
     rows = [
-        (recording.source, track.face, *event)
+        (recording.source, person.face, *event)
         for recording in recordings_in(table)
-        for track in recording.tracks
-        for event in events_of(track, steady_expressions(track))
+        for person in recording.people
+        for event in events_of(person)
     ]
     events = pd.DataFrame(rows, columns=["source", "face", *Event._fields])
     kinds = {"face": int, "complete": bool, **dict.fromkeys(("source", "kind", "name", "side"), "string")}
     return events.astype({name: kinds.get(name, float) for name in events}).round(4)
 
 
-def events_of(track: Track, expressions: Array) -> list[Event]:
-    """`expressions` is from `steady_expressions`."""
-    events = [*_expressions(track, expressions), *_hidden_stretches(track)]
-    for unit in track.units:
-        events += _eye_closures(track) if unit == EYES_CLOSED else _activations(track, unit)
+def events_of(person: Person, _: object = None) -> list[Event]:
+    events = [event for output in person.schema.of_kind("classes") for event in _classes(person, output)]
+    events += _hidden_stretches(person)
+    for output in person.schema.of_kind("action"):
+        events += _eye_closures(person, output) if output.name == EYES_SHUT else _activations(person, output)
     return sorted(events, key=lambda event: event.onset)
 
 
-def _expressions(track: Track, path: Array) -> Iterator[Event]:
-    probabilities, confidence = smooth_probabilities(track), track["expression_confidence"]
-    for number, name in enumerate(track.classes):
+def _classes(person: Person, output: Output) -> Iterator[Event]:
+    path, confidence = steady_classes(person, output), person.confidence(output)
+    for number in np.unique(path[path >= 0]):
+        name = output.members[number]
+        probability = np.where(path >= 0, smoothed(person, output, name), np.nan)
         for start, stop in runs(path == number):
-            yield _event("expression", name, track, start, stop, probabilities[:, number], confidence)
+            yield _event(output.name, name, person, start, stop, probability, confidence)
 
 
-def _activations(track: Track, unit: str) -> Iterator[Event]:
-    values, confidence = smooth_unit(track, unit), track[f"{unit}_confidence"]
-    shortest = 0 if unit == EYES_CLOSED else MIN_EVENT_SECONDS
-    for start, stop in _stretches(track, values[:, 0], shortest):
-        event = _event("action_unit", unit, track, start, stop, values[:, 0], confidence)
-        probability, intensity, right, left = values[start:stop].T
-        if not np.isnan(intensity).any():
-            event = event._replace(apex=track.start[start + _summit(intensity)], peak_intensity=intensity.max())
-        yield event._replace(side=_side((left - right)[probability >= 0.5]))
+def _activations(person: Person, output: Output, shortest: float = MIN_EVENT_SECONDS) -> Iterator[Event]:
+    unit, confidence = output.name, person.confidence(output)
+    probability, intensity, right, left = (
+        smoothed(person, output, unit + role) for role in ("", "_intensity", "_right", "_left")
+    )
+    for start, stop in _stretches(person, probability, shortest):
+        event, own = _event("action_unit", unit, person, start, stop, probability, confidence), slice(start, stop)
+        if not np.isnan(intensity[own]).any():
+            event = event._replace(
+                apex=person.start[start + _summit(intensity[own])], peak_intensity=intensity[own].max()
+            )
+        yield event._replace(side=_side((left[own] - right[own])[probability[own] >= PRESENT_FROM]))
 
 
-def _eye_closures(track: Track) -> Iterator[Event]:
-    closed = track.unit(EYES_CLOSED)[:, 0]
-    for event in _activations(track, EYES_CLOSED):
+def _eye_closures(person: Person, output: Output) -> Iterator[Event]:
+    closed = person.seen(output.name)
+    for event in _activations(person, output, shortest=0):
         low, first, stop, high = np.searchsorted(
-            track.start, [event.onset - _LID_SECONDS, event.onset, event.offset, event.offset + _LID_SECONDS]
+            person.start, [event.onset - _LID_SECONDS, event.onset, event.offset, event.offset + _LID_SECONDS]
         )
         sides = closed[max(min(low, first - 1), 0) : first], closed[stop : max(high, stop + 1)]
         # Narrowed eyes hover about 0.5; the eyes of a blink are open before it and after it.
@@ -101,24 +105,24 @@ def _eye_closures(track: Track) -> Iterator[Event]:
             yield event._replace(kind="blink")
 
 
-def _hidden_stretches(track: Track) -> Iterator[Event]:
-    for part in PARTS:
-        confidence = track[f"confidence_{part}"]
+def _hidden_stretches(person: Person) -> Iterator[Event]:
+    for part, column in zip(PARTS, PART_COLUMNS, strict=True):
+        confidence = person[column]
         for start, stop in runs(confidence < HIDDEN_BELOW):
-            if track.end[stop - 1] - track.start[start] >= MIN_EVENT_SECONDS - _TICK_SECONDS:
-                event = _event("hidden", part, track, start, stop, confidence, confidence)
+            if person.end[stop - 1] - person.start[start] >= MIN_EVENT_SECONDS - _TICK_SECONDS:
+                event = _event("hidden", part, person, start, stop, confidence, confidence)
                 yield event._replace(apex=math.nan, peak=math.nan)
 
 
-def _stretches(track: Track, probability: Array, shortest: float) -> Iterator[tuple[int, int]]:
+def _stretches(person: Person, probability: Array, shortest: float) -> Iterator[tuple[int, int]]:
     for start, stop in runs(probability >= HOLD_ABOVE):
-        present = start + np.flatnonzero(probability[start:stop] >= 0.5)
-        if len(present) and track.durations[present].sum() >= shortest - _TICK_SECONDS:
+        present = start + np.flatnonzero(probability[start:stop] >= PRESENT_FROM)
+        if len(present) and person.durations[present].sum() >= shortest - _TICK_SECONDS:
             yield int(present[0]), int(present[-1]) + 1
 
 
-def _event(kind: str, name: str, track: Track, start: int, stop: int, score: Array, confidence: Array) -> Event:
-    onset, offset, apex = track.start[start], track.end[stop - 1], track.start[start + _summit(score[start:stop])]
+def _event(kind: str, name: str, person: Person, start: int, stop: int, score: Array, confidence: Array) -> Event:
+    onset, offset, apex = person.start[start], person.end[stop - 1], person.start[start + _summit(score[start:stop])]
     is_complete = start > 0 and stop < len(score) and not math.isnan(score[start - 1] + score[stop])
     peak, seen = score[start:stop].max(), confidence[start:stop].mean()
     return Event(kind, name, onset, apex, offset, offset - onset, peak, math.nan, None, seen, is_complete)

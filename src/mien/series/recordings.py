@@ -13,10 +13,8 @@ import pandas as pd
 from mien.arrays import Array
 from mien.errors import DataError
 from mien.media.kinds import is_image
-from mien.results.schema import HIDDEN_BELOW, MIN_EXPRESSION_CONFIDENCE
-from mien.series.baseline import classes_in, units_in
-from mien.tables.layout import LANDMARK_COLUMNS
-from mien.tables.reading import check_columns
+from mien.results.schema import LANDMARKS, Output, Schema
+from mien.tables.columns import schema_of
 
 # A step of this many usual ones is a gap if frames are missing or, as when a camera stalls, if it is this long too.
 _STEPS_IN_A_GAP = 2.5
@@ -25,70 +23,102 @@ _EXACT = ("frame", "time", "face")
 
 
 @dataclass(frozen=True, eq=False)
-class Track:
-    """One person, from first seen to last, in slots: one for each frame of the video, and one for each gap in it."""
+class Person:
+    """One id, from first seen to last, in slots: one for each frame of the video, and one for each gap in it."""
 
     face: int
     start: Array  # (n,) seconds
     end: Array  # (n,) seconds; the next slot's start
     rows: Array  # (n,) positions in the table; -1 where the person was not found
     columns: Mapping[str, Array]  # the whole table's
+    schema: Schema
 
-    @cached_property
-    def classes(self) -> list[str]:
-        return classes_in(self.columns)
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.schema.classes
 
-    @cached_property
-    def units(self) -> list[str]:
-        return units_in(self.columns)
+    @property
+    def units(self) -> tuple[str, ...]:
+        return self.schema.units
 
     @cached_property
     def durations(self) -> Array:
         return np.asarray(self.end - self.start)
 
+    @cached_property
+    def frame_seconds(self) -> float:
+        return float(np.median(self.durations))
+
     def __getitem__(self, name: str) -> Array:
         """A column, (n,): NaN where the person was not found, and throughout if the table lacks it."""
-        if name not in self.columns:
-            return np.full(len(self.rows), np.nan)
-        return np.where(self.rows >= 0, self.columns[name][self.rows].astype(float), np.nan)
-
-    def unit(self, unit: str, suffixes: tuple[str, ...] = ("",)) -> Array:
-        """(n, len(suffixes)) columns of an AU, NaN where it was hidden, even in a table that keeps hidden scores."""
-        values = np.column_stack([self[f"{unit}{suffix}"] for suffix in suffixes])
-        values[self[f"{unit}_confidence"] < HIDDEN_BELOW] = np.nan
+        values = np.full(len(self.rows), np.nan)
+        if name in self.columns:
+            found = self.rows >= 0
+            values[found] = self.columns[name][self.rows[found]]
         return values
 
-    def probabilities(self) -> Array:
-        """(n, n_classes), NaN where too little was seen."""
-        values = np.column_stack([self[name] for name in self.classes])
-        values[(self["expression_confidence"] < MIN_EXPRESSION_CONFIDENCE) | np.isnan(values).any(axis=1)] = np.nan
+    def confidence(self, output: Output) -> Array:
+        """(n,) that of the best seen part that an output rests on; NaN if it rests on none."""
+        return np.asarray(np.fmax.reduce([self[name] for name in output.seen_by or ("",)]))
+
+    def seen(self, name: str) -> Array:
+        """A column, NaN also where it was hidden, even in a table that keeps hidden scores."""
+        values = self[name]
+        for output in self.schema.outputs:
+            if output.seen_by and name in output.scores:
+                values[self.confidence(output) < output.seen_from] = np.nan
+        return values
+
+    def unit(self, unit: str, suffixes: tuple[str, ...] = ("",)) -> Array:  # until views has moved
+        return np.column_stack([self.seen(unit + suffix) for suffix in suffixes])
+
+    def probabilities(self, output: Output | None = None) -> Array:
+        """(n, n_classes), of the expression unless another output is given. NaN where too little was seen."""
+        values = np.column_stack([self.seen(name) for name in (output or self.schema.expression).members])
+        values[np.isnan(values).any(axis=1)] = np.nan
         return values
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
     source: str
-    start: float  # seconds; NaN if it was unreadable
-    end: float
-    tracks: list[Track]
+    edges: Array  # (n + 1,) seconds between the slots; one NaN for a still, and for a video that was unreadable
+    frames: Array  # (n,) each slot's frame; -1 for a gap
+    people: list[Person]
+    schema: Schema = None  # type: ignore[assignment]
+
+    @property
+    def tracks(self) -> list[Person]:  # until views has moved
+        return self.people
+
+    @property
+    def start(self) -> float:
+        return float(np.ravel(self.edges)[0])
+
+    @property
+    def end(self) -> float:
+        return float(np.ravel(self.edges)[-1])
 
 
-def recordings_in(table: pd.DataFrame) -> Iterator[Recording]:
-    """Each video of a table, in order. Stills have no time, and are passed over."""
-    check_columns(table.columns)
-    numeric = [name for name in table if name not in LANDMARK_COLUMNS and pd.api.types.is_numeric_dtype(table[name])]
-    columns = {name: table[name].to_numpy(float if name in _EXACT else np.float32, na_value=np.nan) for name in numeric}
-    if missing := [name for name in (*_EXACT, "expression_confidence", "confidence_right_eye") if name not in columns]:
-        raise DataError(f"the table's column {missing[0]!r} does not hold numbers")
+def recordings_in(table: pd.DataFrame, *, stills: bool = False) -> Iterator[Recording]:
+    """Each video of a table, in order. Stills have no time: if asked for, each is a recording of one moment."""
+    schema = schema_of(table)
+    columns = {
+        name: _numbers(table, name)
+        for name in (*_EXACT, *schema.columns)
+        if name in table and name not in LANDMARKS.members
+    }
     is_unreadable = (table["status"] == "unreadable").to_numpy(bool, na_value=False)
     for source, rows in table.groupby("source", sort=False, dropna=False, observed=True).indices.items():
         timed = rows[~np.isnan(columns["time"][rows] + columns["frame"][rows])]
         if 0 < len(timed) < len(rows):
             raise DataError(f"{source}: some of its rows have no time or no frame; analyse it again")
         if len(timed):
-            yield _recording(str(source), timed, columns)
-        elif is_unreadable[rows].all() and not is_image(PurePath(str(source))):
-            yield Recording(str(source), np.nan, np.nan, [])
+            yield _recording(str(source), timed, columns, schema)
+        elif stills or (is_unreadable[rows].all() and not is_image(PurePath(str(source)))):
+            faces, now = columns["face"][rows], np.zeros(1)
+            people = [Person(int(faces[n]), now, now, rows[[n]], columns, schema) for n in np.flatnonzero(faces >= 0)]
+            yield Recording(str(source), np.full(1, np.nan), np.empty(0, int), people, schema)
 
 
 def runs(mask: Array) -> list[tuple[int, int]]:
@@ -97,7 +127,14 @@ def runs(mask: Array) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def _recording(source: str, rows: Array, columns: Mapping[str, Array]) -> Recording:
+def _numbers(table: pd.DataFrame, name: str) -> Array:
+    try:
+        return np.asarray(table[name].to_numpy(float if name in _EXACT else np.float32, na_value=np.nan))
+    except (TypeError, ValueError):
+        raise DataError(f"the table's column {name!r} does not hold numbers") from None
+
+
+def _recording(source: str, rows: Array, columns: Mapping[str, Array], schema: Schema) -> Recording:
     frames, first, which = np.unique(columns["frame"][rows], return_index=True, return_inverse=True)
     # A timestamp that runs backwards takes no time.
     times = np.maximum.accumulate(columns["time"][rows[first]])
@@ -107,14 +144,17 @@ def _recording(source: str, rows: Array, columns: Mapping[str, Array]) -> Record
     after_gaps = np.flatnonzero(is_gap) + 1
     edges = np.append(np.insert(times, after_gaps, times[after_gaps - 1] + usual), times[-1] + usual)
     slots = (np.arange(len(times)) + np.append(0, is_gap.cumsum()))[which]
-    faces = columns["face"][rows]
-    tracks = []
-    for face in np.unique(faces[~np.isnan(faces)]):
-        own = faces == face
+    people = []
+    for face, own in sorted(pd.Series(rows).groupby(columns["face"][rows]).indices.items()):
         low, high = slots[own].min(), slots[own].max() + 1
         places = np.full(high - low, -1)
         places[slots[own] - low] = rows[own]
-        if (places >= 0).sum() < own.sum():
+        if (places >= 0).sum() < len(own):
             raise DataError(f"{source}: face {face:.0f} has two rows for one frame; was the video analysed twice?")
-        tracks.append(Track(int(face), edges[low:high], edges[low + 1 : high + 1], places, columns))
-    return Recording(source, float(edges[0]), float(edges[-1]), tracks)
+        people.append(Person(int(face), edges[low:high], edges[low + 1 : high + 1], places, columns, schema))
+    return Recording(source, edges, np.insert(frames.astype(int), after_gaps, -1), people, schema)
+
+
+# Until views has moved.
+def Track(*parts):
+    return Person(*parts, schema_of(pd.DataFrame({**parts[-1], **dict.fromkeys(("source", "status", "expression"))})))

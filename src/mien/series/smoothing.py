@@ -3,90 +3,81 @@
 from __future__ import annotations
 
 import math
-import warnings
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from mien.arrays import Array
-from mien.batch.job import check_stretch
-from mien.series.baseline import EYES_CLOSED, Baseline, classes_in, lacking_message, on_the_same_side, units_in
-from mien.series.recordings import Track, recordings_in, runs
+from mien.facs import SIDES
+from mien.results.schema import PART_COLUMNS, PRESENT_FROM, Output
+from mien.series.baseline import on_the_same_side
+from mien.series.recordings import Person, recordings_in, runs
+from mien.tables.columns import schema_of
 
-# Standard deviations of a Gaussian window.
-UNIT_SECONDS = 0.06
-EXPRESSION_SECONDS = 0.15
 # What a change of expression must gain, in log-likelihood times seconds. With the floor, it lets a clear
 # expression through from about a quarter of a second, and one that leads by 60 to 40 from about two seconds.
 SWITCH_COST = 0.4
 _FLOOR = 0.03
-UNIT_SUFFIXES = ("", "_intensity", "_right", "_left")
 
 
 def smooth(table: pd.DataFrame) -> pd.DataFrame:
     """The table with smoothed scores, and the `expression` that `find_events` gives each frame.
 
-    Eye closure is left as it is, so that no blink is erased. Stills are unchanged, and what was hidden is empty.
+    The eyes' closure and opening are left as they are, so that no blink is erased. Stills are unchanged, and what was
+    hidden is empty.
     """
-    scores = [*classes_in(table), *(unit + suffix for unit in units_in(table) for suffix in UNIT_SUFFIXES)]
-    columns = {name: table[name].to_numpy(np.float32, copy=True) for name in scores if name in table}
-    expressions = table["expression"].to_numpy(object, copy=True)
-    for recording in recordings_in(table):
-        for track in recording.tracks:
-            found = track.rows >= 0
-            smoothed = dict(zip(track.classes, smooth_probabilities(track).T, strict=True))
-            for unit in track.units:
-                smoothed |= zip((unit + suffix for suffix in UNIT_SUFFIXES), smooth_unit(track, unit).T, strict=True)
-            for name in columns:
-                columns[name][track.rows[found]] = smoothed[name][found]
-            expressions[track.rows[found]] = np.array([*track.classes, None])[steady_expressions(track)[found]]
-    return table.assign(**columns, expression=expressions)
+    schema = schema_of(table)
+    names = [name for output in schema.of_kind("classes", "action", "level") for name in output.scores]
+    columns = {name: table[name].to_numpy(np.float32, na_value=np.nan, copy=True) for name in names}
+    columns |= {output.name: table[output.name].to_numpy(object, copy=True) for output in schema.of_kind("classes")}
+    for person in (person for recording in recordings_in(table) for person in recording.people):
+        found = person.rows >= 0
+        for output in schema.of_kind("classes", "action", "level"):
+            for name in output.scores:
+                columns[name][person.rows[found]] = smoothed(person, output, name)[found]
+            if output.kind == "classes":
+                path = steady_classes(person, output)[found]
+                columns[output.name][person.rows[found]] = np.array([*output.members, None])[path]
+    return table.assign(**columns)
 
 
-def apply_baseline(
-    table: pd.DataFrame, stretch: tuple[float, float], warn: Callable[[str], None] = warnings.warn
-) -> pd.DataFrame:
-    """What `mien analyze --baseline` gives, from a table that was made without it."""
-    check_stretch(stretch)
-    names = list(table.select_dtypes("number"))
-    values = table[names].to_numpy(np.float32, na_value=np.nan, copy=True)
-    times, faces = table["time"].to_numpy(float), table["face"].to_numpy(int, na_value=-1)
-    for source, rows in table.groupby("source", sort=False).indices.items():
-        at_rest = rows[(times[rows] >= stretch[0]) & (times[rows] < stretch[1])]
-        baseline = Baseline(names, faces[at_rest], values[at_rest])
-        values[rows] = baseline(faces[rows], values[rows])
-        if baseline.lacking:
-            warn(lacking_message(str(source), baseline.lacking))
-    classes = classes_in(names)
-    scores = {*classes, *(unit + suffix for unit in units_in(names) for suffix in UNIT_SUFFIXES)}
-    table = table.assign(**{name: values[:, place] for place, name in enumerate(names) if name in scores})
-    return table.assign(expression=table[classes].dropna().idxmax(axis=1))
-
-
-def smooth_probabilities(track: Track) -> Array:
-    return _smoothed(track, track.probabilities(), track["expression_confidence"], EXPRESSION_SECONDS)
-
-
-def smooth_unit(track: Track, unit: str) -> Array:
-    """(n, 4): the probability, the intensity, and the probabilities on the right and the left."""
-    values = track.unit(unit, UNIT_SUFFIXES)
-    if unit != EYES_CLOSED:
-        values = _smoothed(track, values, track[f"{unit}_confidence"], UNIT_SECONDS)
-        values[:, 1] = on_the_same_side(values[:, 1], 1, values[:, 0] >= 0.5)
+def smoothed(person: Person, output: Output, name: str) -> Array:
+    """One of an output's columns. An intensity stays at 1 or more exactly where its action is present."""
+    values = person.seen(name)
+    if not output.smoothing_seconds:
+        return values
+    values = gaussian(person, values, output.smoothing_seconds, person.confidence(output))
+    for side in "", *(f"_{side}" for side in SIDES):
+        if output.kind == "action" and name == output.roles.get(f"_intensity{side}"):
+            return on_the_same_side(values, 1, smoothed(person, output, output.roles[side]) >= PRESENT_FROM)
     return values
 
 
-def steady_expressions(track: Track) -> Array:
-    """Each slot's class on the likeliest path, where every change has a cost; -1 where too little was seen."""
-    probabilities = track.probabilities()
-    evidence = (
-        np.log(probabilities + _FLOOR) * (np.nan_to_num(track["expression_confidence"]) * track.durations)[:, None]
-    )
-    path = np.full(len(evidence), -1)
-    for start, stop in runs(~np.isnan(probabilities[:, 0])):
-        # The tiny term decides for a lone frame, which has no duration.
-        path[start:stop] = _likeliest_path(evidence[start:stop] + 1e-9 * probabilities[start:stop])
+def gaussian(person: Person, values: Array, seconds: float, confidence: Array | float = 1.0) -> Array:
+    """(n,) values under a Gaussian window that stops wherever they are NaN."""
+    known = ~np.isnan(values)
+    stretch = (~known).cumsum()
+    weights = known * np.nan_to_num(confidence, nan=1).clip(1e-3)
+    own = np.array([np.nan_to_num(values) * weights, weights])
+    sums = own.copy()
+    reach = math.floor(3 * seconds / max(person.frame_seconds, 1e-3))
+    for lag in range(1, min(reach + 1, len(values))):
+        apart = (person.start[lag:] - person.start[:-lag]) / seconds
+        window = np.exp(-0.5 * apart**2) * (stretch[lag:] == stretch[:-lag])
+        sums[:, lag:] += window * own[:, :-lag]
+        sums[:, :-lag] += window * own[:, lag:]
+    return np.asarray(np.divide(*sums, out=np.full_like(values, np.nan), where=known))
+
+
+def steady_classes(person: Person, output: Output) -> Array:
+    """Each slot's class on the likeliest path, where every change has a cost; -1 where what was seen settles none."""
+    probabilities = person.probabilities(output)
+    is_settled = output.top_class(probabilities, np.column_stack([person[name] for name in PART_COLUMNS])) >= 0
+    # The tiny term decides for a lone frame, which has no duration.
+    weights = np.nan_to_num(person.confidence(output), nan=1) * person.durations + 1e-9
+    path = np.full(len(weights), -1)
+    for start, stop in runs(is_settled):
+        path[start:stop] = _likeliest_path(np.log(probabilities[start:stop] + _FLOOR) * weights[start:stop, None])
     return path
 
 
@@ -104,19 +95,8 @@ def _likeliest_path(evidence: Array) -> list[int]:
     return path[::-1]
 
 
-def _smoothed(track: Track, values: Array, confidence: Array, seconds: float) -> Array:
-    """(n, m) values under a Gaussian window that stops wherever the first column is NaN."""
-    stretch = np.isnan(values[:, 0]).cumsum()
-    known = ~np.isnan(values)
-    weights = known * np.nan_to_num(confidence, nan=1).clip(1e-3)[:, None]
-    # Weighted sums and their weights side by side, with time along the rows, which is quickest.
-    own = np.hstack([np.nan_to_num(values) * weights, weights]).T.copy()
-    sums = own.copy()
-    reach = math.floor(3 * seconds / max(float(np.median(track.durations)), 1e-3))
-    for lag in range(1, min(reach + 1, len(values))):
-        apart = (track.start[lag:] - track.start[:-lag]) / seconds
-        window = np.exp(-0.5 * apart**2) * (stretch[lag:] == stretch[:-lag])
-        sums[:, lag:] += window * own[:, :-lag]
-        sums[:, :-lag] += window * own[:, lag:]
-    totals, weights = np.split(sums.T, 2, axis=1)
-    return np.asarray(np.divide(totals, weights, out=np.full_like(values, np.nan), where=known))
+def steady_expressions(person: Person) -> None:
+    """Until views has moved."""
+
+
+from mien.series.baseline import apply_baseline as apply_baseline  # noqa: E402  (until batch has moved)

@@ -14,7 +14,9 @@ import mien
 from mien.batch.inputs import refuse_overwriting
 from mien.errors import DataError, UsageError
 from mien.progress import progress_bar
+from mien.results.schema import PRESENT_FROM, action_unit
 from mien.series import events, smoothing
+from mien.series.baseline import apply_baseline
 from mien.series.summary import summarize_trials, summarize_videos
 from mien.series.trials import read_trials
 from mien.tables.elan import elan_paths, write_elan
@@ -24,6 +26,7 @@ from mien.tables.writing import TABLE_SUFFIXES, TableWriter, as_arrow, write_tab
 from mien.wording import counted, printable, say
 
 _ROWS_SHOWN = 40
+_UNIT_SECONDS = action_unit("").smoothing_seconds
 
 
 class Study:
@@ -102,7 +105,7 @@ class Study:
             return table
         if self._records[path].get("settings", {}).get("baseline"):
             raise UsageError(f"{path}: was made with --baseline, which must not be applied twice")
-        return smoothing.apply_baseline(table, self._baseline, say)
+        return apply_baseline(table, self._baseline, say)
 
     def _video_of(self, source: str, table: Path) -> Path:
         record = self._records[table]
@@ -144,15 +147,16 @@ class Study:
         made = {str(record.get("methods")): record for record in self._records.values() if record}
         settings = {
             "baseline": self._baseline,
-            "unit_smoothing_seconds": smoothing.UNIT_SECONDS,
+            "unit_smoothing_seconds": _UNIT_SECONDS,
             "expression_switch_cost": smoothing.SWITCH_COST,
             "hold_above": events.HOLD_ABOVE,
             "min_event_seconds": events.MIN_EVENT_SECONDS,
             "max_blink_seconds": events.MAX_BLINK_SECONDS,
         }
         methods = (
-            f"Events were at least {events.MIN_EVENT_SECONDS:g} s with an action unit's probability at 0.5 "
-            f"or more after confidence-weighted Gaussian smoothing (SD {smoothing.UNIT_SECONDS:g} s), blinks were eye "
+            f"Events were at least {events.MIN_EVENT_SECONDS:g} s with an action unit's probability at "
+            f"{PRESENT_FROM:g} or more after confidence-weighted Gaussian smoothing (SD {_UNIT_SECONDS:g} s), "
+            "blinks were eye "
             f"closures of at most {events.MAX_BLINK_SECONDS:g} s, and means and rates were taken over visible time only"
         )
         if self._baseline:

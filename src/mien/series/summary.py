@@ -5,22 +5,21 @@ from __future__ import annotations
 import math
 import os
 import warnings
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mien.arrays import Array
 from mien.errors import DataError
 from mien.geometry.landmarks import PARTS
-from mien.results.schema import HIDDEN_BELOW
-from mien.series.baseline import EYES_CLOSED, classes_in, units_in
+from mien.results.schema import EYES_SHUT, HIDDEN_BELOW, PART_COLUMNS, PRESENT_FROM, Output
 from mien.series.events import events_of
-from mien.series.recordings import Recording, Track, recordings_in
-from mien.series.smoothing import steady_expressions
+from mien.series.recordings import Person, Recording, recordings_in
+from mien.series.smoothing import steady_classes
 from mien.series.trials import Trial, match_sources, read_trials
-from mien.tables.layout import POSE_COLUMNS
 
 _EYE_EVENTS = ("blink", "wink", "closure")
 _NOTHING_SEEN = 1e-6  # seconds
@@ -40,7 +39,7 @@ def summarize(table: pd.DataFrame, trials: pd.DataFrame | str | os.PathLike[str]
 def summarize_videos(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
     rows, names = [], dict.fromkeys(("source", "face", "duration"))
     for recording in _recordings(tables, names):
-        people = [_Person(track).over(recording.start, recording.end) for track in recording.tracks]
+        people = [_Windows(person, [(recording.start, recording.end)]).rows()[0] for person in recording.people]
         whole = {"source": recording.source, "duration": recording.end - recording.start}
         rows += [whole | person for person in people or [_nobody(recording)]]
     return _as_frame(rows, names)
@@ -59,9 +58,9 @@ def summarize_trials(
     names = dict.fromkeys(("source", "face", "start", "end", "duration"))
     found: dict[int, list[dict[str, Any]]] = {}
     for recording in _recordings(tables, names):
-        people = [_Person(track) for track in recording.tracks] if recording.source in numbers else []
-        found |= {number: _in_trial(trials[number], recording, people) for number in numbers.get(recording.source, ())}
-        if late := [trials[n] for n in numbers.get(recording.source, ()) if trials[n].start >= recording.end]:
+        if own_trials := [trials[number] for number in numbers.get(recording.source, ())]:
+            found |= zip(numbers[recording.source], _in_trials(own_trials, recording), strict=True)
+        if late := [trial for trial in own_trials if trial.start >= recording.end]:
             warn(f"{late[0].origin}: starts at {late[0].start:g} s, but {recording.source} ends at {recording.end:g} s")
     for source, trial in {trial.source: trial for number, trial in enumerate(trials) if number not in found}.items():
         warn(f"{trial.origin}: no video in the results is {source!r}, so its trials are empty")
@@ -75,77 +74,80 @@ def summarize_trials(
     return pd.concat([summary.iloc[:, :4], pd.DataFrame(own), summary.iloc[:, 4:]], axis=1)
 
 
-class _Person:
-    """A track as series that are NaN where they were not seen, ready to be summed over any stretch."""
+class _Windows:
+    """One person's figures in any number of windows of time. Each series is summed once, for all of them."""
 
-    def __init__(self, track: Track) -> None:
-        self._track = track
-        expressions = steady_expressions(track)
-        events = events_of(track, expressions)
-        self._onsets = np.array([event.onset for event in events])
-        self._events = [event.kind if event.kind in _EYE_EVENTS else event.name for event in events]
-        times = {"time_seen": track.rows >= 0, "expression_time_visible": expressions >= 0}
-        times |= {f"time_hidden_{part}": track[f"confidence_{part}"] < HIDDEN_BELOW for part in PARTS}
-        means = {f"{angle}_mean": track[angle] for angle in POSE_COLUMNS}
-        for number, (name, probability) in enumerate(zip(track.classes, track.probabilities().T, strict=True)):
-            means[f"{name}_mean"] = probability
-            means[f"{name}_share"] = np.where(expressions >= 0, expressions == number, np.nan)
-        for unit in track.units:
-            probability, intensity = track.unit(unit, ("", "_intensity")).T
-            times[f"{unit}_time_visible"] = ~np.isnan(probability)
-            means[f"{unit}_mean"], means[f"{unit}_intensity_mean"] = probability, intensity
-            means[f"{unit}_share"] = np.where(np.isnan(probability), np.nan, probability >= 0.5)
-        self._time_names, self._times = list(times), np.array(list(times.values()))
-        self._mean_names, self._series = list(means), np.array(list(means.values()), np.float32)
+    def __init__(self, person: Person, windows: Sequence[tuple[float, float]]) -> None:
+        self._person, self._windows = person, np.array(windows).T
+        self._edges = np.append(person.start, person.end[-1])
+        self._onsets = defaultdict(list)
+        for event in events_of(person):
+            self._onsets[event.kind if event.kind in _EYE_EVENTS else event.name].append(event.onset)
 
-    def over(self, start: float, end: float) -> dict[str, Any]:
-        track = self._track
-        slots = slice(np.searchsorted(track.end, start, "right"), np.searchsorted(track.start, end))
-        seconds = np.minimum(track.end[slots], end) - np.maximum(track.start[slots], start)
-        series = self._series[:, slots]
-        visible = ~np.isnan(series) @ seconds
-        means = np.nan_to_num(series) @ seconds / np.where(visible > _NOTHING_SEEN, visible, np.nan)
-        row = dict(zip(self._time_names + self._mean_names, [*self._times[:, slots] @ seconds, *means], strict=True))
-        counts = Counter(self._events[slice(*np.searchsorted(self._onsets, [start, end]))])
-        for name, basis in _counted(track.classes, track.units):
-            if (seen := row[f"{basis}_time_visible"]) > _NOTHING_SEEN:
-                row[f"{name}_count"], row[f"{name}_per_minute"] = counts[name], 60 * counts[name] / seen
-        return {"face": track.face, **row}
+    def rows(self) -> list[dict[str, Any]]:
+        person = self._person
+        figures = {"time_seen": self._total(person.rows >= 0)}
+        for part, column in zip(PARTS, PART_COLUMNS, strict=True):
+            figures[f"time_hidden_{part}"] = self._total(person[column] < HIDDEN_BELOW)
+        for output in person.schema.of_kind("level", "classes", "action"):
+            figures |= self._figures(output)
+        values = np.column_stack(list(figures.values())).tolist()
+        return [{"face": person.face, **dict(zip(figures, row, strict=True))} for row in values]
+
+    def _figures(self, output: Output) -> Iterator[tuple[str, Array]]:
+        person, name = self._person, output.name
+        path = steady_classes(person, output) if output.kind == "classes" else None
+        visible = ~np.isnan(person.seen(name)) if path is None else path >= 0
+        seconds = self._total(visible)
+        if output.seen_by:
+            yield f"{name}_time_visible", seconds
+        for number, score in enumerate(output.members or [name]):
+            values = person.seen(score)
+            yield f"{score}_mean", self._mean(values, visible)
+            if output.graded:
+                yield f"{score}_intensity_mean", self._mean(person.seen(output.roles["_intensity"]), visible)
+            if output.kind != "level":
+                yield f"{score}_share", self._mean(values >= PRESENT_FROM if path is None else path == number, visible)
+        if output.kind != "level":
+            for counted in _EYE_EVENTS if name == EYES_SHUT else output.members or [name]:
+                count = np.diff(np.searchsorted(self._onsets[counted], self._windows), axis=0)[0]
+                yield f"{counted}_count", np.where(seconds > _NOTHING_SEEN, count, np.nan)
+                yield f"{counted}_per_minute", _ratio(60 * count, seconds)
+
+    def _total(self, values: Array) -> Array:
+        """The integral over each window."""
+        so_far = np.append(0, np.cumsum(values * self._person.durations))
+        return np.asarray(np.diff(np.interp(self._windows, self._edges, so_far), axis=0)[0])
+
+    def _mean(self, values: Array, visible: Array) -> Array:
+        visible = visible & ~np.isnan(values)
+        return _ratio(self._total(np.where(visible, values, 0)), self._total(visible))
 
 
-def _counted(classes: Sequence[str], units: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """What is counted, each with what must be visible for it to be noticed."""
-    yield from ((name, "expression") for name in classes)
-    for unit in units:
-        yield from ((name, unit) for name in (_EYE_EVENTS if unit == EYES_CLOSED else [unit]))
+def _ratio(total: Array, seconds: Array) -> Array:
+    return np.asarray(total / np.where(seconds > _NOTHING_SEEN, seconds, np.nan))
 
 
 def _recordings(tables: Iterable[pd.DataFrame], names: dict[str, None]) -> Iterator[Recording]:
-    """Also adds the tables' summary columns to `names`, so that they do not depend on whether anyone was seen."""
-    for table in tables:
-        yield from recordings_in(table)
-        columns = ["time_seen", *(f"time_hidden_{part}" for part in PARTS), *(f"{a}_mean" for a in POSE_COLUMNS)]
-        classes, units = classes_in(table), units_in(table)
-        for basis in ("expression", *units):
-            columns.append(f"{basis}_time_visible")
-            for name in classes if basis == "expression" else [basis]:
-                columns += [
-                    f"{name}_mean",
-                    *[f"{name}_intensity_mean"] * (f"{name}_intensity" in table),
-                    f"{name}_share",
-                ]
-            counted = [name for name, needs in _counted(classes, units) if needs == basis]
-            columns += [f"{name}_{figure}" for name in counted for figure in ("count", "per_minute")]
-        names |= dict.fromkeys(columns)
+    """Also adds their summary columns to `names`, so that those do not depend on whether anyone was seen."""
+    schemas = set()
+    for recording in (recording for table in tables for recording in recordings_in(table)):
+        if recording.schema not in schemas:
+            schemas.add(recording.schema)
+            nobody = Person(0, np.zeros(1), np.ones(1), np.full(1, -1), {}, recording.schema)
+            names |= dict.fromkeys(_Windows(nobody, [(0, 1)]).rows()[0])
+        yield recording
 
 
-def _in_trial(trial: Trial, recording: Recording, people: Sequence[_Person]) -> list[dict[str, Any]]:
-    rows = [person.over(trial.start, trial.end) for person in people]
-    if trial.face is not None:
-        rows = [row for row in rows if row["face"] == trial.face]
-    elif len(rows) > 1:
-        rows = [row for row in rows if row["time_seen"] > _NOTHING_SEEN]
-    return rows or [_nobody(recording)]
+def _in_trials(trials: Sequence[Trial], recording: Recording) -> Iterator[list[dict[str, Any]]]:
+    people = [_Windows(person, [(trial.start, trial.end) for trial in trials]).rows() for person in recording.people]
+    for number, trial in enumerate(trials):
+        rows = [person[number] for person in people]
+        if trial.face is not None:
+            rows = [row for row in rows if row["face"] == trial.face]
+        elif len(rows) > 1:
+            rows = [row for row in rows if row["time_seen"] > _NOTHING_SEEN]
+        yield rows or [_nobody(recording)]
 
 
 def _nobody(recording: Recording) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from mien.arrays import Array
-from mien.tables.layout import BOX_COLUMNS, LANDMARK_COLUMNS, PART_COLUMNS, POSE_COLUMNS
+from mien.results.schema import BOX, EYES_SHUT, LANDMARKS, PART_COLUMNS, POSE, PRESENT_FROM
 
 
 def _numbered(prefixes: Iterable[str], count: int) -> list[str]:
@@ -35,7 +35,7 @@ _FEAT_SCORES = (
 )
 FEAT_COLUMNS = (
     *(*_FEAT_BOX, "FaceScore"),
-    *LANDMARK_COLUMNS,
+    *LANDMARKS.members,
     *("Pitch", "Roll", "Yaw", "X", "Y", "Z"),
     *_FEAT_SCORES,
     *("gaze_pitch", "gaze_yaw", "gaze_angle"),
@@ -71,17 +71,17 @@ def _to_openface(table: pa.Table) -> pa.Table:
     face = _numbers(table, "face")
     counts = {"frame": np.nan_to_num(_numbers(table, "frame")) + 1, "face_id": np.nan_to_num(face)}
     columns = {name: pa.array(values.astype(np.int64)) for name, values in {**counts, "success": face >= 0}.items()}
-    rotation = openface_rotation(np.column_stack([_numbers(table, name) for name in POSE_COLUMNS]))
+    rotation = openface_rotation(np.column_stack([_numbers(table, angle.name) for angle in POSE]))
     measured = {
         "timestamp": (np.nan_to_num(_numbers(table, "time")), 3),
         "confidence": (np.nan_to_num(_in_view(table)), 2),
         **{f"pose_R{axis}": (angles, 3) for axis, angles in zip("xyz", rotation.T, strict=True)},
-        **{name: (_numbers(table, name), 1) for name in LANDMARK_COLUMNS},
+        **{name: (_numbers(table, name), 1) for name in LANDMARKS.members},
     }
     for unit in _OPENFACE_UNITS:
         # A blink, frame by frame, is closed eyes.
-        ours = "AU43" if unit == "AU45" and unit not in table.column_names else unit
-        measured[f"{unit}_c"] = (np.floor(_numbers(table, ours) + 0.5), 2)
+        ours = EYES_SHUT if unit == "AU45" and unit not in table.column_names else unit
+        measured[f"{unit}_c"] = (np.heaviside(_numbers(table, ours) - PRESENT_FROM, 1), 2)
         # Rounding must not lift an absent unit to 1.00.
         intensity = _numbers(table, f"{ours}_intensity")
         measured[f"{unit}_r"] = (np.where(intensity < 1, np.minimum(intensity, 0.99), intensity), 2)
@@ -95,8 +95,8 @@ def _to_openface(table: pa.Table) -> pa.Table:
 
 
 def _to_feat(table: pa.Table) -> pa.Table:
-    same = [name for name in (*LANDMARK_COLUMNS, *_FEAT_SCORES, "frame") if name in table.column_names]
-    columns = {theirs: table[ours] for theirs, ours in zip((*_FEAT_BOX, *same), (*BOX_COLUMNS, *same), strict=True)}
+    same = [name for name in (*LANDMARKS.members, *_FEAT_SCORES, "frame") if name in table.column_names]
+    columns = {theirs: table[ours] for theirs, ours in zip((*_FEAT_BOX, *same), (*BOX.members, *same), strict=True)}
     # Its yaw and roll are positive towards the subject's right.
     for name, sign in (("pitch", 1), ("roll", -1), ("yaw", -1)):
         columns[name.title()] = _column(np.radians(sign * _numbers(table, name)).round(4))

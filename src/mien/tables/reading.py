@@ -2,33 +2,37 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mien.batch.inputs import files_below
 from mien.errors import DataError
 from mien.facs import EXPRESSIONS
-from mien.series.baseline import classes_in
+from mien.files import files_below
+from mien.outputs import read_record
+from mien.results.schema import LANDMARKS, Schema
 from mien.spreadsheets import find_header, squeezed
-from mien.tables.layout import BOX_COLUMNS, LANDMARK_COLUMNS, PART_COLUMNS, POSE_COLUMNS
-from mien.tables.records import read_record
+from mien.tables.columns import PARQUET_KEY, REQUIRED, SCHEMA_KEY, USUAL_OUTPUTS, check_columns, schema_of
 from mien.tables.writing import TABLE_SUFFIXES
 
-_REQUIRED = ("source", "frame", "time", "face", "status", "expression", "expression_confidence", *PART_COLUMNS)
-_KNOWN = {squeezed(name): name for name in (*_REQUIRED, *BOX_COLUMNS, *POSE_COLUMNS, *EXPRESSIONS)}
+_KNOWN = {squeezed(name): name for name in (*REQUIRED, *Schema(USUAL_OUTPUTS).columns, *EXPRESSIONS)}
+_TEXTS = ("source", "status", "expression")
 _BLANKS = ("", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null")
 
 
 def to_pandas(table: pa.Table) -> pd.DataFrame:
-    """`frame` and `face` stay whole numbers where some are empty."""
-    return table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get, use_threads=False)
+    """`frame` and `face` stay whole numbers where some are empty, and the schema goes along in `attrs`."""
+    frame = table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get, use_threads=False)
+    frame.attrs = json.loads((table.schema.metadata or {}).get(PARQUET_KEY, "{}"))
+    return frame
 
 
 def read_table(path: str | os.PathLike[str], *, landmarks: bool = True) -> pd.DataFrame:
@@ -36,19 +40,22 @@ def read_table(path: str | os.PathLike[str], *, landmarks: bool = True) -> pd.Da
     path = Path(path)
     names, layout = _header(path)
     check_columns(names, path)
+    wanted = [name for name in names if name and (landmarks or name not in LANDMARKS.members)]
     try:
         if layout is None:
             from pyarrow.parquet import ParquetFile
 
-            wanted = [name for name in names if landmarks or name not in LANDMARK_COLUMNS]
             with path.open("rb") as file:
-                return to_pandas(ParquetFile(file).read(wanted))
-        table = _read_csv(path, names, *layout)
-        return table if landmarks else table.drop(columns=list(LANDMARK_COLUMNS), errors="ignore")
+                table = to_pandas(ParquetFile(file).read(wanted))
+        else:
+            table = _read_csv(path, names, *layout)[wanted]
     except UnicodeDecodeError:
         raise DataError(f"{path}: is not UTF-8 text; save it as CSV UTF-8") from None
     except (OSError, ValueError, pd.errors.ParserWarning) as error:
         raise DataError(f"{path}: is damaged ({' '.join(str(error).split())})") from error
+    if stated := (read_record(path) or {}).get("schema"):
+        table.attrs.setdefault(SCHEMA_KEY, json.dumps(stated))
+    return table if layout is None else _with_numbers(table, path, layout[0] + 2)
 
 
 def find_tables(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
@@ -63,16 +70,6 @@ def find_tables(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return list(tables.values())
 
 
-def check_columns(names: Iterable[str], what: object = "the table") -> None:
-    names = list(names)
-    if missing := [name for name in _REQUIRED if name not in names]:
-        if {"timestamp", "success"} <= set(map(squeezed, names)) or "FaceRectX" in names:
-            raise DataError(f"{what}: is in OpenFace's or py-feat's format; run `mien analyze` without --format")
-        raise DataError(f"{what}: is not a table from `mien analyze`, as it has no column {missing[0]!r}")
-    if not classes_in(names):
-        raise DataError(f"{what}: has lost its expression columns")
-
-
 def _is_results(path: Path) -> bool:
     if path.suffix.lower() not in TABLE_SUFFIXES or re.search(r"\.unfinished(-\d+)?$", path.stem):
         return False
@@ -80,7 +77,7 @@ def _is_results(path: Path) -> bool:
     if record := read_record(path):
         return bool(record.get("settings", {}).get("format") == "mien")
     try:
-        return set(_REQUIRED) <= set(_header(path)[0])
+        return set(REQUIRED) <= set(_header(path)[0])
     except DataError:
         return False
 
@@ -107,8 +104,8 @@ def _header(path: Path) -> tuple[list[str], tuple[int, str] | None]:
 
 
 def _own_spelling(name: str) -> str:
-    if unit := re.fullmatch(r"au(\d+)(intensity|confidence|left|right)?", squeezed(name)):
-        return "_".join(filter(None, (f"AU{int(unit[1]):02}", unit[2])))
+    if unit := re.fullmatch(r"au(\d+)(intensity|confidence)?(left|right)?", squeezed(name)):
+        return "_".join(filter(None, (f"AU{int(unit[1]):02}", unit[2], unit[3])))
     return _KNOWN.get(squeezed(name), name)
 
 
@@ -122,7 +119,7 @@ def _read_csv(path: Path, names: list[str], above: int, separator: str) -> pd.Da
             skiprows=above + 1,
             index_col=False,
             encoding="utf-8-sig",
-            dtype=dict.fromkeys(("source", "status", "expression"), str),
+            dtype=dict.fromkeys(_TEXTS, str),
             keep_default_na=False,
             na_values=_BLANKS,
             skipinitialspace=True,
@@ -135,18 +132,27 @@ def _read_csv(path: Path, names: list[str], above: int, separator: str) -> pd.Da
         raise DataError(
             f"{path}, row {table.status.isna().idxmax() + above + 2}: has no status, so is no row of results"
         )
-    columns = {name: table[name] for name in table}
-    measures = {*_KNOWN.values(), *LANDMARK_COLUMNS, *classes_in(names)} - {"source", "status", "expression"}
-    for name in table:
-        if name in measures or re.match(r"AU\d", name):
-            numbers = _numbers(table[name], path, above + 2)
-            columns[name] = numbers.astype(
-                "Int64" if name in ("frame", "face") else float if name == "time" else np.float32
-            )
-    columns |= {name: table[name].str.strip() for name in ("status", "expression")}
     # The writer put "./" before a name that a spreadsheet would take for a formula.
-    columns["source"] = table.source.fillna("").str.replace(r"^\./(\s*[-+=@])", r"\1", regex=True)
-    return pd.DataFrame(columns).reset_index(drop=True)
+    source = table.source.fillna("").str.replace(r"^\./(\s*[-+=@])", r"\1", regex=True)
+    return table.assign(source=source, status=table.status.str.strip(), expression=table.expression.str.strip())
+
+
+def _with_numbers(table: pd.DataFrame, path: Path, first_row: int) -> pd.DataFrame:
+    """What the schema measures must be numbers. A column of the user's own becomes numbers if it all is."""
+    columns = dict(table.items())
+    for name in table.columns.difference(_TEXTS):
+        with suppress(DataError):
+            columns[name] = _numbers(table[name], path, first_row)
+    numbers = pd.DataFrame(columns, copy=False)
+    numbers.attrs = table.attrs
+    measures = {*schema_of(numbers, path).columns, *_KNOWN.values()}.intersection(table).difference(_TEXTS)
+    types = {"frame": "Int64", "face": "Int64", "time": float}
+    columns |= {
+        name: _numbers(columns[name], path, first_row).astype(types.get(name, np.float32)) for name in sorted(measures)
+    }
+    numbers = pd.DataFrame(columns).reset_index(drop=True)
+    numbers.attrs = table.attrs
+    return numbers
 
 
 def _numbers(cells: pd.Series, path: Path, first_row: int) -> pd.Series:

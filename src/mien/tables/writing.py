@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from pyarrow.csv import WriteOptions, write_csv
 
 from mien.errors import OutputError, UsageError
 from mien.files import written_atomically
+from mien.tables.columns import PARQUET_KEY
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -104,7 +106,11 @@ def as_files(table: pa.Table, counts: Sequence[int], suffix: str) -> Iterator[by
 
 
 def as_arrow(table: pa.Table | pd.DataFrame) -> pa.Table:
-    return table if isinstance(table, pa.Table) else pa.Table.from_pandas(table, preserve_index=False)
+    """A DataFrame keeps its `attrs`, and so its schema."""
+    if isinstance(table, pa.Table):
+        return table
+    arrow = pa.Table.from_pandas(table, preserve_index=False)
+    return arrow.replace_schema_metadata({**arrow.schema.metadata, PARQUET_KEY: json.dumps(table.attrs, default=str)})
 
 
 @contextmanager
