@@ -8,6 +8,7 @@ from labelled_faces import save, striped_study, write
 
 from mien.evaluation import predictions
 from mien.evaluation.evaluate import evaluate_method, evaluate_model
+from mien.papers import out_of_bag
 from mien.papers.training import autoencoder
 from mien.training.options import ActionUnitOptions, ExpressionOptions
 
@@ -43,7 +44,7 @@ def test_labels_that_only_the_subject_gives_away_cannot_be_learned(tmp_path, pro
 @pytest.mark.parametrize("protocol", ["oob", "kfold"])
 def test_a_retrained_autoencoder_never_judges_its_own_subjects(study, monkeypatch, protocol):
     learned, judged = {}, []
-    train, vote, predict = autoencoder.train_autoencoder, predictions.out_of_bag_votes, predictions.predict
+    train, vote, predict = autoencoder.train_autoencoder, out_of_bag.out_of_bag_votes, predictions.predict
 
     def training(data, options):
         learned[trained := train(data, options)] = set(data.table.subject)
@@ -53,7 +54,7 @@ def test_a_retrained_autoencoder_never_judges_its_own_subjects(study, monkeypatc
         judged.append(learned[confidence] & set(data.table.subject))
 
     monkeypatch.setattr(autoencoder, "train_autoencoder", training)
-    monkeypatch.setattr(predictions, "out_of_bag_votes", lambda e, d, c, jobs: note(c, d) or vote(e, d, c, jobs=jobs))
+    monkeypatch.setattr(out_of_bag, "out_of_bag_votes", lambda e, d, c, jobs: note(c, d) or vote(e, d, c, jobs=jobs))
     monkeypatch.setattr(
         predictions, "predict", lambda model, data: note(model.confidence, data) or predict(model, data)
     )

@@ -3,8 +3,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.tree import DecisionTreeClassifier
 
-from mien.papers.forest.grower import UNKNOWN, Candidates, Tree, _x_log_x, grow_tree
+from mien.papers.forest.grower import Candidates, Tree, _x_log_x, grow_tree
 from mien.papers.forest.predictor import Ballot, Forest
+from mien.training.labels import UNKNOWN
 
 
 def grow(values, labels, seed=0, columns=None, draws=40, **options):

@@ -11,9 +11,10 @@ from mien.cli.train import Cropped, Data
 from mien.cli.training_options import chosen_options, with_training_options
 from mien.errors import UsageError
 from mien.occlusion.kinds import OCCLUSIONS
-from mien.training.options import ACTION_UNIT_METHODS, EXPRESSION_METHODS, ActionUnitOptions, ExpressionOptions, flag
+from mien.training.methods import METHODS
+from mien.training.options import ActionUnitOptions, ExpressionOptions, Options, flag
 
-_METHODS = tuple(dict.fromkeys(EXPRESSION_METHODS + ACTION_UNIT_METHODS))
+_METHODS = tuple(dict.fromkeys(name for methods in METHODS.values() for name in methods))
 
 
 class Labels(StrEnum):
@@ -84,7 +85,7 @@ def evaluate(
 
 def _options(
     method: str | None, model: str | None, task: Labels | None, plan: dict[str, Any], typed: dict[str, Any]
-) -> ExpressionOptions | ActionUnitOptions:
+) -> Options:
     if method is None:
         for name, value in (plan | typed).items():
             if value is not None and name not in ("seed", "jobs"):
@@ -94,6 +95,6 @@ def _options(
         raise UsageError("give --model or --method, not both")
     if method not in _METHODS:
         raise UsageError(f"--method must be one of {', '.join(_METHODS)}, not {method!r}")
-    if task is Labels.action_units or (task is None and method not in EXPRESSION_METHODS):
+    if task is Labels.action_units or (task is None and method not in METHODS["expression"]):
         return chosen_options(ActionUnitOptions, typed | {"method": method})
     return chosen_options(ExpressionOptions, typed | {"method": method})

@@ -28,9 +28,9 @@ def expression(
 ) -> None:
     """Train an expression model. Several data sets are merged."""
     options = chosen_options(ExpressionOptions, typed)
-    from mien.training.runs import run_expression
+    from mien.training.runs import run_training
 
-    run_expression(data, output, options, cropped=cropped, split=split, force=force)
+    run_training(data, output, options, cropped=cropped, split=split, force=force)
 
 
 @train.command()
@@ -40,9 +40,9 @@ def action_units(
 ) -> None:
     """Train an action-unit model. Several data sets are merged."""
     options = chosen_options(ActionUnitOptions, typed)
-    from mien.training.runs import run_action_units
+    from mien.training.runs import run_training
 
-    run_action_units(data, output, options, cropped=cropped, split=split, force=force)
+    run_training(data, output, options, cropped=cropped, split=split, force=force)
 
 
 @train.command()
@@ -60,6 +60,6 @@ def autoencoder(
 ) -> None:
     """Learn what uncovered faces look like in your recordings. They need no labels."""
     options = chosen_options(AutoencoderOptions, typed)
-    from mien.training.runs import run_autoencoder
+    from mien.papers.training.unlabelled import run_autoencoder
 
     run_autoencoder(data, output, options, model=model, tune=tune, cropped=cropped, force=force)

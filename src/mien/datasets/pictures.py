@@ -2,7 +2,6 @@
 
 import math
 import os
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -12,8 +11,6 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 from joblib import Parallel, cpu_count, delayed
-from rich.console import Console
-from rich.progress import track
 
 from mien.datasets.layouts import fer
 from mien.errors import InputError
@@ -22,6 +19,7 @@ from mien.media.images import read_image
 from mien.media.kinds import IMAGE_SUFFIXES
 from mien.media.picture import ArrayPicture, Picture
 from mien.media.video import Video
+from mien.progress import with_progress
 
 T = TypeVar("T")
 
@@ -50,8 +48,7 @@ def map_pictures(
 
     threads = Parallel(jobs or cpu_count(), backend="threading", return_as="generator")
     results = threads(delayed(run)(*request) for request in _requests(table))
-    quiet = len(table) < 200 or not sys.stderr.isatty()
-    yield from track(results, task, len(table), console=Console(stderr=True), transient=True, disable=quiet)
+    yield from with_progress(results, task, len(table))
 
 
 def _requests(table: pd.DataFrame) -> Iterator[tuple[int, Callable[[], Picture] | InputError]]:

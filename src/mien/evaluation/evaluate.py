@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from mien.datasets.names import HELD_OUT_SPLITS, units_among
 from mien.datasets.reading import Paths
 from mien.errors import DataError, UsageError
 from mien.evaluation import predictions, protocols
-from mien.evaluation.predictions import ROW, Options, Predictions, numbered
+from mien.evaluation.predictions import ROW, Predictions, numbered
 from mien.evaluation.protocols import Fold
 from mien.evaluation.report import Report
 from mien.evaluation.scoring import score_expressions, score_units
@@ -28,7 +29,8 @@ from mien.models.model import Model
 from mien.models.storage import load_model
 from mien.occlusion.covers import Occluder
 from mien.occlusion.refit import occlude
-from mien.training.options import ExpressionOptions
+from mien.training.methods import method_of, train_model
+from mien.training.options import Options
 
 PROTOCOLS = ("oob", "kfold", "loso", "split")
 
@@ -83,7 +85,7 @@ def evaluate_method(
 
     The default protocol is the data's own splits if it has any, else "oob" for a forest, else "kfold".
     """
-    task: Task = "expression" if isinstance(options, ExpressionOptions) else "action_units"
+    task = options.task
     table = labelled_rows(numbered(read_labels(data, cropped=cropped)), task)
     protocol = _checked_protocol(protocol, options, table, occluder, train_faces)
     run = _Run({"method": options.method, "protocol": protocol}, occluder, options.seed, options.jobs or None, tell)
@@ -228,9 +230,9 @@ def _checked_protocol(
     protocol: str | None, options: Options, table: pd.DataFrame, occluder: Occluder | None, train_faces: int | None
 ) -> str:
     no_bags = None
-    if not options.method.endswith("-rf") and not options.method.startswith("lep-"):
+    if not method_of(options).out_of_bag:
         no_bags = f"--method {options.method}, which is no forest"
-    elif occluder is not None and options.method.startswith("lep-"):
+    elif occluder is not None and options.task == "action_units":
         no_bags = "--occlusion for action units"
     elif train_faces:
         no_bags = "--train-faces"
@@ -264,13 +266,11 @@ def _trainable(fold: Fold, table: pd.DataFrame, task: Task, most: int | None, ru
 def _predict_once(
     faces: LabelledFaces, shown: LabelledFaces, plan: list[Fold], options: Options, tell: Tell
 ) -> Predictions:
-    if not plan:
-        if isinstance(options, ExpressionOptions):
-            return predictions.expressions_out_of_bag(faces, shown, options)
-        return predictions.units_out_of_bag(faces, options)
+    if not plan and (out_of_bag := method_of(options).out_of_bag):
+        return cast(Predictions, resolve_name(out_of_bag)(faces, shown, options))
     parts = []
     for number, fold in enumerate(plan, start=1):
         tell(f"Fold {number} of {len(plan)}: training on {fold.train.sum():,} faces, scoring {fold.test.sum():,}")
         test = shown[shown.table[ROW].isin(faces.table[ROW][fold.test])]
-        parts.append(predictions.train_and_predict(faces[fold.train], test, options))
+        parts.append(predictions.predict(train_model(faces[fold.train], options), test)[options.task])
     return Predictions.joined(parts)

@@ -24,12 +24,10 @@ from mien.datasets.names import unit_column, units_among
 from mien.errors import DataError
 from mien.models.model import Model
 from mien.models.storage import save_model
-from mien.papers.forest.grower import UNKNOWN
-from mien.papers.training.action_units import train_action_units
-from mien.papers.training.expression import train_expression
 from mien.pipeline.steady import read_steadily
 from mien.results.schema import PRESENT_FROM
-from mien.training.labels import unit_states
+from mien.training.labels import UNKNOWN, unit_states
+from mien.training.methods import train_model
 from mien.training.options import ActionUnitOptions, ExpressionOptions, ForestOptions
 from mien.training.running import batches
 from mien.training.runs import model_output
@@ -101,7 +99,7 @@ class ExpressionClassifier(_FaceEstimator):
         """`groups` names each face's subject, where `X` has no `subject` column. A missing label is unknown."""
         options, labels = ExpressionOptions(**self._options()), pd.Series(list(y))
         data = self._training_faces(X, pd.DataFrame({"expression": labels.map(str, na_action="ignore")}), groups)
-        self.model_ = train_expression(data, options)
+        self.model_ = train_model(data, options)
         assert self.model_.expression is not None
         names = self.model_.expression.expert.classes
         self.classes_ = np.array([label for label in sorted(labels.dropna().unique()) if str(label) in names])
@@ -134,7 +132,7 @@ class ActionUnitClassifier(_FaceEstimator):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         options, labels = ActionUnitOptions(**self._options()), _unit_table(X, y, self.units)
         data = self._training_faces(X, labels, groups)
-        self.model_ = train_action_units(data, options)
+        self.model_ = train_model(data, options)
         self.units_ = [column for column in labels if column in units_among(labels.columns)]
         self.classes_ = np.tile([0, 1], (len(self.units_), 1))
         self._constants = {unit: data.table[unit].mean().round() for unit in self.model_.made["skipped"]}

@@ -1,5 +1,6 @@
 """A table's labels as numbers, with the checks that come before any long work."""
 
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ from mien.datasets.listing import check_trainable
 from mien.datasets.names import units_among
 from mien.errors import DataError
 from mien.facs import EXPRESSIONS
-from mien.papers.forest.grower import UNKNOWN
+from mien.training.options import Options
 
+UNKNOWN = -1
 MAX_CLASSES = 100
 
 
@@ -62,6 +64,23 @@ def trainable_units(table: pd.DataFrame) -> tuple[tuple[str, ...], dict[str, str
         if lacking := [kind for state, kind in ((1, "positive"), (0, "negative")) if state not in states]:
             skipped[unit] = f"no {' or '.join(lacking)} example"
     return tuple(unit for unit in units if unit not in skipped), skipped
+
+
+def with_expressions(data: LabelledFaces, options: Options) -> tuple[LabelledFaces, tuple[str, ...], dict[str, Any]]:
+    """The faces that have an expression, the classes, and a model's account of how it was made."""
+    classes, data = expression_classes(data.table), data[data.table.expression.notna().to_numpy()]
+    return data, classes, _made(data, options)
+
+
+def with_units(data: LabelledFaces, options: Options) -> tuple[LabelledFaces, tuple[str, ...], dict[str, Any]]:
+    """The same for action units. The account's "skipped" names those that are left out."""
+    units, skipped = trainable_units(data.table)
+    data = data[data.table[list(units)].notna().any(axis=1).to_numpy()]
+    return data, units, _made(data, options) | {"skipped": skipped}
+
+
+def _made(data: LabelledFaces, options: Options) -> dict[str, Any]:
+    return {"mien": version("mien"), **options.described(), "data": described_data(data.table)}
 
 
 def described_data(table: pd.DataFrame) -> dict[str, Any]:

@@ -7,12 +7,10 @@ import math
 from dataclasses import asdict, dataclass, field, fields
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 from mien.errors import UsageError
-
-EXPRESSION_METHODS = ("wls-rf", "ls-rf", "rs-rf", "conv")
-ACTION_UNIT_METHODS = ("lep-mo", "lep-so", "region-net", "dense-net", "region-vote", "conv")
+from mien.training.methods import METHODS
 
 T = TypeVar("T")
 
@@ -55,9 +53,7 @@ class AutoencoderOptions:
 
     def described(self) -> dict[str, Any]:
         """The options that decide the model, as JSON values."""
-        described = {name: value for name, value in asdict(self).items() if name != "jobs"}
-        # A model may be passed on, and a path can name a person or a study.
-        return described | {name: Path(described[name]).name for name in described.keys() & {"autoencoder"}}
+        return {name: value for name, value in asdict(self).items() if name != "jobs"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,10 +70,19 @@ class ForestOptions(AutoencoderOptions):
     mirror: bool = _option(True, "Forest", "Also train on each face's mirror image.")
     epochs: int = _option(8, "Network", "Passes over the faces, for --method conv.", 1)
 
+    def described(self) -> dict[str, Any]:
+        # A model may be passed on, and a path can name a person or a study.
+        return super().described() | {"autoencoder": Path(self.autoencoder).name}
+
+    def borrowed_models(self) -> list[str]:
+        """The models that these options name."""
+        return [] if self.autoencoder == "retrain" else [self.autoencoder]
+
 
 @dataclass(frozen=True, kw_only=True)
 class ExpressionOptions(ForestOptions):
-    method: str = _option("wls-rf", "Method", " | ".join(EXPRESSION_METHODS))
+    task: ClassVar[Literal["expression"]] = "expression"
+    method: str = _option("wls-rf", "Method", " | ".join(METHODS[task]))
     trees: int = _option(1000, "Forest", "Trees in the forest.", 1, 100_000)
     locality: float = _option(0.1, "Forest", "R: the share of the face that each tree sees.", 0.001, 1)
     distances: int = _option(40, "Forest", "Distances tried at each node.", 0, 10_000)
@@ -89,14 +94,15 @@ class ExpressionOptions(ForestOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_method(self.method, EXPRESSION_METHODS)
+        _check_method(self.method, self.task)
         if not self.distances + self.angles + self.histograms:
             raise UsageError("one of --distances, --angles and --histograms must be above 0")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ActionUnitOptions(ForestOptions):
-    method: str = _option("lep-mo", "Method", " | ".join(ACTION_UNIT_METHODS))
+    task: ClassVar[Literal["action_units"]] = "action_units"
+    method: str = _option("lep-mo", "Method", " | ".join(METHODS[task]))
     trees: int = _option(50, "Forest", "Trees for each action unit.", 1, 10_000)
     candidates: int = _option(100, "Forest", "Local predictions tried at each node.", 1, 10_000)
     leps: tuple[str, ...] = _option(
@@ -107,14 +113,23 @@ class ActionUnitOptions(ForestOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_method(self.method, ACTION_UNIT_METHODS)
+        _check_method(self.method, self.task)
         object.__setattr__(self, "leps", (self.leps,) if isinstance(self.leps, str) else tuple(map(str, self.leps)))
         if not self.leps:
             raise UsageError("--leps must name at least one model")
 
+    def described(self) -> dict[str, Any]:
+        return super().described() | {"leps": [Path(name).name for name in self.leps]}
 
-def _check_method(method: str, known: tuple[str, ...]) -> None:
-    if method not in known:
-        raise UsageError(f"--method must be one of {', '.join(known)}, not {method!r}")
+    def borrowed_models(self) -> list[str]:
+        return [*super().borrowed_models(), *self.leps]
+
+
+Options = ExpressionOptions | ActionUnitOptions
+
+
+def _check_method(method: str, task: str) -> None:
+    if method not in METHODS[task]:
+        raise UsageError(f"--method must be one of {', '.join(METHODS[task])}, not {method!r}")
     if method == "conv" and not find_spec("torch"):
         raise UsageError('--method conv needs PyTorch: in the folder of mien, pip install ".[train]"')

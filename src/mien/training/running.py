@@ -1,23 +1,15 @@
 """Running long work in threads, with progress."""
 
-import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from joblib import cpu_count
-from rich.console import Console
-from rich.progress import track
+
+from mien.progress import with_progress
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-
-def with_progress(steps: Iterable[T], task: str, total: int) -> Iterable[T]:
-    """Show a bar and the time left, where standard error is a terminal."""
-    if not sys.stderr.isatty():
-        return steps
-    return track(steps, task, total, console=Console(stderr=True), transient=True)
 
 
 def in_threads(work: Callable[[T], R], items: Sequence[T], *, task: str, jobs: int) -> list[R]:

@@ -8,7 +8,6 @@ import numpy as np
 from mien.arrays import Array
 from mien.papers.features.kernel import kernel
 
-UNKNOWN = -1
 # A larger node chooses its split on this many of its faces, and then applies it to all of them.
 FACES_PER_CHOICE = 1024
 

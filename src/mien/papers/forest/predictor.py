@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from mien.arrays import Array
 from mien.papers.features.checks import check_array
 from mien.papers.features.kernel import kernel
-from mien.papers.forest.grower import Tree
+
+if TYPE_CHECKING:
+    from mien.papers.forest.grower import Tree
 
 
 class Ballot(NamedTuple):

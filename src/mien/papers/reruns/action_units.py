@@ -16,13 +16,13 @@ from mien.datasets.labelled import NO_FACE
 from mien.datasets.listing import Tell, align_and_list, check_trainable, labelled_rows, tell_on_standard_error
 from mien.datasets.reading import Paths
 from mien.errors import DataError, UsageError
-from mien.evaluation.predictions import calibrated_unit_votes
 from mien.models import fusion
 from mien.models.stages import Confidence, Expert
 from mien.occlusion.covers import Occluder
 from mien.occlusion.kinds import PAPER_OCCLUSIONS
 from mien.occlusion.refit import occlude
 from mien.papers.models.lep_units import LepUnits
+from mien.papers.out_of_bag import calibrated_unit_votes
 from mien.papers.reruns.unit_comparison import compare, load_coded_faces
 from mien.papers.training.action_units import grow_units, lep_experts
 from mien.papers.training.autoencoder import chosen_confidence
@@ -91,7 +91,7 @@ def rerun_action_units(
     pairs += [(SIDE_BY_SIDE, MERGED)] if MERGED in sources else []
     outputs = {"SO": single[fullest], "MO": multiple}
     return results | {
-        "options": options.described() | {"leps": names, "autoencoder": Path(options.autoencoder).name},
+        "options": options.described() | {"leps": names},
         "lep_trees": lep_trees if tables else None,
         "fullest_source": fullest,
         "sources": compare(coded.table, head.units, single, ["roc_auc"], pairs, options.seed),

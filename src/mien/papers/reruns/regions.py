@@ -12,10 +12,9 @@ from mien.datasets.reading import Paths
 from mien.evaluation.protocols import Fold, subject_folds
 from mien.geometry.regions import N_REGIONS, REGIONS
 from mien.papers.features.lbp import region_histograms
-from mien.papers.forest.grower import UNKNOWN
 from mien.papers.reruns.unit_comparison import compare, load_coded_faces
 from mien.papers.training.regions import Architecture, Examples, fit_network, region_importance, unit_scores
-from mien.training.labels import trainable_units, unit_states
+from mien.training.labels import UNKNOWN, trainable_units, unit_states
 from mien.training.running import batches, in_threads
 
 REGION_NET, TIED, VOTE = "region-net", "region-net, tied", "region-vote"

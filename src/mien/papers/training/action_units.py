@@ -1,10 +1,8 @@
-"""Training an action-unit model by any method, and the forest over local expression predictions."""
+"""Training an action-unit model: the first paper's forest over local expression predictions, or a region network."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
-from pathlib import Path
 
 import numpy as np
 
@@ -17,7 +15,7 @@ from mien.geometry.mesh import N_TRIANGLES
 from mien.models.model import Model
 from mien.models.stages import ActionUnitHead, Confidence, Expert
 from mien.models.storage import load_model
-from mien.papers.forest.grower import UNKNOWN, Candidates
+from mien.papers.forest.grower import Candidates
 from mien.papers.forest.predictor import Forest
 from mien.papers.forest.sampling import subject_keys
 from mien.papers.models.forest_expert import ForestExpert
@@ -25,7 +23,7 @@ from mien.papers.models.lep_units import LepUnits, lep_values, log_odds
 from mien.papers.training.autoencoder import chosen_confidence
 from mien.papers.training.growing import TreePlan, grow_trees
 from mien.training.calibration import fit_platt
-from mien.training.labels import described_data, subjects_of, trainable_units, unit_states
+from mien.training.labels import UNKNOWN, subjects_of, trainable_units, unit_states, with_units
 from mien.training.options import ActionUnitOptions
 from mien.training.running import batches, in_threads
 
@@ -42,20 +40,7 @@ def train_action_units(
     `experts` replaces `options.leps`, and `confidence` replaces `options.autoencoder`.
     """
     options = options or ActionUnitOptions()
-    units, skipped = trainable_units(data.table)
-    labelled = data[data.table[list(units)].notna().any(axis=1).to_numpy()]
-    labels, subjects = labelled.table[list(units)].to_numpy(float), subjects_of(labelled)
-    made = {"mien": version("mien"), **options.described(), "leps": [Path(name).name for name in options.leps]}
-    made |= {"data": described_data(labelled.table), "skipped": skipped}
-    if options.method == "conv":
-        from mien.training.conv.fine_tune import fine_tune_action_units
-
-        intensity = labelled.table.reindex(columns=[f"{unit}_intensity" for unit in units]).to_numpy(float)
-        model = fine_tune_action_units(
-            labelled.faces, labels, units, intensity=intensity, epochs=options.epochs, seed=options.seed
-        )
-        return replace(model, made=made)
-
+    labelled, units, made = with_units(data, options)
     head: ActionUnitHead
     if options.method.startswith("lep-"):
         experts = experts or lep_experts(options)
@@ -65,6 +50,7 @@ def train_action_units(
         from mien.papers.training.regions import train_region_head
 
         confidence = confidence or chosen_confidence(data, options)
+        labels, subjects = labelled.table[list(units)].to_numpy(float), subjects_of(labelled)
         head = train_region_head(
             labelled.faces, labels, units, subjects, method=options.method, tied=options.tied, seed=options.seed
         )

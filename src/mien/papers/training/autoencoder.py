@@ -19,9 +19,9 @@ from mien.models.storage import load_model
 from mien.papers.features.channels import point_descriptors
 from mien.papers.models.autoencoder import GROUPS, Autoencoder, TiedLayer, excess
 from mien.papers.training.denoising import LayerFit
+from mien.progress import with_progress
 from mien.training.labels import subjects_of
 from mien.training.options import AutoencoderOptions, ForestOptions
-from mien.training.running import with_progress
 
 MIN_FACES = 10
 _BATCH = 64

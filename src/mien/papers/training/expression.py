@@ -1,8 +1,6 @@
 """Training an expression model: Algorithm 1 of the first paper, then calibration on the out-of-bag votes."""
 
-from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
 
 import numpy as np
 
@@ -19,7 +17,7 @@ from mien.papers.models.forest_expert import ForestExpert
 from mien.papers.training.autoencoder import chosen_confidence
 from mien.papers.training.growing import TreePlan, grow_trees
 from mien.training.calibration import fit_calibration
-from mien.training.labels import class_numbers, described_data, expression_classes, subjects_of
+from mien.training.labels import class_numbers, expression_classes, subjects_of, with_expressions
 from mien.training.options import ExpressionOptions
 from mien.training.running import batches, in_threads
 
@@ -32,16 +30,7 @@ def train_expression(
 ) -> Model:
     """Train on every face that has an expression, whatever its split. `confidence` replaces `options.autoencoder`."""
     options = options or ExpressionOptions()
-    classes = expression_classes(data.table)
-    labelled = data[data.table.expression.notna().to_numpy()]
-    made = {"mien": version("mien"), **options.described(), "data": described_data(labelled.table)}
-    if options.method == "conv":
-        from mien.training.conv.fine_tune import fine_tune_expression
-
-        names, subjects = labelled.table.expression.to_numpy(str), subjects_of(labelled)
-        model = fine_tune_expression(labelled.faces, names, subjects, epochs=options.epochs, seed=options.seed)
-        return replace(model, made=made)
-
+    labelled, classes, made = with_expressions(data, options)
     confidence = confidence or chosen_confidence(data, options)
     expert, weighted = grow_expert(labelled, options), options.method == "wls-rf"
     rows = np.sort(np.random.default_rng(options.seed).permutation(len(labelled))[:_FACES_FOR_CALIBRATION])

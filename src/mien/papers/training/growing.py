@@ -10,9 +10,9 @@ import numpy as np
 from mien.arrays import Array
 from mien.datasets import LabelledFaces
 from mien.faces.aligned import AlignedFaces
-from mien.papers.forest.grower import UNKNOWN, Candidates, Tree, grow_tree
+from mien.papers.forest.grower import Candidates, Tree, grow_tree
 from mien.papers.forest.sampling import Bags, balanced, subject_keys
-from mien.training.labels import subjects_of
+from mien.training.labels import UNKNOWN, subjects_of
 from mien.training.options import ForestOptions
 from mien.training.running import batches, in_threads
 
