@@ -1,6 +1,8 @@
 import struct
+import warnings
 import zlib
 
+import cv2
 import numpy as np
 import pillow_heif
 import pytest
@@ -67,6 +69,7 @@ def test_a_truncated_photo_is_refused(tmp_path):
         read_image(tmp_path / "a.jpg")
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("side", [14_200, 60_000])
 def test_over_200_megapixels_is_refused_from_the_header(tmp_path, side):
     Image.new("L", (1, 1)).save(tmp_path / "a.png")
@@ -126,3 +129,42 @@ def test_a_large_jpeg_is_sampled_as_its_whole_pixels_are(tmp_path, astronaut, or
     assert np.array_equal(reduced.rgb(), whole.rgb())
     squares = [picture.sample_grey(Similarity(0.25, -100 - 90j), 128).astype(int) for picture in (reduced, whole)]
     assert np.abs(squares[0] - squares[1]).mean() < 1
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_fewer_bits_in_a_sixteen_bit_picture_fill_the_range(tmp_path, suffix, bits):
+    deep = head(0).astype(np.uint16) << (bits - 8)
+    assert_array_equal(picture_from_array(deep).pixels, head(0))
+    for stored, shown in [(deep[..., 1], head(0)[..., 1]), (deep[..., ::-1], head(0))]:
+        cv2.imwrite(tmp_path / f"a{suffix}", stored)
+        assert_array_equal(read_image(tmp_path / f"a{suffix}").pixels, shown)
+
+
+def test_sixteen_bit_colour_is_read_upright(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    content = cv2.imencode(".png", np.rot90(head(0)[:, :200, ::-1]).astype(np.uint16) * 257)[1].tobytes()
+    chunk = b"eXIf" + exif.tobytes()[6:]
+    chunk = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    (tmp_path / "a.png").write_bytes(content[:33] + chunk + content[33:])
+    assert_array_equal(read_image(tmp_path / "a.png").rgb(), head(0)[:, :200])
+
+
+def test_reading_gives_no_warning_and_silences_nobody_elses(tmp_path, monkeypatch):
+    Image.fromarray(head(0)).convert("P").save(tmp_path / "a.png", transparency=bytes([0, 128]))
+    opened = Image.open
+
+    def open_while_another_thread_warns(path):
+        warnings.warn("the user's own", stacklevel=1)
+        return opened(path)
+
+    monkeypatch.setattr(Image, "open", open_while_another_thread_warns)
+    with pytest.warns(UserWarning) as caught:
+        read_image(tmp_path / "a.png")
+    assert [str(warning.message) for warning in caught] == ["the user's own"]
+
+
+def test_avif_is_read(tmp_path):
+    Image.fromarray(head(0)).save(tmp_path / "a.avif", quality=95, speed=10)
+    assert difference(read_image(tmp_path / "a.avif").rgb(), head(0)) < 4

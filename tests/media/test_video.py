@@ -1,10 +1,13 @@
+import struct
 from fractions import Fraction
 
+import av
 import cv2
 import numpy as np
 import pytest
-from media_files import head, write_video
+from media_files import count_in, counting, head, write_video
 from numpy.testing import assert_allclose
+from PIL import Image
 
 from mien.errors import InputError
 from mien.geometry.similarity import Similarity
@@ -17,12 +20,6 @@ UPRIGHT = head(0)[:, :180]
 def frames_of(path, **options):
     with Video(path) as video:
         return list(video.frames(**options))
-
-
-def counting(count):
-    """Each frame's grey level is four times its number, beside a strip of noise that gives it a steady size."""
-    noise = np.random.default_rng(0).integers(0, 256, (count, 64, 32, 3), np.uint8)
-    return [np.hstack([np.full((64, 64, 3), 4 * number, np.uint8), noise[number]]) for number in range(count)]
 
 
 def assert_shows(picture, expected):
@@ -94,3 +91,60 @@ def test_a_title_that_is_not_utf8_does_not_stop_a_video(tmp_path):
     assert b"Mueller" in path.read_bytes()
     path.write_bytes(path.read_bytes().replace(b"Mueller", b"M\xfcller "))
     assert len(frames_of(path)) == 3
+
+
+def test_a_late_starting_mp4_that_is_cut_says_so_by_the_players_clock(tmp_path):
+    times = 5 + np.arange(60) / 25
+    path = write_video(tmp_path / "a.mp4", counting(60), times=times, options={"movflags": "faststart"})
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match=r"cut short; it ends at 1\.\d\d s of 2\.[34]"):
+        frames_of(path)
+
+
+@pytest.mark.parametrize("is_tagged", [True, False])
+def test_cover_art_before_the_video_is_passed_over(tmp_path, is_tagged):
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        cover = container.add_stream("mjpeg", 25, width=32, height=32, pix_fmt="yuvj420p")
+        if is_tagged:
+            cover.disposition = av.stream.Disposition.attached_pic
+        film = container.add_stream("libx264", 25, width=96, height=64)
+        for track, pictures in [(cover, [UPRIGHT]), (film, counting(5))]:
+            for frame in [*(av.VideoFrame.from_ndarray(picture.copy(), format="rgb24") for picture in pictures), None]:
+                container.mux(track.encode(frame))
+    if is_tagged:  # FFmpeg writes the tags after the tracks, and other programs before them
+        content = (tmp_path / "a.mp4").read_bytes()
+        track, tags = content.index(b"trak", content.rindex(b"moov")) - 4, content.rindex(b"udta") - 4
+        (tmp_path / "a.mp4").write_bytes(content[:track] + content[tags:] + content[track:tags])
+    with av.open(str(tmp_path / "a.mp4")) as container:
+        assert container.streams.video[0].codec_context.name == "mjpeg"
+    assert [count_in(frame.picture) for frame in frames_of(tmp_path / "a.mp4")] == [0, 1, 2, 3, 4]
+
+
+def test_a_video_that_changes_size_keeps_the_first_sizes_pixels(tmp_path):
+    smooth = cv2.GaussianBlur(UPRIGHT, None, 2)
+    parts = [smooth, cv2.resize(smooth, (90, 110)), cv2.resize(smooth, (360, 440)), smooth[:, 40:140]]
+    contents = [write_video(tmp_path / "part.h264", [part] * 12).read_bytes() for part in parts]
+    (path := tmp_path / "a.h264").write_bytes(b"".join(contents))
+    frames = frames_of(path)
+    for picture in (frames[0].picture, frames[12].picture, frames[24].picture, frames_of(path, start=0.6)[0].picture):
+        assert_shows(picture, smooth)
+    narrow = frames[36].picture.rgb()
+    assert np.abs(narrow[:, 40:140].astype(int) - smooth[:, 40:140]).mean() < 4 and not narrow[:, :39].any()
+
+
+def test_ten_bits_in_a_sixteen_bit_video_fill_the_range(tmp_path):
+    grey = UPRIGHT[..., 1]
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        track = container.add_stream("ffv1", 25, width=180, height=220, pix_fmt="gray16le")
+        for frame in (av.VideoFrame.from_ndarray(grey.astype(np.uint16) * 4, format="gray16le"), None):
+            container.mux(track.encode(frame))
+    assert np.array_equal(frames_of(tmp_path / "a.mkv")[0].picture.rgb()[..., 0], grey)
+
+
+def test_over_200_megapixels_is_refused_from_the_header(tmp_path):
+    Image.new("P", (1, 1)).save(tmp_path / "a.gif")
+    content = bytearray((tmp_path / "a.gif").read_bytes())
+    content[6:10] = struct.pack("<HH", 16_000, 16_000)
+    (tmp_path / "a.gif").write_bytes(content)
+    with pytest.raises(InputError, match=r"a\.gif: over the limit of 200 megapixels"):
+        Video(tmp_path / "a.gif")

@@ -1,6 +1,7 @@
 import av
 import numpy as np
 import pytest
+from media_files import beep_times
 
 from mien.media.video import Video
 from mien.media.video_writer import write_video
@@ -31,15 +32,6 @@ def write_beep(path, codec, rate):
     return path
 
 
-def start_of_the_beep(path):
-    with av.open(str(path)) as container:
-        assert container.streams.audio[0].codec_context.name == "aac"
-        for frame in container.decode(audio=0):
-            if (loud := np.abs(frame.to_ndarray()[0]) > 0.2).any():
-                return frame.time + loud.argmax() / frame.sample_rate
-    return None
-
-
 def test_uneven_times_and_colours_are_kept(tmp_path):
     times = np.cumsum([0, *np.random.default_rng(0).uniform(0.01, 0.3, 20)])
     write_video([(time, flat(720, 1280)) for time in times], tmp_path / "out.mp4", rate=8)
@@ -61,5 +53,5 @@ def test_odd_sizes_changing_sizes_and_repeated_times_lose_no_frame(tmp_path):
 def test_sound_stays_in_step(tmp_path, name, codec, rate, start):
     source, out = write_beep(tmp_path / name, codec, rate), tmp_path / "out.mp4"
     write_video([(time, flat()) for time in np.arange(start, 2, 0.04)], out, rate=25, sound_of=source, start=start)
-    assert start_of_the_beep(out) == pytest.approx(1 - start, abs=0.03)
+    assert beep_times(out) == pytest.approx([1 - start], abs=0.03)
     assert read(out)[0][0] == 0

@@ -1,50 +1,57 @@
 """Still images to upright 8-bit pictures."""
 
-import warnings
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from mien.arrays import Array
 from mien.errors import InputError
-from mien.media.picture import ArrayPicture, Picture, ReducedPicture
+from mien.media.picture import MAX_PIXELS, ArrayPicture, Picture, ReducedPicture, to_eight_bits, too_large
 
-MAX_PIXELS = 200_000_000
 # A large JPEG is decoded at a half, a quarter or an eighth, down to this longer side. The smallest face that is looked
 # for is then 50 pixels wide, which is as much as the models use.
 _ENOUGH_PIXELS = 2000
 _ORIENTATION_TAG = 0x0112
 
-# Pillow refuses twice its limit and only warns below that. Its own is lower than a 200-megapixel phone's photos.
+# Pillow's own limit is lower than a 200-megapixel phone's photos.
 if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2)
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 
 def read_image(path: Path, *, reduce: bool = True) -> Picture:
     import pillow_heif
 
     pillow_heif.register_heif_opener()
-    too_large = InputError(f"{path}: over the limit of {MAX_PIXELS // 10**6} megapixels; scale it down")
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+        with Image.open(path) as image:
             if image.width * image.height > MAX_PIXELS:
-                raise too_large
+                raise too_large(path)
             width, height = image.size
             if reduce and (share := _ENOUGH_PIXELS / max(width, height)) <= 0.5:
                 image.draft(None, (max(int(width * share), 1), max(int(height * share), 1)))
-            picture = picture_from_pil(image)
+            is_deep_colour = image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile)
+            picture = _deep_colour(path) if is_deep_colour else picture_from_pil(image)
             if image.size == (width, height):
                 return picture
             if image.getexif().get(_ORIENTATION_TAG) in (5, 6, 7, 8):
                 width, height = height, width
             return ReducedPicture(picture, width, height, lambda: read_image(path, reduce=False).rgb())
-    except Image.DecompressionBombError:
-        raise too_large from None
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise too_large(path) from None
     except UnidentifiedImageError:
         raise InputError(f"{path}: {'not an image' if path.stat().st_size else 'the file is empty'}") from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:  # what Pillow's decoders raise
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or str(error).strip()}") from error
+
+
+def _deep_colour(path: Path) -> ArrayPicture:
+    """Of 16 bits, Pillow keeps the top 8, which a 10-bit camera leaves almost empty."""
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    if pixels is None:
+        raise ValueError("damaged or truncated")
+    return picture_from_array(pixels[..., ::-1])
 
 
 def picture_from_pil(image: Image.Image) -> ArrayPicture:
@@ -55,6 +62,8 @@ def picture_from_pil(image: Image.Image) -> ArrayPicture:
         return picture_from_array(np.asarray(image).clip(0, 65535).astype(np.uint16))
     if image.mode == "F":
         return picture_from_array(np.asarray(image))
+    if image.mode == "P" and "transparency" in image.info:
+        image = image.convert("RGBA")  # Pillow warns of going straight to RGB
     return ArrayPicture(np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB")))
 
 
@@ -67,7 +76,7 @@ def picture_from_array(pixels: Array) -> ArrayPicture:
     if not pixels.size:
         raise ValueError(f"an image must have pixels, got shape {pixels.shape}")
     if pixels.dtype == np.uint16:
-        pixels = (pixels >> 8).astype(np.uint8)
+        pixels = to_eight_bits(pixels)
     elif pixels.dtype.kind == "f" and pixels.min() >= 0 and pixels.max() <= 1:
         pixels = np.rint(pixels * 255).astype(np.uint8)
     elif pixels.dtype != np.uint8:

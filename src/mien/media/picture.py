@@ -4,13 +4,21 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from mien.arrays import Array
+from mien.errors import InputError
 from mien.geometry.similarity import Similarity
+
+MAX_PIXELS = 200_000_000
+
+
+def too_large(path: Path) -> InputError:
+    return InputError(f"{path}: over the limit of {MAX_PIXELS // 10**6} megapixels; scale it down")
 
 
 class Picture(ABC):
@@ -42,7 +50,7 @@ class Picture(ABC):
 
 class Frame(NamedTuple):
     number: int  # from 0
-    time: float  # seconds, from the container's timestamps; NaN for a still
+    time: float  # seconds as a player shows them, from 0; NaN for a still
     picture: Picture
 
 
@@ -81,6 +89,12 @@ class ReducedPicture(Picture):
 
     def _sample_grey(self, to_square: Array, size: int) -> Array:
         return self._small.sample_grey(to_square @ self._from_small_matrix, size)
+
+
+def to_eight_bits(pixels: Array) -> Array:
+    """Cameras put 8, 10, 12 or 14 bits in a 16-bit file without saying so: the brightest pixel tells how many."""
+    bits = int(pixels.max()).bit_length()
+    return np.asarray(pixels >> max(bits + bits % 2 - 8, 0), np.uint8)
 
 
 def _as_rgb(pixels: Array) -> Array:

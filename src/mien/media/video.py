@@ -3,39 +3,53 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Generator, Iterator
+from array import array
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any
 
 import av
+import numpy as np
 
 from mien.errors import InputError
-from mien.media.container import open_container, picture_track
-from mien.media.picture import Frame
+from mien.media.clock import Clock
+from mien.media.container import open_container
+from mien.media.picture import MAX_PIXELS, Frame, too_large
 from mien.media.video_picture import Display, picture_from_frame
 
 # A file may end this much before the length that it declares without counting as cut short.
 _END_TOLERANCE_SECONDS = 0.25
 # Timestamps are rounded to the container's tick, often a millisecond.
 _TICK_SECONDS = 1e-3
+# A key frame may be shown this many frames after it is decoded, and those between may need the key frame before.
+_MOST_REORDERED_FRAMES = 16
 
 
 class Video:
-    """An open video file; use it in a `with` block."""
+    """An open video file; use it in a `with` block. Times are those of `Clock`, and always rise."""
 
     def __init__(self, path: Path, *, threads: int = 1) -> None:
         """`threads` is for the decoder; 0 takes every core."""
         self.path = path
         self._container = open_container(path)
-        self._stream = picture_track(self._container)
-        if self._stream is None:
+        self._clock = Clock(self._container)
+        self._track = self._clock.picture
+        if self._track is None:
             self._container.close()
             raise InputError(f"{path}: holds no video that can be decoded")
-        self._stream.thread_type, self._stream.thread_count = "AUTO", threads
-        self.rate = float(self._stream.average_rate or self._stream.guessed_rate or 30)  # frames a second, on average
-        self.duration = self._declared_duration()  # seconds; 0 if the file does not say
+        self._decoder = self._track.codec_context
+        self._first_size = (self._decoder.width, self._decoder.height)
+        if math.prod(self._first_size) > MAX_PIXELS:
+            self._container.close()
+            raise too_large(path)
+        self._decoder.thread_type, self._decoder.thread_count = "AUTO", threads
+        self._decoder.options = {"max_pixels": str(MAX_PIXELS)}
+        self._tick = (self._track.time_base.numerator, self._track.time_base.denominator)
+        self.rate = self._clock.rate  # frames a second, on average
+        self.duration = self._clock.duration  # seconds; 0 if the file does not say
+        self.origin = self._clock.origin  # the seconds stored in the file for the time 0
         self._damage: str | None = None
-        self._read_until = 0.0
 
     def __enter__(self) -> Video:
         return self
@@ -43,21 +57,30 @@ class Video:
     def __exit__(self, *_: object) -> None:
         self._container.close()
 
-    def frames(self, start: float = -math.inf, end: float = math.inf, fps: float | None = None) -> Generator[Frame]:
+    def frames(
+        self,
+        start: float = -math.inf,
+        end: float = math.inf,
+        fps: float | None = None,
+        *,
+        due: Callable[[], float] | None = None,
+    ) -> Generator[Frame]:
         """Frames from `start` up to `end` seconds, at most `fps` a second, numbered as in the whole file.
 
+        `due` gives the time that a player has reached. Reading then jumps to any later key frame before that time.
         A damaged or shortened file gives every frame that it can, and then an `InputError`.
         """
         display, last_slot, time = None, None, None
-        for number, decoded in self._decoded(start):
-            time = number / self.rate if decoded.pts is None else decoded.time
+        for number, time, decoded in self._decoded(lambda: start if due is None else max(start, due())):
             if time >= end:
                 break
             slot = number if fps is None else math.floor((time + _TICK_SECONDS) * fps)
             if time < start or slot == last_slot:
                 continue
             if display is None or display.stored != (decoded.width, decoded.height):
-                display = Display(decoded, float(self._stream.sample_aspect_ratio or 1))
+                if not all(self._first_size):
+                    self._first_size = (decoded.width, decoded.height)
+                display = Display(decoded, float(self._track.sample_aspect_ratio or 1), self._first_size)
             last_slot = slot
             yield Frame(number, time, picture_from_frame(decoded, display))
         else:
@@ -68,59 +91,73 @@ class Video:
     def _check_the_end(self, last_time: float | None) -> None:
         if last_time is None:
             raise InputError(f"{self.path}: holds no readable frame")
-        if self._read_until < self.duration - _END_TOLERANCE_SECONDS - 1 / self.rate:
+        missing = self.duration - self._clock.read_until
+        if self._clock.is_duration_exact and missing > _END_TOLERANCE_SECONDS + 1 / self.rate:
             raise InputError(f"{self.path}: cut short; it ends at {last_time:.2f} s of {self.duration:.2f} s")
-
-    def _decoded(self, start: float) -> Iterator[tuple[int, av.VideoFrame]]:
-        earlier: list[int] = []
-        number = None
-        for packet in self._packets_from(start, earlier):
-            try:
-                frames = self._stream.decode(packet)
-            except av.FFmpegError:
-                self._note_damage()
-                continue
-            for frame in frames:
-                number = sum(pts < (frame.pts or 0) for pts in earlier) if number is None else number + 1
-                yield number, frame
-
-    def _packets_from(self, start: float, earlier: list[int]) -> Iterator[Any]:
-        """Packets from a key frame before `start`. Those passed over are not decoded; `earlier` gets their times."""
-        held: list[Any] = []
-        packets = self._packets()
-        for packet in packets:
-            if packet.pts is None or packet.pts * packet.time_base >= start:
-                held.append(packet)
-                break
-            if packet.is_keyframe:
-                held.clear()
-            held.append(packet)
-            if not packet.is_discard:
-                earlier.append(packet.pts)
-        yield from held
-        yield from packets
-        yield None  # drains the decoder
-
-    def _packets(self) -> Iterator[Any]:
-        ticks = [float(stream.time_base or 0) for stream in self._container.streams]
-        try:
-            # Sound counts towards the declared length too, so every stream is followed.
-            for packet in self._container.demux():
-                if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
-                    end = (stamp + (packet.duration or 0)) * ticks[packet.stream_index]
-                    self._read_until = max(self._read_until, end)
-                if packet.stream_index == self._stream.index and packet.size:
-                    if packet.is_corrupt:
-                        self._note_damage()
-                    yield packet
-        except av.FFmpegError:
+        if self._clock.is_broken:
             self._note_damage()
 
-    def _note_damage(self) -> None:
-        self._damage = self._damage or f"damaged at {self._read_until:.2f} s; the frames that decode were read"
+    def _decoded(self, wanted: Callable[[], float]) -> Iterator[tuple[int, float, av.VideoFrame]]:
+        stamps = array("q")  # of every picture read, decoded or not
+        waiting: deque[int] = deque()
+        number, time, has_jumped = -1, -math.inf, False
+        for packet, follows_jump in self._packets(wanted, stamps):
+            if follows_jump:
+                self._decoder.flush_buffers()
+                waiting.clear()
+                has_jumped = True
+            if self._clock.is_unordered and packet is not None:
+                waiting.append(packet.dts)
+            for frame in self._decode(packet):
+                stamp = self._next_in_line(waiting, frame) if self._clock.is_unordered else frame.pts
+                number = int((np.asarray(stamps) < (stamp or 0)).sum()) if has_jumped else number + 1
+                has_jumped = False
+                stored = max(time + 1 / self.rate, 0) if stamp is None else max(self._seconds(stamp), 0.0)
+                time = stored if stored > time else time + _TICK_SECONDS  # some recorders repeat a stamp
+                yield number, time, frame
 
-    def _declared_duration(self) -> float:
-        if self._container.format.name == "avi":
-            # FFmpeg scales an AVI's duration to the bytes that are left; the frame count stays.
-            return float(self._stream.frames * (self._stream.time_base or 0))
-        return (self._container.duration or 0) / av.time_base
+    def _decode(self, packet: av.Packet[Any] | None) -> list[av.VideoFrame]:
+        if packet is not None and packet.is_corrupt:
+            self._note_damage()
+        try:
+            return list(self._decoder.decode(packet))
+        except av.FFmpegError:
+            self._note_damage()
+            return []
+
+    def _next_in_line(self, waiting: deque[int], frame: av.VideoFrame) -> int | None:
+        """A frame's `dts` names the packet that let it out. Stamps further back than the decoder holds gave none."""
+        held = self._decoder.reorder_depth + 1
+        while frame.dts is not None and len(waiting) > held and waiting[held] <= frame.dts:
+            waiting.popleft()
+        return waiting.popleft() if waiting else None
+
+    def _packets(self, wanted: Callable[[], float], stamps: array[int]) -> Iterator[tuple[Any, bool]]:
+        """Packets to decode, each with whether some were passed over on the way to a key frame before `wanted()`."""
+        packets = self._clock.packets(self._track)
+        ahead: deque[Any] = deque()
+        reached, may_show_later = -math.inf, self._clock.is_unordered and self._decoder.has_b_frames
+        margin = _MOST_REORDERED_FRAMES / self.rate if may_show_later else 0
+        while True:
+            target, has_jumped = wanted() - margin, False
+            while (not ahead or reached < target) and (packet := next(packets, None)) is not None:
+                if (stamp := packet.pts) is None:
+                    reached = math.inf  # frames that were passed over could not be counted
+                else:
+                    reached = max(reached, self._seconds(stamp))
+                    if not packet.is_discard:
+                        stamps.append(stamp)
+                if ahead and reached < target and packet.is_keyframe:
+                    ahead.clear()
+                    has_jumped = True
+                ahead.append(packet)
+            if not ahead:
+                break
+            yield ahead.popleft(), has_jumped
+        yield None, False  # drains the decoder
+
+    def _seconds(self, stamp: int) -> float:
+        return float(stamp * self._tick[0] / self._tick[1])
+
+    def _note_damage(self) -> None:
+        self._damage = self._damage or f"damaged at {self._clock.read_until:.2f} s; the frames that decode were read"

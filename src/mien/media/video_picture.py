@@ -10,7 +10,7 @@ import numpy as np
 
 from mien.arrays import Array
 from mien.geometry.similarity import Similarity
-from mien.media.picture import ArrayPicture, Picture, sample_plane
+from mien.media.picture import ArrayPicture, Picture, sample_plane, to_eight_bits
 
 _PLANAR = frozenset({"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"})
 _FULL_RANGE = 2
@@ -22,18 +22,23 @@ _TO_CHROMA = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25]])
 
 
 class Display:
-    """How a player shows stored frames: stretched to square pixels, then turned or flipped."""
+    """How a player shows stored frames: stretched to square pixels, then turned or flipped.
 
-    def __init__(self, frame: av.VideoFrame, pixel_aspect: float) -> None:
+    A call's recording changes size. Every frame is then fitted, centred and in its own shape, into the first one.
+    """
+
+    def __init__(self, frame: av.VideoFrame, pixel_aspect: float, first_size: tuple[int, int]) -> None:
         self.stored = (frame.width, frame.height)
         linear = np.diag([pixel_aspect, 1.0])
         if (tag := frame.side_data.get("DISPLAYMATRIX")) is not None:
             turn = np.frombuffer(bytes(tag), np.int32).reshape(3, 3)[:2, :2].T
             if scale := abs(np.linalg.det(turn)) ** 0.5:
                 linear = turn / scale @ linear
-        size = np.rint(np.abs(linear) @ self.stored)
+        size = np.rint(np.abs(linear) @ first_size)
+        linear = linear * min(first_size[0] / frame.width, first_size[1] / frame.height)
         self.width, self.height = int(size[0]), int(size[1])
-        self.is_as_stored = bool(np.allclose(linear, np.eye(2)))
+        self.is_as_stored = self.stored == first_size and bool(np.allclose(linear, np.eye(2)))
+        self.has_bars = bool((size - np.abs(linear) @ self.stored).max() > 2)
         self._linear, self._centre = linear, (size - 1) / 2
         self._from_plane: dict[tuple[int, ...], Array] = {}
 
@@ -50,15 +55,17 @@ class Display:
 def picture_from_frame(frame: av.VideoFrame, display: Display) -> Picture:
     if frame.format.name.startswith("yuv"):
         return _PlanarPicture(frame, display)
-    return ArrayPicture(_displayed_rgb(frame, display))
+    if frame.format.name.startswith("gray16"):
+        return ArrayPicture(_displayed(to_eight_bits(frame.to_ndarray()), display))
+    return ArrayPicture(_displayed(frame.to_ndarray(format="rgb24"), display))
 
 
-def _displayed_rgb(frame: av.VideoFrame, display: Display) -> Array:
-    pixels = frame.to_ndarray(format="rgb24")
+def _displayed(pixels: Array, display: Display) -> Array:
     if display.is_as_stored:
         return np.ascontiguousarray(pixels)
     to_display = display.from_plane(pixels.shape)[:2]
-    return cv2.warpAffine(pixels, to_display, (display.width, display.height), borderMode=cv2.BORDER_REPLICATE)
+    border = cv2.BORDER_CONSTANT if display.has_bars else cv2.BORDER_REPLICATE
+    return cv2.warpAffine(pixels, to_display, (display.width, display.height), borderMode=border)
 
 
 class _PlanarPicture(Picture):
@@ -76,7 +83,7 @@ class _PlanarPicture(Picture):
         ]
 
     def rgb(self) -> Array:
-        return _displayed_rgb(self._frame, self._display)
+        return _displayed(self._frame.to_ndarray(format="rgb24"), self._display)
 
     def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
         # OpenCV's conversion is BT.601. The slight tint that gives a BT.709 video does not matter to landmarks.

@@ -12,7 +12,8 @@ import av.filter
 import cv2
 
 from mien.arrays import Array
-from mien.media.container import open_container, sound_track
+from mien.media.clock import Clock
+from mien.media.container import open_container
 
 # Common frame rates, NTSC's among them, are whole numbers of these ticks.
 _TICK = Fraction(1, 120_000)
@@ -42,7 +43,7 @@ def write_video(
                 if stream is None:
                     stream = _add_video(output, pixels, rate, quality, threads)
                     sound = None if sound_of is None else _Sound(sound_of, output, start)
-                frame = _as_frame(pixels, stream.width, stream.height)
+                frame = _as_frame(pixels, stream.codec_context.width, stream.codec_context.height)
                 # MP4 refuses a time that repeats or goes back, as some recorders' do.
                 frame.pts = ticks = max(round((time - start) / _TICK), ticks + 1)
                 _mux(output, stream.encode(frame), rate)
@@ -61,9 +62,9 @@ def _add_video(output: Any, pixels: Array, rate: float, quality: int, threads: i
     # A key frame every two seconds lets a player jump at once.
     options = {"preset": "superfast", "crf": str(quality), "g": str(math.ceil(2 * rate))}
     stream = output.add_stream("libx264", rate=Fraction(rate).limit_denominator(1001), options=options)
-    stream.height, stream.width = (side + side % 2 for side in pixels.shape[:2])
-    stream.pix_fmt, stream.time_base, stream.thread_count = "yuv420p", _TICK, threads
     codec = stream.codec_context
+    codec.height, codec.width = (side + side % 2 for side in pixels.shape[:2])
+    codec.pix_fmt, stream.time_base, codec.thread_count = "yuv420p", _TICK, threads
     codec.time_base, codec.colorspace, codec.color_range, codec.thread_type = _TICK, _BT601, _VIDEO_RANGE, "FRAME"
     return stream
 
@@ -95,62 +96,68 @@ class _Sound:
     def __init__(self, path: Path, output: Any, start: float) -> None:
         self._input = open_container(path)
         self._output, self._start = output, start
-        self._track = sound_track(self._input)
         self._time = -math.inf
-        self._packets = self._readable_packets()
-        self._is_copied = self._track is None or self._track.codec_context.name == "aac"
-        if self._track is None:
+        self._resampler: Any = None
+        self._resampled: tuple[str, str, int] | None = None
+        clock = Clock(self._input)
+        self._packets: Iterator[Any] = iter(())
+        if clock.sound is None:
             return
+        self._packets = (packet for packet in clock.packets(clock.sound) if packet.pts is not None)
+        codec = clock.sound.codec_context
         # A raw AAC stream, as in MPEG-TS, has no header to copy.
-        self._is_copied &= bool(self._track.codec_context.extradata)
+        self._is_copied = codec.name == "aac" and bool(codec.extradata)
         if self._is_copied:
-            self._stream = output.add_stream_from_template(self._track)
+            self._stream = output.add_stream_from_template(clock.sound)
         else:
-            layout = "mono" if self._track.channels == 1 else "stereo"
-            self._stream = output.add_stream("aac", _SOUND_RATE, layout=layout, options={"aac_coder": "fast"})
-            self._graph = self._resampler(layout)
+            self._layout = "mono" if codec.channels == 1 else "stereo"
+            self._stream = output.add_stream("aac", _SOUND_RATE, layout=self._layout, options={"aac_coder": "fast"})
 
     def write_until(self, time: float) -> None:
         while self._time < time and (packet := next(self._packets, None)) is not None:
             before, self._time = self._time, float(packet.pts * packet.time_base)
-            if self._start > 0 and self._time < self._start:
+            if self._time <= before or (self._start > 0 and self._time < self._start):
+                self._time = max(before, self._time)
                 continue
             packet.pts = packet.dts = packet.pts - round(self._start / packet.time_base)
-            if not self._is_copied:
-                with suppress(av.InvalidDataError):  # a damaged packet becomes silence
-                    for frame in packet.decode():
-                        self._encode(frame)
-            elif self._time > before:
+            if self._is_copied:
                 packet.stream = self._stream
                 self._output.mux(packet)
             else:
-                self._time = before
+                for frame in _decoded(packet):
+                    self._resample(frame)
 
     def finish(self) -> None:
-        if not self._is_copied:
+        if self._resampler is not None:
             self._encode(None)
             self._output.mux(self._stream.encode(None))
 
     def close(self) -> None:
         self._input.close()
 
-    def _readable_packets(self) -> Iterator[Any]:
-        if self._track is not None:
-            with suppress(av.FFmpegError):  # whoever reads the pictures reports the damage
-                yield from (packet for packet in self._input.demux(self._track) if packet.pts is not None)
-
-    def _resampler(self, layout: str) -> Any:
-        graph = av.filter.Graph()
-        graph.link_nodes(
-            graph.add_abuffer(template=self._track),
-            graph.add("aresample", f"{_SOUND_RATE}:async=1"),  # fills gaps, so that the sound stays in step
-            graph.add("aformat", f"sample_fmts=fltp:channel_layouts={layout}"),
-            graph.add("abuffersink"),
-        ).configure()
-        return graph
+    def _resample(self, frame: av.AudioFrame) -> None:
+        # The track's header may not tell how its frames will be, and a broadcast changes them midway.
+        if (kind := (frame.format.name, frame.layout.name, frame.sample_rate)) != self._resampled:
+            source = f"sample_fmt={kind[0]}:channel_layout={kind[1]}:sample_rate={kind[2]}:time_base={frame.time_base}"
+            self._resampled, self._resampler = kind, av.filter.Graph()
+            self._resampler.link_nodes(
+                self._resampler.add("abuffer", source),
+                # Fills a gap of over 20 ms, to stay in step.
+                self._resampler.add("aresample", f"{_SOUND_RATE}:async=1:min_hard_comp=0.02"),
+                self._resampler.add("aformat", f"sample_fmts=fltp:channel_layouts={self._layout}"),
+                self._resampler.add("abuffersink"),
+            ).configure()
+        self._encode(frame)
 
     def _encode(self, frame: av.AudioFrame | None) -> None:
-        self._graph.push(frame)
+        self._resampler.push(frame)
         with suppress(av.BlockingIOError, av.EOFError):
             while True:
-                self._output.mux(self._stream.encode(self._graph.pull()))
+                self._output.mux(self._stream.encode(self._resampler.pull()))
+
+
+def _decoded(packet: Any) -> list[av.AudioFrame]:
+    try:
+        return list(packet.decode())
+    except av.FFmpegError:  # a damaged packet becomes silence
+        return []
