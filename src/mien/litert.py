@@ -12,20 +12,26 @@ from mien.arrays import Array
 _standard_error_lock = threading.Lock()
 
 
-class Network:
-    """A network with one input. An instance serves one thread at a time."""
+class Network(threading.local):
+    """A `.tflite` graph. Each thread that uses it gets an interpreter of its own."""
 
-    def __init__(self, flatbuffer: bytes) -> None:
+    def __init__(self, graph: bytes) -> None:
         with _standard_error_muted():
-            self._interpreter = Interpreter(model_content=flatbuffer, num_threads=1)
-            self._interpreter.allocate_tensors()
-        # Calling it gives a view of the input, to be filled in place and let go of before `run`.
-        self.input = self._interpreter.tensor(self._interpreter.get_input_details()[0]["index"])
-        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+            self._interpreter = interpreter = Interpreter(model_content=graph, num_threads=1)
+            interpreter.allocate_tensors()
+        inputs, outputs = interpreter.get_input_details(), interpreter.get_output_details()
+        self._inputs = [tensor["index"] for tensor in inputs]
+        self._outputs = {tensor["name"]: tensor["index"] for tensor in outputs}
+        if interpreter.get_signature_list():
+            named = interpreter.get_signature_runner().get_output_details()
+            self._outputs = {name: tensor["index"] for name, tensor in named.items()}
+        self.input_shape = tuple(inputs[0]["shape"].tolist())
 
-    def run(self) -> list[Array]:
+    def __call__(self, values: Array) -> dict[str, Array]:
+        """The outputs by name, in the graph's order."""
+        self._interpreter.set_tensor(self._inputs[0], values)
         self._interpreter.invoke()
-        return [self._interpreter.get_tensor(index) for index in self._outputs]
+        return {name: self._interpreter.get_tensor(index) for name, index in self._outputs.items()}
 
 
 @contextmanager

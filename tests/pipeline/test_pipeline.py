@@ -1,5 +1,7 @@
 """The analyzer on pictures: which faces it finds, and what it says of them."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 import pytest
@@ -9,8 +11,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from mien.faces.fitter import Fitter
-from mien.geometry.landmarks import MOUTH, RIGHT_EYE
+from mien.geometry.landmarks import MOUTH, POINTS, RIGHT_EYE
 from mien.media.picture import ArrayPicture
+from mien.models.model import Model
+from mien.models.storage import load_model
+from mien.pipeline import scoring
 from mien.pipeline.analyzer import Analyzer
 
 UPPER_UNITS, MOUTH_UNITS = ("AU01", "AU02", "AU04", "AU05", "AU43"), ("AU12", "AU15", "AU20", "AU25", "AU26")
@@ -134,3 +139,28 @@ def test_sunglasses_in_a_group_photo(analyzer, data):
     assert len(faces) == 5
     assert ((left_to_right[:, :2] < 0.5).all(axis=1)).sum() == 1
     assert (left_to_right[:, 3] > 0.5).all()
+
+
+def test_faces_can_be_indexed_and_iterated(analyzer):
+    faces = analyzer(scene((head(0), 0, 0), (head(1), 300, 0)))
+    assert [one.ids.tolist() for one in faces] == [[0], [1]]
+    assert faces[-1].expressions == faces.expressions[1:]
+    assert_array_equal(faces[0]["AU12"], units(faces, ["AU12"]))
+
+
+def test_one_analyzer_serves_four_threads(analyzer):
+    pictures = [scene((head(n % 2), 30 * n, 20)) for n in range(12)]
+    with ThreadPoolExecutor(4) as threads:
+        together = list(threads.map(analyzer, pictures))
+    for picture, faces in zip(pictures, together, strict=True):
+        assert_array_equal(faces.values, analyzer(picture).values)
+
+
+def test_borrowed_outputs_go_by_the_chosen_models_visibility(monkeypatch):
+    forest = load_model("forest")
+    monkeypatch.setattr(type(forest.confidence), "point_confidence", lambda *_: np.where([POINTS >= 48], 0.2, 1))
+    monkeypatch.setattr(scoring, "load_model", lambda name="default": own if name == "own" else load_model(name))
+    own = Model(forest.confidence, load_model().expression)
+    faces = Analyzer("own")(head(0))
+    assert faces["confidence_mouth"] == pytest.approx(0.2)
+    assert np.isnan(units(faces, MOUTH_UNITS)).all() and not np.isnan(units(faces, UPPER_UNITS)).any()

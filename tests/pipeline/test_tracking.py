@@ -95,3 +95,27 @@ def test_four_tiny_faces_keep_their_seats(analyzer, data):
     results = [result.faces for result in analyzer.stream(data / "videos" / "classroom.gif")]
     assert len({number for faces in results for number in faces.ids}) == 4
     assert len({tuple(ids_left_to_right(faces)) for faces in results if len(faces) == 4}) == 1
+
+
+def test_ids_follow_people_when_a_call_swaps_their_tiles(analyzer):
+    before, after = scene((head(0), 20, 60), (head(1), 380, 60)), scene((head(1), 20, 60), (head(0), 380, 60))
+    results = follow(analyzer, [before] * 5 + [after] * 5)
+    first = ids_left_to_right(results[0])
+    assert [ids_left_to_right(faces) for faces in results] == [first] * 5 + [first[::-1]] * 5
+
+
+def test_largest_stays_with_one_of_two_people_of_like_size():
+    def pair(left, right):
+        heads = [cv2.resize(head(0), None, fx=size, fy=size) for size in (left, right) if size]
+        return scene(*zip(heads, (20, 380) if left else (380,), (60, 60), strict=False))
+
+    results = follow(
+        Analyzer(largest=True), [pair(1.1, 1)] * 3 + [pair(1, 1.1)] * 3 + [pair(0, 1.1)] * 2 + [pair(1, 1)] * 3
+    )
+    assert [(faces.boxes[:, 0] < 300).tolist() for faces in results] == [[True]] * 6 + [[]] * 2 + [[True]] * 3
+
+
+def test_largest_turns_from_a_poster_to_the_person_who_comes_in():
+    poster = (cv2.resize(head(1), None, fx=0.5, fy=0.5), 20, 60)
+    results = follow(Analyzer(largest=True), [scene(poster)] * 2 + [scene(poster, (head(0), 380, 60))] * 20)
+    assert results[0].boxes[0, 0] < 300 < results[-1].boxes[0, 0]

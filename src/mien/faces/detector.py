@@ -75,8 +75,7 @@ class Detector:
     def __call__(self, picture: Picture, window: Square) -> list[Detection]:
         to_input = window.onto(self.size)
         pixels = picture.sample_rgb(to_input, self.size, black_border=True)
-        np.subtract(pixels * np.float32(1 / 127.5), 1, out=self._network.input()[0])
-        boxes, logits = self._network.run()
+        boxes, logits = self._network(pixels[None] * np.float32(1 / 127.5) - 1).values()
         (hits,) = np.nonzero(logits[0, :, 0] > math.log(MIN_SCORE / (1 - MIN_SCORE)))
         if not len(hits):
             return []
@@ -101,11 +100,6 @@ def _merged(centres: Array, sides: Array, eye_lines: Array, scores: Array) -> li
     return detections
 
 
-def near_detector() -> Detector:
-    """For faces that fill a fifth of the window or more."""
-    return Detector("face_detection_short_range.tflite", 128, ((16, 2), (8, 6)))
-
-
-def far_detector() -> Detector:
-    """For faces down to about a twentieth of the window."""
-    return Detector("face_detection_full_range_sparse.tflite", 192, ((48, 1),))
+# For faces that fill a fifth of the window or more, and for those down to about a twentieth.
+NEAR = Detector("face_detection_short_range.tflite", 128, ((16, 2), (8, 6)))
+FAR = Detector("face_detection_full_range_sparse.tflite", 192, ((48, 1),))

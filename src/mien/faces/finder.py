@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from mien.faces.detector import Detector, Square, far_detector, near_detector, tiles, whole
+from mien.faces.detector import FAR, NEAR, Detector, Square, tiles, whole
 from mien.faces.fitter import Fit, Fitter
 from mien.media.picture import Picture
 
@@ -33,7 +33,7 @@ class FaceFinder:
         """`parts_seen` counts a fit's visible eyes, nose and mouth: a second opinion where the landmarks are unsure."""
         self.fitter = Fitter()
         self._parts_seen = parts_seen
-        self._near, self._far = near_detector(), far_detector()
+        self._near, self._far = NEAR, FAR
 
     def find(self, picture: Picture) -> list[Fit]:
         """Every face, largest first."""

@@ -38,8 +38,8 @@ class Fitter:
     def __call__(self, picture: Picture, square: Square) -> Fit:
         """Fit the face that is about at `square`."""
         to_input = square._replace(side=square.side * MARGIN).onto(_INPUT_SIZE)
-        np.multiply(picture.sample_rgb(to_input, _INPUT_SIZE), np.float32(1 / 255), out=self._network.input()[0])
-        vertices, presence = self._network.run()
+        pixels = picture.sample_rgb(to_input, _INPUT_SIZE)
+        vertices, presence = self._network(pixels[None] * np.float32(1 / 255)).values()
         mesh = vertices.reshape(-1, 3)[_VERTICES]
         # The network counts from the corner of the first pixel, and mien from its centre.
         flat = mesh[:, 0] + 1j * mesh[:, 1] - (0.5 + 0.5j)
@@ -49,11 +49,11 @@ class Fitter:
         mesh[:, 2] *= to_picture.scale
         return Fit(mesh[:68], square_around(flat), presence.item())
 
-    def settle(self, picture: Picture, square: Square, passes: int = 3) -> Fit:
+    def settle(self, picture: Picture, square: Square, passes: int = 3, tolerance: float = 0.05) -> Fit:
         """Fit from a rough start, and again from each result until it stops moving."""
         fit = self(picture, square)
         for _ in range(passes - 1):
-            if has_settled(square, fit.square):
+            if has_settled(square, fit.square, tolerance):
                 break
             square, fit = fit.square, self(picture, fit.square)
         return fit

@@ -16,6 +16,8 @@ FORGET_AFTER_SECONDS = 30.0
 # In units of `_unlikeness`, which stays under 0.12 for one person in one clip and is about 0.2 between two photos.
 _MAX_COST = 0.2
 _COST_OF_MOVING = 0.08
+# More than one person changes from a frame to the next.
+_ABRUPT = 0.08
 
 
 @dataclass(eq=False)
@@ -24,6 +26,10 @@ class Person:
     square: Square
     look: Array
     seen_at: float
+    last_look: Array | None = None  # in the frame before
+
+    def remember(self, picture: Picture) -> None:
+        self.look += 0.3 * (look_of(picture, self.square) - self.look)
 
 
 class People:
@@ -36,6 +42,17 @@ class People:
     def missing(self, present: Sequence[Person], time: float) -> list[Person]:
         self._known = [person for person in self._known if time - person.seen_at < FORGET_AFTER_SECONDS]
         return [person for person in self._known if person not in present]
+
+    def may_have_swapped(
+        self, picture: Picture, squares: Sequence[Square], followed: Sequence[Sequence[Person]]
+    ) -> bool:
+        """Whether two people led to one face, or a face changed at a stroke, as when a call rearranges its tiles."""
+        has_changed = any(len(people) > 1 for people in followed)
+        if len(self._known) > 1:
+            for square, (person, *_) in zip(squares, followed, strict=True):
+                before, person.last_look = person.last_look, look_of(picture, square)
+                has_changed |= _unlikeness(person.look if before is None else before, person.last_look) > _ABRUPT
+        return has_changed
 
     def identify(
         self, picture: Picture, time: float, squares: Sequence[Square], followed: Sequence[Sequence[Person]]

@@ -63,3 +63,8 @@ TRIANGLE_AREAS = _areas / _areas.sum()  # shares of the mesh's surface
 
 # (79, 79): whether two triangles share an edge.
 NEIGHBOURS = (TRIANGLES[:, None, :, None] == TRIANGLES[None, :, None, :]).sum(axis=(2, 3)) == 2
+
+
+def triangle_confidence(point_confidence: Array) -> Array:
+    """Eq. 9 of the first paper: (n, 49) to (n, 79)."""
+    return np.asarray(point_confidence[:, TRIANGLES.T].min(axis=1))

@@ -94,8 +94,8 @@ class ConvExpert:
     def _grids(self, faces: AlignedFaces) -> Array:
         grids = np.empty((len(faces), len(self.layers[-1].bias), GRID * GRID), np.float32)
         for grid, image in zip(grids, faces.images, strict=True):
-            self._network.input()[0] = network_input(image)
-            grid[:] = self._network.run()[0].reshape(GRID * GRID, -1).T
+            (outputs,) = self._network(network_input(image)[None]).values()
+            grid[:] = outputs.reshape(GRID * GRID, -1).T
         return grids
 
     def point_confidence(self, faces: AlignedFaces) -> Array:

@@ -1,20 +1,15 @@
-"""From points and triangles to the whole face: Eq. 4, 6, 7 and 9 of the first paper."""
+"""From points and triangles to the whole face: Eq. 4, 6 and 7 of the first paper."""
 
 import numpy as np
 
 from mien.arrays import Array
 from mien.geometry.landmarks import PARTS, POINTS
-from mien.geometry.mesh import TRIANGLES
+from mien.geometry.mesh import triangle_confidence as triangle_confidence
 from mien.models.stages import LocalPredictions
 
 # Keeps a weighted mean defined where every weight is zero.
 _TINY = 1e-12
 _PART_MEANS = np.array([np.isin(np.arange(len(POINTS)), points) / len(points) for points in PARTS.values()], np.float32)
-
-
-def triangle_confidence(point_confidence: Array) -> Array:
-    """Eq. 9: (n, 49) to (n, 79)."""
-    return np.asarray(point_confidence[:, TRIANGLES.T].min(axis=1))
 
 
 def part_confidence(point_confidence: Array) -> Array:

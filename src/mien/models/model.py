@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from mien.arrays import Array
 from mien.faces.aligned import AlignedFaces
-from mien.geometry.mesh import N_TRIANGLES, TRIANGLE_SIDES
+from mien.facs import SIDES
+from mien.geometry.mesh import N_TRIANGLES, TRIANGLE_SIDES, triangle_confidence
 from mien.models import fusion
 from mien.models.calibration import Calibration
-from mien.models.stages import ActionUnitHead, Confidence, Expert
-from mien.results.schema import HIDDEN_BELOW
+from mien.models.stages import ActionUnitHead, Confidence, Expert, Measure
+from mien.results.schema import HIDDEN_BELOW, PART_COLUMNS, Output, action_unit, expression
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,7 @@ class ActionUnitReading:
     confidence: Array  # (n, n_units)
     intensity: Array  # (n, n_units), 0 to 5
     sides: Array  # (n, n_units, 2), right then left
+    side_intensity: Array  # (n, n_units, 2)
     side_confidence: Array  # (n, n_units, 2)
 
 
@@ -41,19 +44,23 @@ class Reading:
     point_confidence: Array  # (n, 49)
     expression: ExpressionReading | None
     action_units: ActionUnitReading | None
+    measures: dict[str, Array]
 
-    def with_rows(self, rows: list[int], other: Reading) -> Reading:
-        """A copy in which `other` takes the place of these faces."""
-
-        def merged(old: Any, new: Any) -> Any:
-            if isinstance(old, np.ndarray):
-                old = old.copy()
-                old[rows] = new
-            elif old is not None and not isinstance(old, tuple):
-                old = replace(old, **{name: merged(value, getattr(new, name)) for name, value in vars(old).items()})
-            return old
-
-        return cast(Reading, merged(self, other))
+    def columns(self) -> dict[str, Array]:
+        """Every output by the name of its column, with each side's confidence."""
+        columns = dict(zip(PART_COLUMNS, fusion.part_confidence(self.point_confidence).T, strict=True))
+        if (expression := self.expression) is not None:
+            columns["expression_confidence"] = expression.confidence
+            columns |= zip(expression.classes, expression.probabilities.T, strict=True)
+        if (units := self.action_units) is not None:
+            named = {"": units.probability, "_intensity": units.intensity, "_confidence": units.confidence}
+            for number, side in enumerate(SIDES):
+                named[f"_{side}"] = units.sides[..., number]
+                named[f"_intensity_{side}"] = units.side_intensity[..., number]
+                named[f"_{side}_confidence"] = units.side_confidence[..., number]
+            for suffix, values in named.items():
+                columns |= zip([unit + suffix for unit in units.units], values.T, strict=True)
+        return columns | self.measures
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,14 +86,30 @@ class Model:
     expression: ExpressionHead | None = None
     action_units: ActionUnitHead | None = None
     made: dict[str, Any] = field(default_factory=dict)  # how: the method, its parameters and the data, as JSON values
+    measures: tuple[Measure, ...] = ()
 
-    def read(self, faces: AlignedFaces) -> Reading:
-        points = self.confidence.point_confidence(faces) * faces.in_view
-        triangles = fusion.triangle_confidence(points)
+    @cached_property
+    def outputs(self) -> tuple[Output, ...]:
+        outputs = [] if self.expression is None else [expression(self.expression.expert.classes)]
+        if (head := self.action_units) is not None:
+            for unit in head.units:
+                is_graded, is_sided = unit in head.graded_units, unit in head.sided_units
+                outputs.append(action_unit(unit, graded=is_graded, sided=is_sided, graded_sides=is_graded and is_sided))
+        return (*outputs, *(output for stage in self.measures for output in stage.outputs))
+
+    def visibility(self, faces: AlignedFaces) -> Array:
+        """(n, 49): each point's confidence."""
+        return np.asarray(self.confidence.point_confidence(faces) * faces.in_view)
+
+    def read(self, faces: AlignedFaces, visibility: Array | None = None) -> Reading:
+        """Every output, hidden or not, by this model's own visibility unless another's is given."""
+        points = self.visibility(faces) if visibility is None else visibility
+        triangles = triangle_confidence(points)
         return Reading(
             points,
             None if self.expression is None else self.expression.read(faces, triangles),
             None if self.action_units is None else _read_action_units(self.action_units, faces, triangles),
+            {name: values for stage in self.measures for name, values in stage.measure(faces, points).items()},
         )
 
 
@@ -95,16 +118,14 @@ def _read_action_units(head: ActionUnitHead, faces: AlignedFaces, triangles: Arr
     confidence = fusion.action_unit_confidence(triangles, head.relevance)
     side_relevance = (head.relevance[:, None] * TRIANGLE_SIDES).reshape(-1, N_TRIANGLES)
     side_confidence = fusion.action_unit_confidence(triangles, side_relevance).reshape(*confidence.shape, 2)
-    intensity = np.full_like(probability, np.nan)
-    if sides is None:
-        sides = np.full_like(side_confidence, np.nan)
-    else:
-        # A hidden side has no say, unless both are hidden.
-        seen = side_confidence >= HIDDEN_BELOW
-        counts = seen | ~seen[..., ::-1]
+    # A hidden side has no say, unless both are hidden.
+    seen = side_confidence >= HIDDEN_BELOW
+    counts = seen | ~seen[..., ::-1]
+    if sides is not None:
         probability = (sides * counts).max(axis=2)
-        if side_intensity is not None:
-            graded = [unit in head.graded_units for unit in head.units]
-            intensity = np.where(graded, (side_intensity * counts).max(axis=2), np.nan)
-        sides = np.where([[unit in head.sided_units] for unit in head.units], sides, np.nan)
-    return ActionUnitReading(head.units, probability, confidence, intensity, sides, side_confidence)
+    sides, side_intensity = (
+        np.where([[unit in reported] for unit in head.units], np.nan * counts if values is None else values, np.nan)
+        for values, reported in ((sides, head.sided_units), (side_intensity, head.graded_units))
+    )
+    intensity = (side_intensity * counts).max(axis=2)
+    return ActionUnitReading(head.units, probability, confidence, intensity, sides, side_intensity, side_confidence)

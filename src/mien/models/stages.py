@@ -1,9 +1,11 @@
 """What a model is built from. A stage is a frozen dataclass of arrays, listed in `mien.models.storage`."""
 
+from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
 from mien.arrays import Array
 from mien.faces.aligned import AlignedFaces
+from mien.results.schema import Output
 
 
 class LocalPredictions(NamedTuple):
@@ -54,3 +56,14 @@ class ActionUnitHead(Protocol):
         ...
 
     def score(self, faces: AlignedFaces) -> ActionUnitScores: ...
+
+
+class Measure(Protocol):
+    """Any further outputs. The table, smoothing, events, summaries and the report follow from their declarations."""
+
+    @property
+    def outputs(self) -> tuple[Output, ...]: ...
+
+    def measure(self, faces: AlignedFaces, visibility: Array) -> Mapping[str, Array]:
+        """An (n,) array for each of their columns, hidden or not. `visibility` is each point's confidence, (n, 49)."""
+        ...

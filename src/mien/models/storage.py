@@ -6,6 +6,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Mapping
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -57,7 +58,16 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 
 def load_model(model: str | os.PathLike[str] = "default") -> Model:
     """Open "default", "forest" or a model file."""
-    path = model_path(model)
+    return _bundled(model) if isinstance(model, str) and model in BUNDLED else _open(Path(model))
+
+
+@cache
+def _bundled(name: str) -> Model:
+    """A model never changes, and `default` is wanted by every analyzer."""
+    return _open(BUNDLED[name])
+
+
+def _open(path: Path) -> Model:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             return _read(path, archive)

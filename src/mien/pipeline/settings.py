@@ -26,6 +26,8 @@ class Settings:
         start, end = self.span
         if not start < end:
             raise UsageError(f"start must be before end, got {self.start} and {self.end}")
+        if self.area is not None:  # the caller's list may change later
+            object.__setattr__(self, "area", tuple(self.area))
         if self.area is not None and not (len(self.area) == 4 and min(self.area[2:]) > 0):
             raise UsageError(f"area must be x, y, width and height, with a width and height above 0, got {self.area}")
 

@@ -2,50 +2,112 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import overload
+
+import numpy as np
 
 from mien.arrays import Array
+from mien.facs import SIDES
 from mien.geometry.landmarks import POINTS
+from mien.geometry.mesh import triangle_confidence
 from mien.media.picture import Picture
-from mien.models.fusion import triangle_confidence
-from mien.results.schema import HIDDEN_BELOW
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from mien.results.schema import BOX, HIDDEN_BELOW, PART_COLUMNS, POSE, Schema
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Faces:
-    """No face is length zero. NaN marks what was hidden, and what the model does not measure."""
+    """No face is length zero. NaN marks what was hidden, and what the model does not measure.
 
+    `faces["AU12"]` is a column of the table, and `faces[0]` or `faces[mask]` are some of the faces.
+    """
+
+    schema: Schema
     ids: Array  # (n,), stable within a video
-    boxes: Array  # (n, 4): x, y, width, height, in pixels
+    values: Array  # (n, len(schema.columns)) float32
+    top_classes: Array  # (n,) indices into `classes`; -1 where the parts in view do not settle it
     landmarks: Array  # (n, 68, 2), x then y, in pixels
-    pose: Array  # (n, 3): yaw, pitch, roll, in degrees
     point_confidence: Array  # (n, 49), for `points`
-    part_confidence: Array  # (n, 4): right eye, left eye, nose, mouth
-    classes: tuple[str, ...]
-    probabilities: Array  # (n, n_classes)
-    expression_confidence: Array  # (n,)
     leps: Array  # (n, 79, n_classes): each triangle's own probabilities
-    units: tuple[str, ...]
-    au_probability: Array  # (n, n_units)
-    au_confidence: Array  # (n, n_units)
-    au_intensity: Array  # (n, n_units), 0 to 5
-    au_sides: Array  # (n, n_units, 2): the probability on the right, then the left
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, rows: slice | Array | Sequence[int]) -> Faces:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(self, **{name: value[rows] for name, value in values.items() if not isinstance(value, tuple)})
+    @overload
+    def __getitem__(self, key: str) -> Array: ...
+    @overload
+    def __getitem__(self, key: int | slice | Array | list[int]) -> Faces: ...
+    def __getitem__(self, key: str | int | slice | Array | list[int]) -> Array | Faces:
+        if isinstance(key, str):
+            return self.values[:, self.schema.places[key]]
+        rows = [key] if isinstance(key, int | np.integer) else key
+        arrays = self.ids, self.values, self.top_classes, self.landmarks, self.point_confidence, self.leps
+        return Faces(self.schema, *(array[rows] for array in arrays))
+
+    def __iter__(self) -> Iterator[Faces]:
+        return (self[row] for row in range(len(self)))
+
+    def columns(self, names: Sequence[str]) -> Array:
+        """(n, len(names)), with NaN for a column that the model does not have."""
+        places = np.array([self.schema.places.get(name, -1) for name in names], int)
+        return np.where(places >= 0, self.values[:, places], np.float32("nan"))
+
+    @property
+    def boxes(self) -> Array:
+        """(n, 4): x, y, width and height, in pixels."""
+        return self.columns(BOX.columns)
+
+    @property
+    def pose(self) -> Array:
+        """(n, 3): yaw, pitch and roll, in degrees."""
+        return self.columns([angle.name for angle in POSE])
+
+    @property
+    def part_confidence(self) -> Array:
+        """(n, 4): right eye, left eye, nose, mouth."""
+        return self.columns(PART_COLUMNS)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.schema.classes
+
+    @property
+    def probabilities(self) -> Array:
+        """(n, n_classes)"""
+        return self.columns(self.classes)
 
     @property
     def expressions(self) -> list[str | None]:
         """Each face's top class; None where too little was seen."""
-        return [self.classes[row.argmax()] if row[0] >= 0 else None for row in self.probabilities]
+        return [None if number < 0 else self.classes[number] for number in self.top_classes]
+
+    @property
+    def expression_confidence(self) -> Array:
+        return self["expression_confidence"]
+
+    @property
+    def units(self) -> tuple[str, ...]:
+        return self.schema.units
+
+    @property
+    def au_probability(self) -> Array:
+        """(n, n_units)"""
+        return self.columns(self.units)
+
+    @property
+    def au_confidence(self) -> Array:
+        return self.columns([f"{unit}_confidence" for unit in self.units])
+
+    @property
+    def au_intensity(self) -> Array:
+        """(n, n_units), 0 to 5."""
+        return self.columns([f"{unit}_intensity" for unit in self.units])
+
+    @property
+    def au_sides(self) -> Array:
+        """(n, n_units, 2): the probability on the right, then the left."""
+        return np.stack([self.columns([f"{unit}_{side}" for unit in self.units]) for side in SIDES], axis=2)
 
     @property
     def points(self) -> Array:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mien.drawing.colours import class_colours
-from mien.drawing.labels import ACTIVE_FROM, parts_label, unit_label
+from mien.drawing.labels import parts_label, unit_label
 from mien.drawing.raster import data_url, paint_lep_map, scaled
 from mien.geometry.mesh import MEAN_POINTS
-from mien.results.schema import HIDDEN_BELOW
+from mien.results.schema import HIDDEN_BELOW, PRESENT_FROM
 
 if TYPE_CHECKING:
     from mien.results.faces import Faces, FrameResult
@@ -58,7 +58,7 @@ def _cells(faces: Faces, row: int) -> tuple[str, ...]:
         f"#{faces.ids[row]}",
         f'<img alt="" width="100" src="{data_url(pixels)}">',
         "<br>".join(classes) or "too little seen",
-        "<br>".join(f"{escape(unit_label(unit))} {score:.2f}" for unit, score in units if score >= ACTIVE_FROM),
+        "<br>".join(f"{escape(unit_label(unit))} {score:.2f}" for unit, score in units if score >= PRESENT_FROM),
         "<br>".join(filter(None, hidden)),
     )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import groupby
 from typing import Any, Literal
 
@@ -124,6 +124,7 @@ POSE = (_angle("yaw", 180.0), _angle("pitch", 90.0), _angle("roll", 180.0))
 VISIBILITY = Output("visibility", "visibility", PART_COLUMNS)
 LANDMARKS = Output("landmarks", "place", tuple(f"{axis}_{n}" for axis in "xy" for n in range(68)), None, decimals=2)
 EYE_OPENING = tuple(Output(f"eye_opening_{side}", "level", seen_by=(f"confidence_{side}_eye",)) for side in SIDES)
+MOUTH_OPENING = Output("mouth_opening", "level", seen_by=("confidence_mouth",))
 GAZE = (
     _angle("gaze_yaw", 90.0, *PART_COLUMNS[:2]),
     _angle("gaze_pitch", 90.0, *PART_COLUMNS[:2]),
@@ -174,6 +175,19 @@ class Schema:
     @cached_property
     def units(self) -> tuple[str, ...]:
         return tuple(output.name for output in self.of_kind("action"))
+
+    def hidden(self, confidences: Mapping[str, Array]) -> Array:
+        """(n, len(columns)): the scores that were not seen. A side goes by `AU12_right_confidence`."""
+        masks: dict[str, Array] = {}
+        for output in self.outputs:
+            if output.seen_by:
+                best = reduce(np.maximum, [confidences[name] for name in output.seen_by])
+                masks |= dict.fromkeys(output.scores, best < output.seen_from)
+            for side in SIDES if output.sided else ():
+                is_hidden = masks[output.name] | (confidences[f"{output.name}_{side}_confidence"] < output.seen_from)
+                masks |= dict.fromkeys((f"{output.name}_{side}", f"{output.name}_intensity_{side}"), is_hidden)
+        seen = np.zeros_like(masks[self.classes[0]])
+        return np.array([masks.get(column, seen) for column in self.columns]).T
 
     def to_json(self) -> list[dict[str, Any]]:
         """Only what differs from an `Output`'s defaults, which are therefore part of the format."""

@@ -1,0 +1,103 @@
+"""Where the head patch and the four part patches lie on a face.
+
+Places are complex numbers, x + iy. A patch is three of them: its centre, and its whole width and height as arrows.
+The part patches are the right eye, the left eye, and the right and left halves of the mouth. The left ones are
+mirrored, so that one network serves both sides.
+"""
+
+import numpy as np
+
+from mien.arrays import Array
+from mien.geometry.landmarks import MIRROR
+
+HEAD_SIZE, PART_SIZE = 64, 48  # pixels a side
+EYES, MOUTH_HALVES = slice(0, 2), slice(2, 4)
+
+# The landmarks that lie in the right patches. Each judges whether all of its own are seen, and fits the first few.
+EYE_LANDMARKS, N_EYE_FITTED = np.r_[36:42, 17:22, 27:31], 11
+MOUTH_LANDMARKS, N_MOUTH_FITTED = np.r_[48:52, 57:63, 66, 67, 31:34], 15
+# (4, 15)
+PATCH_LANDMARKS = np.array([EYE_LANDMARKS, MIRROR[EYE_LANDMARKS], MOUTH_LANDMARKS, MIRROR[MOUTH_LANDMARKS]])
+
+# Lengths are in units of the face: the distance between the outer eye corners, as it would be from the front.
+_HEAD_SIDE = 2.0
+_WIDTHS, _HEIGHTS = np.array([0.78, -0.78, 0.55, -0.55]), 1j * np.array([0.96, 0.96, 0.84, 0.84])
+# From the middle of the eye's corners, and from the upper lip. A half mouth reaches only 0.03 past the midline.
+_OFFSETS = np.array([-0.1j, -0.1j, -0.245 + 0.14j, 0.245 + 0.14j])
+
+
+def _mean_of(*numbers: int) -> Array:
+    return np.bincount(numbers, minlength=68) / len(numbers)
+
+
+_SUMS = np.array(
+    [
+        _mean_of(45) - _mean_of(36),
+        _mean_of(33) - _mean_of(36, 45),
+        _mean_of(8, 51) - _mean_of(27),
+        _mean_of(2, 14, 33, 36, 45, 48, 54),
+        *(_mean_of(36, 39), _mean_of(42, 45), _mean_of(51), _mean_of(51)),
+    ],
+    complex,
+).T
+
+
+def head_patch(landmarks: Array) -> Array:
+    """(..., 68) places to (..., 3)."""
+    sums = landmarks @ _SUMS
+    across = _HEAD_SIDE * _unit(sums)
+    return np.stack([sums[..., 3], across, 1j * across], axis=-1)
+
+
+def part_patches(landmarks: Array) -> Array:
+    """(..., 68) places to (..., 4, 3)."""
+    sums = landmarks @ _SUMS
+    unit = _unit(sums)[..., None]
+    return np.stack([sums[..., 4:] + unit * _OFFSETS, unit * _WIDTHS, unit * _HEIGHTS], axis=-1)
+
+
+def face_unit(landmarks: Array) -> Array:
+    """(..., 68) places to an arrow from the face's right to its left, one unit long."""
+    return _unit(landmarks @ _SUMS)
+
+
+def _unit(sums: Array) -> Array:
+    """In a profile the eyes coincide, and the nose and the midline take over."""
+    eye_line, to_nose, midline = sums[..., 0], sums[..., 1], sums[..., 2]
+    direction = eye_line - 0.35j * midline
+    return np.asarray(direction * (np.maximum(abs(eye_line), 1.6 * abs(to_nose)) / abs(direction)))
+
+
+def patch_matrices(patches: Array, size: int) -> Array:
+    """(..., 3) patches to the (..., 2, 3) maps from the picture to their pixels."""
+    rates = size / patches[..., 1:]
+    return np.stack([rates.real, -rates.imag, (size - 1) / 2 - (rates * patches[..., :1]).real], axis=-1)
+
+
+def within(patches: Array, places: Array) -> Array:
+    """(..., n) places of the picture to (..., n, 2) shares of the width and the height, from the patch's centre."""
+    return np.asarray(((places - patches[..., :1])[..., None] / patches[..., None, 1:]).real)
+
+
+def in_picture(patches: Array, shares: Array) -> Array:
+    """The inverse of `within`."""
+    return np.asarray(patches[..., :1] + (shares @ patches[..., 1:, None])[..., 0])
+
+
+def as_places(points: Array) -> Array:
+    """(..., 2 or more) x and y to x + iy."""
+    return np.asarray(points[..., 0] + 1j * points[..., 1])
+
+
+def standardised(pixels: Array) -> Array:
+    """(n, size, size) grey patches as a network takes them, whatever their brightness and contrast.
+
+    The lowest quarter has no say, as that is where a mask reaches into an eye's patch.
+    """
+    levels = pixels.astype(np.float32)
+    upper = levels[:, : pixels.shape[1] * 3 // 4].reshape(len(pixels), -1)
+    mean = upper.sum(axis=1) / upper.shape[1]
+    spread = np.sqrt(np.abs(np.vecdot(upper, upper) / upper.shape[1] - mean * mean))
+    levels -= mean[:, None, None]
+    levels /= spread[:, None, None] + 3
+    return np.asarray(levels.clip(-4, 4))

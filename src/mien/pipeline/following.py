@@ -1,0 +1,101 @@
+"""Following the faces of one video from frame to frame."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+from mien.faces.detector import Square
+from mien.faces.people import People, Person
+from mien.faces.searches import Search, in_turns, searches_of
+from mien.media.picture import Picture
+from mien.pipeline.finding import ENOUGH_SCORE, FaceFinder, Sighting
+
+# Seconds between two looks for new faces. With nobody to follow there is time to look more often.
+_SEARCH_EVERY = 0.33
+_SEARCH_EVERY_WHEN_EMPTY = 0.1
+# After a face is lost: look on every frame for this long, and try the place where it was for this long.
+_EAGER_SECONDS = 0.5
+_WAIT_SECONDS = 3.0
+
+
+class Follower:
+    def __init__(self, finder: FaceFinder) -> None:
+        self._finder = finder
+        self._people = People()
+        self._present: list[Person] = []
+        self._searched_at = self._lost_at = -math.inf
+        self._turns: Iterator[Search] | None = None
+
+    def update(self, picture: Picture, time: float) -> dict[int, Sighting]:
+        """The faces of the next frame, in order of id."""
+        faces, followed = self._follow(picture)
+        if len(faces) < len(self._present):
+            self._lost_at = time
+        awaited = [one for one in self._people.missing(self._present, time) if time - one.seen_at < _WAIT_SECONDS]
+        is_due = abs(time - self._searched_at) >= (_SEARCH_EVERY if faces else _SEARCH_EVERY_WHEN_EMPTY)
+        new = self._finder.confirm(picture, [(one.square, ENOUGH_SCORE) for one in awaited], _squares(faces))
+        if is_due or time - self._lost_at < _EAGER_SECONDS:
+            new += self._search(picture, _squares(faces + new))
+        if is_due:
+            self._searched_at = time
+        squares = _squares(faces + new)
+        places = squares + [person.square for person in awaited]
+        is_crowded = any(_are_close(*pair) for pair in itertools.combinations(places, 2))
+        if new or is_crowded or self._people.may_have_swapped(picture, squares, followed):
+            followed += [_lost_near(face, awaited, faces) for face in new]
+            self._present = self._people.identify(picture, time, squares, followed)
+        else:
+            self._present = [people[0] for people in followed]
+        faces += new
+        for person, face in zip(self._present, faces, strict=True):
+            person.square, person.seen_at = _next_square(person.square, face), time
+            if is_due and not is_crowded and face.is_certain:
+                person.remember(picture)
+        return dict(sorted((person.id, face) for person, face in zip(self._present, faces, strict=True)))
+
+    def _follow(self, picture: Picture) -> tuple[list[Sighting], list[list[Person]]]:
+        """Fit each face from where it was. Where two people cross, both can lead to the one in front."""
+        faces: list[Sighting] = []
+        followed: list[list[Person]] = []
+        for person in self._present:
+            face = self._finder.look(picture, person.square, tolerance=0.1)
+            if not face.shows(2):
+                continue
+            twin = next((index for index, other in enumerate(faces) if face.is_at([other.square])), None)
+            if twin is None:
+                faces.append(face)
+                followed.append([person])
+            else:
+                faces[twin] = max(faces[twin], face, key=lambda candidate: candidate.presence)
+                followed[twin].append(person)
+        return faces, followed
+
+    def _search(self, picture: Picture, known: list[Square]) -> list[Sighting]:
+        """The first frame gets every search. After that they take turns."""
+        searches = searches_of(picture)
+        if self._turns is None:
+            self._turns = in_turns(searches)
+            return self._finder.search(picture, searches, known)
+        turn = next(self._turns)
+        # With nobody in view there is time to look for a close-up as often as for the rest.
+        return self._finder.search(picture, searches[:2] if not known and turn in searches[:2] else [turn], known)
+
+
+def _squares(faces: list[Sighting]) -> list[Square]:
+    return [face.square for face in faces]
+
+
+def _are_close(one: Square, other: Square) -> bool:
+    return abs(one.centre - other.centre) < 0.6 * (one.side + other.side)
+
+
+def _lost_near(face: Sighting, awaited: list[Person], others: list[Sighting]) -> list[Person]:
+    """A face that comes back covered, turned or behind another does not look like itself, so its place decides."""
+    if any(_are_close(face.square, other.square) for other in others):
+        return [one for one in awaited if abs(one.square.centre - face.square.centre) < 2.5 * face.square.side]
+    return [] if face.is_certain else [one for one in awaited if face.is_at([one.square])]
+
+
+def _next_square(last: Square, face: Sighting) -> Square:
+    """Where to fit next. A doubtful fit shrinks and turns from frame to frame, so only its centre counts."""
+    return face.square if face.presence > 0 else last._replace(centre=(last.centre + face.square.centre) / 2)
