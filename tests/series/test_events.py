@@ -175,3 +175,13 @@ def test_elan_tiers_follow_the_schema(tmp_path):
         ("face0 eyes", "blink", 3000, 3200),
         ("face0 hidden mouth", "hidden", 5000, 6000),
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "link", "kind"),
+    [("take [1].mp4", "./take %5B1%5D.mp4", "video/mp4"), ("50% é.MTS", "./50%25 é.MTS", "video/*")],
+)
+def test_elan_links_are_urls_of_a_type_that_it_plays(tmp_path, name, link, kind):
+    write_elan(find_events(at_rest()), tmp_path / "out.eaf", tmp_path / name)
+    media = ElementTree.parse(tmp_path / "out.eaf").find("HEADER/MEDIA_DESCRIPTOR")
+    assert (media.get("RELATIVE_MEDIA_URL"), media.get("MIME_TYPE")) == (link, kind)

@@ -113,16 +113,16 @@ def test_wrong_trials_get_their_cause(minute, tmp_path, text, cause):
         summarize(minute, trials_file(tmp_path, text))
 
 
-def test_decimal_commas_in_the_users_own_columns_become_points(minute, tmp_path):
+def test_decimal_commas_in_the_users_own_columns_become_numbers(minute, tmp_path):
     summary = summarize(minute, trials_file(tmp_path, "source;start;end;rating;note\nP01;0,5;2;3,25;yes, twice\n"))
-    assert (summary.rating[0], summary.note[0]) == ("3.25", "yes, twice")
+    assert (summary.rating[0], summary.note[0]) == (3.25, "yes, twice")
 
 
 def test_a_name_that_fits_two_videos_is_refused():
     table = together(at_rest(source="a/clip.mp4"), at_rest(5, source="b/clip.mp4"))
     with pytest.raises(DataError, match=r"could be a/clip\.mp4 or b/clip\.mp4"):
         summarize(table, pd.DataFrame({"source": ["clip.mp4"], "start": 0, "end": 9}))
-    assert summarize(table, pd.DataFrame({"source": ["b/clip"], "start": 0, "end": 9})).time_seen[0] == approx(5)
+    assert summarize(table, pd.DataFrame({"source": ["b/clip"], "start": 0, "end": 5.2})).time_seen[0] == approx(5)
 
 
 def test_a_trial_with_no_video_keeps_an_empty_row(minute):

@@ -1,6 +1,7 @@
 """Writing tables, reading them back, and the commands that start from them."""
 
 import json
+import random
 
 import pandas as pd
 import pytest
@@ -114,3 +115,35 @@ def test_stills_have_no_events(table, tmp_path):
     write_table(table[:1].assign(time=float("nan")), tmp_path / "t.csv")
     status, _, message = mien("events", tmp_path / "t.csv")
     assert (status, "stills have no time" in message) == (1, True)
+
+
+def as_r_writes(table, separator):
+    """`write.table`: text in quotes, NA, and row numbers that have no name in the header."""
+    cells = table.astype(object).map(lambda x: "NA" if pd.isna(x) else f'"{x}"' if isinstance(x, str) else str(x))
+    rows = [[f'"{name}"' for name in table], *([f'"{n}"', *row] for n, row in enumerate(cells.to_numpy(), 1))]
+    return "".join(separator.join(row) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("separator", [" ", ",", "\t"])
+def test_a_table_that_r_wrote_back_gives_the_same(table, tmp_path, separator):
+    (tmp_path / "t.txt").write_text(as_r_writes(table, separator), encoding="utf-8")
+    assert_same(read_table(tmp_path / "t.txt"), table)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_however_a_table_is_saved_it_gives_the_same(table, tmp_path, seed):
+    rng = random.Random(seed)
+    table = table.assign(AU04=[round(rng.random(), 4) for _ in table.index], rating=rng.choice([3.5, "good, mostly"]))
+    separator = rng.choice(",;\t")
+    spelt = table[rng.sample(list(table), table.shape[1])].rename(columns=rng.choice([str, str.upper, str.lower]))
+    text = spelt.to_csv(
+        index=rng.random() < 0.5,
+        sep=separator,
+        decimal="." if separator == "," else rng.choice(".,"),
+        na_rep=rng.choice(["", "NA", "NaN", "#N/A"]),
+        quoting=rng.choice([0, 1]),
+        lineterminator=rng.choice(["\n", "\r\n"]),
+    )
+    text = rng.choice(["", "\ufeff", "Pilot\n\n"]) + rng.choice([text, text.rstrip("\r\n"), text + "\n\n"])
+    (tmp_path / "t.csv").write_text(text, encoding="utf-8", newline="")
+    assert_same(read_table(tmp_path / "t.csv").rename(columns={"RATING": "rating"})[list(table)], table)

@@ -29,6 +29,11 @@ _STEP = 1e-4  # the table's precision
 def check_stretch(baseline: tuple[float, float]) -> None:
     if isinstance(baseline, str) or len(baseline) != 2 or not baseline[0] < baseline[1]:
         raise UsageError(f"baseline must be a start and a later end, in seconds, got {baseline!r}")
+    if baseline[0] < 0:
+        raise UsageError(
+            f"baseline starts at {baseline[0]:g} s, but a video's clock starts at 0; "
+            "for a baseline before each trial, use `mien epochs`"
+        )
 
 
 def apply_baseline(
@@ -50,6 +55,7 @@ class Baseline:
 
     def __init__(self, schema: Schema, stretch: tuple[float, float], pieces: Iterable[Piece]) -> None:
         check_stretch(stretch)
+        self._stretch = stretch
         self._outputs = [output for output in schema.outputs if output.baseline]
         self._names = [name for output in self._outputs for name in output.scores]
         self._lacking: dict[str, set[int]] = defaultdict(set)  # the faces that lost a score for want of a baseline
@@ -94,11 +100,12 @@ class Baseline:
 
     def warnings(self) -> dict[str, str]:
         """A message for each source in which scores were lost, once every piece has been through `apply`."""
-        return {
-            source: f"{source}: face {', '.join(map(str, sorted(faces)))} was not wholly seen in the baseline stretch, "
-            "so scores with no baseline are empty"
-            for source, faces in self._lacking.items()
-        }
+        messages, seen = {}, {source for source, _ in self._rest}
+        for source, faces in self._lacking.items():
+            cause = f"face {', '.join(map(str, sorted(faces)))} was not wholly seen in the baseline stretch"
+            cause += "" if source in seen else " (no frame from {:g} to {:g} s has a face)".format(*self._stretch)
+            messages[source] = f"{source}: {cause}, so scores with no baseline are empty"
+        return messages
 
 
 def on_the_same_side(values: Array, threshold: float, above: Array) -> Array:

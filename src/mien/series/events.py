@@ -12,8 +12,9 @@ import pandas as pd
 from mien.arrays import Array
 from mien.geometry.landmarks import PARTS
 from mien.results.schema import EYES_SHUT, HIDDEN_BELOW, PART_COLUMNS, PRESENT_FROM, Output
-from mien.series.recordings import Person, recordings_in, runs
+from mien.series.recordings import Person, runs
 from mien.series.smoothing import smoothed, steady_classes
+from mien.series.study import Study, Tables
 
 # An event lasts from its first frame at the threshold to its last, through any dip that stays at or above this.
 HOLD_ABOVE = 0.35
@@ -44,11 +45,15 @@ class Event(NamedTuple):
     complete: bool  # its onset and its offset were both seen
 
 
-def find_events(table: pd.DataFrame) -> pd.DataFrame:
-    """A row for each event of each person in each video of a results table, by onset."""
+def find_events(table: Tables) -> pd.DataFrame:
+    """A row for each event of each person in each video, by onset. `table` is a DataFrame, or tables and folders."""
+    return events_in(Study(table))
+
+
+def events_in(study: Study) -> pd.DataFrame:
     rows = [
         (recording.source, person.face, *event)
-        for recording in recordings_in(table)
+        for recording in study.recordings()
         for person in recording.people
         for event in events_of(person)
     ]

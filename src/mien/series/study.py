@@ -1,189 +1,162 @@
-"""`mien events` and `mien summary`: from a study's saved tables, one at a time, to one file."""
+"""A study's results, from a DataFrame or from saved tables, as one run of recordings in which each video is once."""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterator, Sequence
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
-import mien
-from mien.batch.inputs import refuse_overwriting
 from mien.errors import DataError, UsageError
-from mien.progress import progress_bar
-from mien.results.schema import PRESENT_FROM, action_unit
-from mien.series import events, smoothing
-from mien.series.baseline import apply_baseline
-from mien.series.summary import summarize_trials, summarize_videos
-from mien.series.trials import read_trials
-from mien.tables.elan import elan_paths, write_elan
+from mien.outputs import read_record
+from mien.progress import with_progress
+from mien.series.baseline import apply_baseline, check_stretch
+from mien.series.recordings import Recording, recordings_in
+from mien.tables.columns import check_columns
 from mien.tables.reading import find_tables, read_table
-from mien.tables.records import digest_of, read_record, refuse_foreign_record, save_record
-from mien.tables.writing import TABLE_SUFFIXES, TableWriter, as_arrow, write_table, writing
-from mien.wording import counted, printable, say
+from mien.wording import as_text, counted
 
-_ROWS_SHOWN = 40
-_UNIT_SECONDS = action_unit("").smoothing_seconds
+Tables: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | Iterable[str | os.PathLike[str]]"
 
 
 class Study:
-    """A table that cannot be used is reported and left out, and makes the exit status 1."""
+    """Saved tables are read one at a time. With `goes_on`, one that cannot be used is told to `warn` and left out."""
 
-    def __init__(self, names: Sequence[Path], output: Path | None, baseline: tuple[float, float] | None) -> None:
-        self._paths, self._output, self._baseline = find_tables(names), output, baseline
-        self._records = {path: read_record(path) or {} for path in self._paths}
-        self._videos: dict[str, Path] = {}  # each source, and where its video was
-        self._problems: dict[Path, str] = {}
-        if output is not None:
-            refuse_overwriting(output, self._paths)
-            refuse_foreign_record(output)
+    def __init__(
+        self,
+        tables: Tables,
+        baseline: tuple[float, float] | None = None,
+        warn: Callable[[str], None] = warnings.warn,
+        *,
+        goes_on: bool = False,
+    ) -> None:
+        if baseline is not None:
+            check_stretch(baseline)
+        self.baseline, self.warn = baseline, warn
+        self._table = tables if isinstance(tables, pd.DataFrame) else None
+        names = [] if self._table is not None else [tables] if isinstance(tables, str | os.PathLike) else tables
+        self.records = {path: read_record(path) or {} for path in find_tables(names)}
+        self._goes_on = goes_on and len(self.records) > 1
+        self.problems: dict[Path, str] = {}
+        self.videos: dict[str, Path | None] = {}  # each source that has been read, and where its video was
+        self._check_settings()
+        self._recorded = {
+            (table, known["source"]): _place_of(known["source"], table, known.get("path"), record.get("path_from_here"))
+            for table, record in self.records.items()
+            for known in record.get("inputs", ())
+            if known.get("duration") is not None
+        }
+        self._repeated = self._find_repeats()
+        self._names = self._tell_apart()
 
-    def write_events(self) -> int:
-        self._check_suffix((*TABLE_SUFFIXES, ".eaf"))
-        found = pd.concat([events.find_events(table) for table in self._tables()], ignore_index=True)
-        if self._output is not None and self._output.suffix.lower() == ".eaf":
-            self._write_elan(found, self._output)
-        else:
-            self._write(found, "event", ["source", "face", "kind", "name", "onset", "offset", "peak", "side"])
-        return int(bool(self._problems))
-
-    def write_summary(self, trials: Path | None) -> int:
-        self._check_suffix(TABLE_SUFFIXES)
-        if trials is None:
-            summary = summarize_videos(self._tables())
-        else:
-            if self._output is not None:
-                refuse_overwriting(self._output, [trials])
-            summary = summarize_trials(self._tables(), self._sources(), read_trials(trials), say)
-        shown = ["source", "face", "start", "end", "time_seen", "neutral_share", "happiness_share", "blink_per_minute"]
-        self._write(summary, "row", [name for name in shown if name in summary])
-        return int(bool(self._problems))
-
-    def _check_suffix(self, suffixes: Sequence[str]) -> None:
-        if self._output is not None and self._output.suffix.lower() not in suffixes:
-            raise UsageError(f"{self._output}: the name given to -o must end in {' or '.join(suffixes)}")
-
-    def _tables(self) -> Iterator[pd.DataFrame]:
-        """Each usable table that holds video."""
-        owners: dict[str, Path] = {}
-        with progress_bar(f"Reading {counted(len(self._paths), 'table')}") as advance:
-            for number, path in enumerate(self._paths):
-                advance(number / len(self._paths))
-                try:
-                    table = read_table(path, landmarks=False)
-                except DataError as error:
-                    if len(self._paths) == 1:
-                        raise
-                    self._problems[path] = str(error)
-                    say(str(error))
-                    continue
-                for source in table["source"][table["time"].notna()].unique():
-                    if owners.setdefault(source, path) != path:
-                        raise DataError(f"{source}: is in both {owners[source]} and {path}; give only one of them")
-                    self._videos[source] = self._video_of(source, path)
-                yield self._with_baseline(table, path)
-        if not owners:
-            raise DataError(f"{self._paths[0]}: holds no frame of video, and stills have no time")
-
-    def _sources(self) -> Iterator[str]:
-        for path, record in self._records.items():
-            if (
-                "output_bytes" in record
-                and path.stat().st_size == record["output_bytes"]
-                and "interrupted" not in record
-            ):
-                yield from (known["source"] for known in record["inputs"])
+    def places(self) -> dict[str, Path | None]:
+        """Every source, and where its video was if that is known, with as little reading as may be."""
+        if self._table is not None:
+            check_columns(self._table.columns)
+            return {source: _place_of(source) for source in map(str, self._table["source"].unique())}
+        found: list[tuple[Path, str]] = []
+        for table, record in self.records.items():
+            if "interrupted" not in record and table.exists() and table.stat().st_size == record.get("output_bytes"):
+                found += [(table, known["source"]) for known in record["inputs"]]
             else:
                 with suppress(DataError):  # reported when its turn comes
-                    yield from read_table(path, landmarks=False)["source"].unique()
+                    found += [(table, source) for source in read_table(table, landmarks=False)["source"].unique()]
+        return {self._names.get(key, key[1]): self._place(*key) for key in found if key not in self._repeated}
 
-    def _with_baseline(self, table: pd.DataFrame, path: Path) -> pd.DataFrame:
-        if self._baseline is None:
-            return table
-        if self._records[path].get("settings", {}).get("baseline"):
-            raise UsageError(f"{path}: was made with --baseline, which must not be applied twice")
-        return apply_baseline(table, self._baseline, say)
+    def recordings(self) -> Iterator[Recording]:
+        if self._table is not None:
+            yield from self._recordings_in(self._table)
+            return
+        owners: dict[object, Path] = {}
+        for table in with_progress(self.records, f"Reading {counted(len(self.records), 'table')}", len(self.records)):
+            for recording in self._read(table):
+                key = table, recording.source
+                if key in self._repeated:
+                    continue
+                name, place = self._names.get(key, recording.source), self._place(*key)
+                if len(recording.frames):
+                    for identity in name, *([] if key in self._recorded or not place else [os.path.realpath(place)]):
+                        if (owner := owners.setdefault(identity, table)) != table:
+                            raise DataError(f"{name}: is in both {owner} and {table}; give only one of them")
+                    self.videos[name] = place
+                yield replace(recording, source=name)
+        if not self.videos:
+            cause = "no table could be used" if self.problems else "holds no frame of video, and stills have no time"
+            raise DataError(f"{next(iter(self.records), 'the study')}: {cause}")
 
-    def _video_of(self, source: str, table: Path) -> Path:
-        record = self._records[table]
-        places = [Path(known["path"]) for known in record.get("inputs", ()) if known.get("source") == source]
-        if "path_from_here" in record:
-            places.append((table.parent / record["path_from_here"]).resolve())
-        places.append(Path(source))
-        return next((place for place in places if place.exists()), places[0])
-
-    def _write_elan(self, found: pd.DataFrame, output: Path) -> None:
-        """An ELAN file has one timeline, so several videos get one each."""
-        paths = elan_paths(output, list(self._videos))
-        written = dict((read_record(output) or {}).get("written", {}))
-        for path in paths:
-            # People add their own annotations to these files.
-            if path.is_file() and path.stat().st_size and digest_of(path) != written.get(path.name):
-                raise UsageError(f"{path}: was changed since mien wrote it, or is not mien's; move it, or change -o")
+    def _read(self, table: Path) -> list[Recording]:
         try:
-            for path, (source, video) in zip(paths, self._videos.items(), strict=True):
-                own = found[found["source"] == source]
-                write_elan(own, path, video)
-                written[path.name] = digest_of(path)
-                say(f"{path}: {counted(len(own), 'event')}")
-        finally:
-            self._save_record(output, written=written)
+            return list(self._recordings_in(read_table(table, landmarks=False)))
+        except DataError as error:
+            if not self._goes_on:
+                raise
+            self.problems[table] = str(error)
+            self.warn(str(error))
+            return []
 
-    def _write(self, table: pd.DataFrame, noun: str, shown: list[str]) -> None:
-        if self._output is not None:
-            write_table(table, self._output)
-            self._save_record(self._output)
-            say(f"{self._output}: {counted(len(table), noun)} from {counted(len(self._videos), 'video')}")
-        elif sys.stdout.isatty():
-            _show(table[shown], noun)
-        else:
-            with writing("standard output"):
-                TableWriter(sys.stdout.buffer).write(as_arrow(table))
+    def _recordings_in(self, table: pd.DataFrame) -> Iterator[Recording]:
+        return recordings_in(table if self.baseline is None else apply_baseline(table, self.baseline, self.warn))
 
-    def _save_record(self, output: Path, **more: Any) -> None:
-        made = {str(record.get("methods")): record for record in self._records.values() if record}
-        settings = {
-            "baseline": self._baseline,
-            "unit_smoothing_seconds": _UNIT_SECONDS,
-            "expression_switch_cost": smoothing.SWITCH_COST,
-            "hold_above": events.HOLD_ABOVE,
-            "min_event_seconds": events.MIN_EVENT_SECONDS,
-            "max_blink_seconds": events.MAX_BLINK_SECONDS,
-        }
-        methods = (
-            f"Events were at least {events.MIN_EVENT_SECONDS:g} s with an action unit's probability at "
-            f"{PRESENT_FROM:g} or more after confidence-weighted Gaussian smoothing (SD {_UNIT_SECONDS:g} s), "
-            "blinks were eye "
-            f"closures of at most {events.MAX_BLINK_SECONDS:g} s, and means and rates were taken over visible time only"
-        )
-        if self._baseline:
-            methods += ", relative to each person's median from {:g} to {:g} s".format(*self._baseline)
-        record: dict[str, Any] = {
-            "mien": mien.__version__,
-            "settings": settings,
-            "methods": " ".join([*made, f"{methods}."]),
-            "analyses": [
-                {key: record.get(key) for key in ("mien", "model", "models", "settings")} for record in made.values()
-            ],
-            "inputs": [{"table": str(path), "problem": self._problems.get(path)} for path in self._paths],
-        }
-        with writing(output):
-            save_record(output, record | more)
+    def _place(self, table: Path, source: str) -> Path | None:
+        return self._recorded.get((table, source)) or _place_of(source, table)
+
+    def _check_settings(self) -> None:
+        settings = {table: record["settings"] for table, record in self.records.items() if "settings" in record}
+        for name in "baseline", "mirrored":
+            examples = {bool(own.get(name)): table for table, own in reversed(settings.items())}
+            if name == "baseline" and self.baseline and True in examples:
+                raise UsageError(f"{examples[True]}: was made with --baseline, which must not be applied twice")
+            if len(examples) > 1:
+                raise DataError(
+                    f"{examples[True]} was made with --{name} and {examples[False]} without; "
+                    "analyse them alike or, if that is meant, give them in separate runs"
+                )
+        models = {str(record["models"]): table for table, record in self.records.items() if "models" in record}
+        if len(models) > 1:
+            self.warn("{} and {} were made by different models, whose scores may not compare".format(*models.values()))
+
+    def _find_repeats(self) -> set[tuple[Path, str]]:
+        """The later ones of the tables that hold one input, however its path was spelt."""
+        first: dict[str, tuple[Path, str]] = {}
+        repeats = set()
+        for key, place in self._recorded.items():
+            if place and (earlier := first.setdefault(os.path.realpath(place), key)) != key:
+                both = f"{key[1]}: is in both {earlier[0]} and {key[0]}"
+                if _making_of(self.records[earlier[0]], earlier[1]) != _making_of(self.records[key[0]], key[1]):
+                    raise DataError(f"{both}, which were not made alike; give only one of them")
+                self.warn(f"{both}, and is counted once")
+                repeats.add(key)
+        return repeats
+
+    def _tell_apart(self) -> dict[tuple[Path, str], str]:
+        """Longer names for different videos of one name, such as each participant's `task.mp4`."""
+        namesakes: dict[str, dict[tuple[Path, str], Path]] = defaultdict(dict)
+        for key, place in self._recorded.items():
+            if key not in self._repeated:
+                namesakes[key[1]][key] = place or key[0].absolute()
+        names = {}
+        for places in namesakes.values():
+            if len(places) > 1:
+                folders = zip(*(place.parent.parts for place in places.values()), strict=False)
+                shared = [*(len(set(names)) == 1 for names in folders), False].index(False)
+                names |= {key: as_text("/".join(place.parts[shared:])) for key, place in places.items()}
+        return names
 
 
-def _show(table: pd.DataFrame, noun: str) -> None:
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+def _making_of(record: Mapping[str, Any], source: str) -> list[object]:
+    known = next(known for known in record["inputs"] if known["source"] == source)
+    return [record.get("settings"), record.get("models"), known.get("bytes"), known.get("frames")]
 
-    if table["source"].nunique() == 1:
-        table = table.drop(columns="source")
-    grid = Table(*table.columns, box=None)
-    for row in table.head(_ROWS_SHOWN).itertuples(index=False):
-        cells = ("" if pd.isna(cell) else f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row)
-        grid.add_row(*(Text(printable(cell)) for cell in cells))
-    note = f"[dim]{counted(len(table), noun)}. Add -o NAME.csv for them all, with every column."
-    Console().print(grid, note, highlight=False)
+
+def _place_of(source: str, table: Path | None = None, path: str | None = None, way: str | None = None) -> Path | None:
+    """Where a video is or, failing that, where its record says that it was."""
+    folder = table.parent if table else Path()
+    names = [path, way and folder / way] if path else [folder / source, source]
+    places = [Path(os.path.abspath(name)) for name in names if name]  # noqa: PTH100
+    return next((place for place in places if os.path.isfile(place)), places[0] if path else None)  # noqa: PTH113

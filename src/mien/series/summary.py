@@ -3,75 +3,66 @@
 from __future__ import annotations
 
 import math
-import os
-import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mien.arrays import Array
-from mien.errors import DataError
 from mien.geometry.landmarks import PARTS
-from mien.results.schema import EYES_SHUT, HIDDEN_BELOW, PART_COLUMNS, PRESENT_FROM, Output
+from mien.results.schema import EYES_SHUT, HIDDEN_BELOW, PART_COLUMNS, PRESENT_FROM, Output, Schema
 from mien.series.events import events_of
-from mien.series.recordings import Person, Recording, recordings_in
+from mien.series.matching import overlaps, with_trials
+from mien.series.recordings import Person, Recording
 from mien.series.smoothing import steady_classes
-from mien.series.trials import Trial, match_sources, read_trials
+from mien.series.study import Study, Tables
+from mien.series.trials import Trial, Trials, own_columns, read_trials
 
 _EYE_EVENTS = ("blink", "wink", "closure")
 _NOTHING_SEEN = 1e-6  # seconds
 
 
-def summarize(table: pd.DataFrame, trials: pd.DataFrame | str | os.PathLike[str] | None = None) -> pd.DataFrame:
-    """Times, means and rates for each person in each video of a results table.
+def summarize(table: Tables, trials: Trials | None = None) -> pd.DataFrame:
+    """Times, means and rates for each person in each video. `table` is a DataFrame, or saved tables and folders.
 
     `trials` has the columns `source`, `start` and `end` in seconds, perhaps `face`, and any others, which are carried
     along. With it there is a row for each trial, and for each person if several were seen in it.
     """
-    if trials is None:
-        return summarize_videos([table])
-    return summarize_trials([table], table["source"].unique(), read_trials(trials), warnings.warn)
+    return summary_of(Study(table), trials)
 
 
-def summarize_videos(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+def summary_of(study: Study, trials: Trials | None) -> pd.DataFrame:
+    return _by_video(study) if trials is None else _by_trial(study, *read_trials(trials))
+
+
+def _by_video(study: Study) -> pd.DataFrame:
     rows, names = [], dict.fromkeys(("source", "face", "duration"))
-    for recording in _recordings(tables, names):
+    for recording in study.recordings():
+        names |= _names(recording.schema)
         people = [_Windows(person, [(recording.start, recording.end)]).rows()[0] for person in recording.people]
         whole = {"source": recording.source, "duration": recording.end - recording.start}
         rows += [whole | person for person in people or [_nobody(recording)]]
     return _as_frame(rows, names)
 
 
-def summarize_trials(
-    tables: Iterable[pd.DataFrame], sources: Iterable[str], trials: Sequence[Trial], warn: Callable[[str], None]
-) -> pd.DataFrame:
-    """`sources` are those of all the tables. A trial with no video keeps its row, empty."""
-    matches = match_sources(trials, sources)
-    if not any(matches.values()):
-        raise DataError(f"{trials[0].origin}: {trials[0].source!r} is not in the results, and nor is any other source")
-    numbers = defaultdict(list)
-    for number, trial in enumerate(trials):
-        numbers[matches[trial.source]].append(number)
+def _by_trial(study: Study, trials: Sequence[Trial], own: pd.DataFrame) -> pd.DataFrame:
+    """A trial with no video keeps its row, empty."""
     names = dict.fromkeys(("source", "face", "start", "end", "duration"))
     found: dict[int, list[dict[str, Any]]] = {}
-    for recording in _recordings(tables, names):
-        if own_trials := [trials[number] for number in numbers.get(recording.source, ())]:
-            found |= zip(numbers[recording.source], _in_trials(own_trials, recording), strict=True)
-        if late := [trial for trial in own_trials if trial.start >= recording.end]:
-            warn(f"{late[0].origin}: starts at {late[0].start:g} s, but {recording.source} ends at {recording.end:g} s")
-    for source, trial in {trial.source: trial for number, trial in enumerate(trials) if number not in found}.items():
-        warn(f"{trial.origin}: no video in the results is {source!r}, so its trials are empty")
-    rows, own = [], []
-    for number, trial in enumerate(trials):
-        times = {"start": trial.start, "end": trial.end, "duration": trial.end - trial.start}
-        for row in found.get(number, [{}]):
-            rows.append({"source": matches[trial.source] or trial.source, "face": trial.face, **times, **row})
-            own.append({f"trial_{name}" if name in names else name: value for name, value in trial.own.items()})
+    for recording, its_trials in with_trials(study, trials):
+        names |= _names(recording.schema)
+        for trial, people in _in_trials(its_trials, recording) if its_trials else ():
+            found[trial.number] = [{"source": recording.source, **person} for person in people]
+    rows, numbers = [], []
+    for trial in trials:
+        for row in found.get(trial.number, [{}]):
+            rows.append(trial._asdict() | {"duration": trial.end - trial.start} | row)
+            numbers.append(trial.number)
     summary = _as_frame(rows, names)
-    return pd.concat([summary.iloc[:, :4], pd.DataFrame(own), summary.iloc[:, 4:]], axis=1)
+    return pd.concat([summary.iloc[:, :4], own_columns(own, numbers, names), summary.iloc[:, 4:]], axis=1)
 
 
 class _Windows:
@@ -128,18 +119,14 @@ def _ratio(total: Array, seconds: Array) -> Array:
     return np.asarray(total / np.where(seconds > _NOTHING_SEEN, seconds, np.nan))
 
 
-def _recordings(tables: Iterable[pd.DataFrame], names: dict[str, None]) -> Iterator[Recording]:
-    """Also adds their summary columns to `names`, so that those do not depend on whether anyone was seen."""
-    schemas = set()
-    for recording in (recording for table in tables for recording in recordings_in(table)):
-        if recording.schema not in schemas:
-            schemas.add(recording.schema)
-            nobody = Person(0, np.zeros(1), np.ones(1), np.full(1, -1), {}, recording.schema)
-            names |= dict.fromkeys(_Windows(nobody, [(0, 1)]).rows()[0])
-        yield recording
+@lru_cache(maxsize=8)
+def _names(schema: Schema) -> dict[str, None]:
+    """The columns of a summary, which do not depend on whether anyone was seen."""
+    nobody = Person(0, np.zeros(1), np.ones(1), np.full(1, -1), {}, schema)
+    return dict.fromkeys(_Windows(nobody, [(0, 1)]).rows()[0])
 
 
-def _in_trials(trials: Sequence[Trial], recording: Recording) -> Iterator[list[dict[str, Any]]]:
+def _in_trials(trials: Sequence[Trial], recording: Recording) -> Iterator[tuple[Trial, list[dict[str, Any]]]]:
     people = [_Windows(person, [(trial.start, trial.end) for trial in trials]).rows() for person in recording.people]
     for number, trial in enumerate(trials):
         rows = [person[number] for person in people]
@@ -147,7 +134,7 @@ def _in_trials(trials: Sequence[Trial], recording: Recording) -> Iterator[list[d
             rows = [row for row in rows if row["face"] == trial.face]
         elif len(rows) > 1:
             rows = [row for row in rows if row["time_seen"] > _NOTHING_SEEN]
-        yield rows or [_nobody(recording)]
+        yield trial, (rows or [_nobody(recording)]) if overlaps(trial, recording) else [{}]
 
 
 def _nobody(recording: Recording) -> dict[str, Any]:

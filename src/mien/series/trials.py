@@ -5,40 +5,46 @@ from __future__ import annotations
 import math
 import os
 import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
 from mien.errors import DataError
-from mien.media.kinds import is_media
-from mien.spreadsheets import read_rows, squeezed
+from mien.spreadsheets import BLANKS, read_rows, squeezed, with_decimal_points
 from mien.typed_times import seconds_in
 
 MAX_MEBIBYTES = 64
+Trials: TypeAlias = "pd.DataFrame | str | os.PathLike[str]"
+
+_TIMES = {"start": ("start", "starttime", "onset"), "end": ("end", "endtime", "stop", "offset")}
+_UNITS = {"": 1.0, "s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "milliseconds": 1e-3}
 # Each column's own name comes first, and the others stand in for it only where it is missing.
 _SPELLINGS = {
     "source": ("source", "video", "file", "filename", "path"),
-    "start": ("start", "starts", "starttime", "onset"),
-    "end": ("end", "ends", "endtime", "stop", "offset"),
+    **{name: tuple(word + unit for unit in _UNITS for word in words) for name, words in _TIMES.items()},
     "face": ("face",),
 }
+_SECONDS_IN = {word + unit: seconds for words in _TIMES.values() for word in words for unit, seconds in _UNITS.items()}
 _WANTED = "needs the columns source, start and end"
+# Leading zeros, or more digits than a number holds, make an id.
+_NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,14})?(\.\d+)?(?<=\d)([eE][-+]\d{1,2})?")
+# Thousands that the other mark, or a space, shows to be that: 1,250.5, 1.250,5 or 1 250.
+_GROUPED = re.compile(r"\d{1,3}([.,\s'])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+|(?<![.,]\d{3}))")
 
 
 class Trial(NamedTuple):
+    number: int  # from 0, in the table's order
     origin: str  # for messages
     source: str
     start: float  # seconds
     end: float
     face: int | None  # None for everyone in view
-    own: dict[str, Any]  # the user's columns, untouched
 
 
-def read_trials(trials: pd.DataFrame | str | os.PathLike[str]) -> list[Trial]:
+def read_trials(trials: Trials) -> tuple[list[Trial], pd.DataFrame]:
+    """The trials, and the user's own columns with a row for each."""
     rows: list[tuple[int, list[Any]]]
     if isinstance(trials, pd.DataFrame):
         what, header, rows = "the trials", list(map(str, trials)), list(enumerate(trials.to_numpy(object).tolist(), 1))
@@ -50,56 +56,28 @@ def read_trials(trials: pd.DataFrame | str | os.PathLike[str]) -> list[Trial]:
         raise DataError(f"{what}: {_WANTED}, and has no {missing[0]}")
     if twice := [name for name in header if name and header.count(name) > 1]:
         raise DataError(f"{what}: two columns are named {twice[0]}; remove or rename one")
-    time_places = (places["start"], places["end"])
-    if _has_decimal_commas(what, [cell for _, row in rows for n, cell in enumerate(row) if n in time_places]):
-        # The user's own numbers are then written that way too, and would not be numbers in our CSV.
-        rows = [(n, [_with_a_point(cell) for cell in row]) for n, row in rows]
     # Tables that were pasted together repeat the header.
-    found = [_trial(f"{what}, row {n}", header, places, row) for n, row in rows if list(map(str, row)) != header]
-    if not found:
+    rows = [(n, row + [""] * (len(header) - len(row))) for n, row in rows if list(map(str, row)) != header]
+    if not rows:
         raise DataError(f"{what}: has a header and no trials")
-    return found
+    has_commas = _has_decimal_commas(what, [row[places[name]] for _, row in rows for name in _TIMES])
+    found = [_trial(number, f"{what}, row {n}", header, places, row) for number, (n, row) in enumerate(rows)]
+    own = [place for place, name in enumerate(header) if name and place not in places.values()]
+    if isinstance(trials, pd.DataFrame):
+        return found, trials.iloc[[n - 1 for n, _ in rows], own].rename(columns=str).reset_index(drop=True)
+    # The user's own numbers are written as the times are.
+    rows = with_decimal_points(rows) if has_commas else rows
+    columns = {header[place]: _own_column([row[place] for _, row in rows]) for place in own}
+    return found, pd.DataFrame(columns, index=range(len(rows)))
 
 
-def match_sources(trials: Sequence[Trial], sources: Iterable[str]) -> dict[str, str | None]:
-    """For each source that the trials name, the table's source that it means, if any.
+def own_columns(own: pd.DataFrame, numbers: Sequence[int], taken: Collection[str]) -> pd.DataFrame:
+    """The user's columns for these trials. One that has the name of one of ours gets `trial_` before it."""
 
-    A name may leave out the suffix or any folders above, or add folders above, as long as that leaves one video.
-    """
-    by_stem: dict[str, list[str]] = defaultdict(list)
-    for source in dict.fromkeys(sources):
-        by_stem[_parts(source)[-1]].append(source)
-    matches: dict[str, str | None] = {}
-    for trial in trials:
-        if trial.source not in matches:
-            fits = {source: _fit(trial.source, source) for source in by_stem[_parts(trial.source)[-1]]}
-            best = [source for source, fit in fits.items() if fit and fit == max(fits.values())]
-            if len(best) > 1:
-                raise DataError(
-                    f"{trial.origin}: {trial.source!r} could be {best[0]} or {best[1]}; give more of its path"
-                )
-            matches[trial.source] = best[0] if best else None
-    return matches
+    def free(name: str) -> str:
+        return name if name not in taken and name not in own else free(f"trial_{name}")
 
-
-def _fit(typed: str, source: str) -> tuple[bool, ...]:
-    """Empty if they name different files. Otherwise, the closer fit compares higher."""
-    ours, theirs = _parts(source), _parts(typed)
-    depth = min(len(ours), len(theirs))
-    suffix = _path(typed).suffix.lower() if is_media(_path(typed)) else None
-    if ours[-depth:] != theirs[-depth:] or suffix not in (None, _path(source).suffix.lower()):
-        return ()
-    return _path(typed) == _path(source), ours == theirs, len(ours) >= len(theirs)
-
-
-def _path(name: str) -> PurePosixPath:
-    return PurePosixPath(unicodedata.normalize("NFC", name.replace("\\", "/")))
-
-
-def _parts(name: str) -> list[str]:
-    path = _path(name)
-    parts = (path.with_suffix("") if is_media(path) else path).parts
-    return [part.casefold() for part in parts if part != ".."] or [""]
+    return own.iloc[numbers].rename(columns={name: free(name) for name in own if name in taken}).reset_index(drop=True)
 
 
 def _places(header: list[str]) -> dict[str, int]:
@@ -121,32 +99,41 @@ def _has_decimal_commas(what: str, times: list[Any]) -> bool:
     return bool(with_commas)
 
 
-def _with_a_point(cell: Any) -> Any:
-    return cell.replace(",", ".") if isinstance(cell, str) and re.fullmatch(r"[-+]?\d+,\d+", cell) else cell
+def _own_column(cells: list[str]) -> pd.Series:
+    """Numbers if they all are, unless that would make one of two, as of the items 1.1 and 1.10."""
+    filled = set(cells).difference(BLANKS)
+    if filled and all(map(_NUMBER.fullmatch, filled)) and len(set(map(float, filled))) == len(filled):
+        numbers = pd.Series([float(cell) if cell in filled else math.nan for cell in cells])
+        return numbers.astype("Int64") if all(cell.lstrip("-+").isdecimal() for cell in filled) else numbers
+    # An accent can be stored in two ways, which would make two conditions of one.
+    return pd.Series([None if cell in ("", "NA") else cell for cell in cells], dtype="string").str.normalize("NFC")
 
 
-def _trial(origin: str, header: list[str], places: Mapping[str, int], row: list[Any]) -> Trial:
+def _trial(number: int, origin: str, header: list[str], places: Mapping[str, int], row: list[Any]) -> Trial:
     if any(row[len(header) :]):
         raise DataError(f"{origin}: has more cells than the header; quote any cell that holds the separator")
-    row = [None if pd.isna(cell) or cell == "" else cell for cell in (row + [None] * len(header))[: len(header)]]
-    cells = {name: row[place] for name, place in places.items()}
-    if cells["source"] is None:
+    cells = {name: row[place] for name, place in places.items() if pd.notna(row[place]) and row[place] not in BLANKS}
+    if "source" not in cells:
         raise DataError(f"{origin}: the source is blank")
-    start, end = (_seconds(origin, name, cells[name]) for name in ("start", "end"))
+    start, end = (
+        _seconds(origin, name, cells.get(name), _SECONDS_IN[squeezed(header[places[name]])]) for name in _TIMES
+    )
     if not start < end:
         raise DataError(f"{origin}: ends at {end:g} s, which is not after its start at {start:g} s")
-    face = None if cells.get("face") is None else str(cells["face"]).removesuffix(".0")
+    face = re.sub(r"[.,]0+$", "", str(cells["face"])) if "face" in cells else None
     if face is not None and not face.isdecimal():
         raise DataError(f"{origin}: face is {face!r}; give an id from the results, or rename a column of your own")
-    own = {name: row[place] for place, name in enumerate(header) if name and place not in places.values()}
-    return Trial(origin, str(cells["source"]), start, end, None if face is None else int(face), own)
+    return Trial(number, origin, str(cells["source"]), start, end, None if face is None else int(face))
 
 
-def _seconds(origin: str, name: str, cell: Any) -> float:
+def _seconds(origin: str, name: str, cell: Any, unit: float) -> float:
     if isinstance(cell, pd.Timedelta):
         return float(cell.total_seconds())
-    seconds = seconds_in(str(cell).replace(",", "."))
+    text = str(cell)
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
+    seconds = seconds_in(text.replace(",", "."))
     if math.isnan(seconds):
         given = "blank" if cell is None else repr(cell)
         raise DataError(f"{origin}: {name} is {given}; give seconds, such as 90.5, or a time such as 1:30.5")
-    return seconds
+    return seconds if re.search("[:s]", str(cell), re.IGNORECASE) else round(seconds * unit, 9)

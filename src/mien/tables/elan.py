@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import mimetypes
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -10,14 +10,18 @@ from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 import pandas as pd
 
-from mien.files import written_atomically
 from mien.tables.records import path_from
-from mien.tables.writing import writing
 
+_MIME_TYPES = {
+    **dict.fromkeys((".mp4", ".m4v"), "video/mp4"),
+    **dict.fromkeys((".mpg", ".mpeg"), "video/mpeg"),
+    ".mov": "video/quicktime",
+}
 _SCHEMA = {
     "xmlns:xsi": "http://www.w3.org/2001/XMLSchema-instance",
     "xsi:noNamespaceSchemaLocation": "http://www.mpi.nl/tools/elan/EAFv3.0.xsd",
@@ -31,10 +35,13 @@ def write_elan(events: pd.DataFrame, path: Path, video: Path | None = None) -> N
     header = SubElement(document, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
     if video is not None:
         video = video.absolute()
-        link = {"MEDIA_URL": video.as_uri(), "MIME_TYPE": mimetypes.guess_type(video.name)[0] or "video/*"}
+        # ELAN plays what is marked as video, and the system's own list takes .mts for a 3D model and .ts for a text.
+        kind = _MIME_TYPES.get(video.suffix.lower(), "video/*")
         relative = Path(path_from(path.absolute(), str(video))).as_posix()
-        if relative.isprintable():  # XML has no way to hold the others
-            link["RELATIVE_MEDIA_URL"] = relative if relative.startswith("../") else f"./{relative}"
+        # Only what a URL cannot hold is escaped: ELAN itself writes spaces and accents as they are.
+        relative = re.sub(r"[][%#?:]|[^ -~\w]", lambda found: quote(os.fsencode(found[0])), relative)
+        link = {"MEDIA_URL": video.as_uri(), "MIME_TYPE": kind}
+        link["RELATIVE_MEDIA_URL"] = relative if relative.startswith("../") else f"./{relative}"
         SubElement(header, "MEDIA_DESCRIPTOR", link)
     timed = [(event, _milliseconds(event.onset), _milliseconds(event.offset)) for event in events.itertuples()]
     timed = [(event, start, end) for event, start, end in timed if start < end]
@@ -65,8 +72,7 @@ def write_elan(events: pd.DataFrame, path: Path, video: Path | None = None) -> N
         document, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="event", TIME_ALIGNABLE="true", GRAPHIC_REFERENCES="false"
     )
     indent(document)
-    with writing(path), written_atomically(path) as partial:
-        ElementTree(document).write(partial, encoding="UTF-8", xml_declaration=True)
+    ElementTree(document).write(path, encoding="UTF-8", xml_declaration=True)
 
 
 def elan_paths(output: Path, sources: Sequence[str]) -> list[Path]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import csv
 import json
 import os
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,13 +21,13 @@ from mien.facs import EXPRESSIONS
 from mien.files import files_below
 from mien.outputs import read_record
 from mien.results.schema import LANDMARKS, Schema
-from mien.spreadsheets import find_header, squeezed
+from mien.spreadsheets import BLANKS, find_header, header_cells, squeezed
 from mien.tables.columns import PARQUET_KEY, REQUIRED, SCHEMA_KEY, USUAL_OUTPUTS, check_columns, schema_of
 from mien.tables.writing import TABLE_SUFFIXES
 
 _KNOWN = {squeezed(name): name for name in (*REQUIRED, *Schema(USUAL_OUTPUTS).columns, *EXPRESSIONS)}
+_AS_IN_PYTHON = str.maketrans(",\N{MINUS SIGN}", ".-")
 _TEXTS = ("source", "status", "expression")
-_BLANKS = ("", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null")
 
 
 def to_pandas(table: pa.Table) -> pd.DataFrame:
@@ -38,8 +40,10 @@ def to_pandas(table: pa.Table) -> pd.DataFrame:
 def read_table(path: str | os.PathLike[str], *, landmarks: bool = True) -> pd.DataFrame:
     """A CSV or Parquet table from `mien analyze`, as `mien.analyze` would have returned it."""
     path = Path(path)
-    names, layout = _header(path)
+    (names, layout), record = _header(path), read_record(path) or {}
     check_columns(names, path)
+    if twice := [name for name in names if name and names.count(name) > 1]:
+        raise DataError(f"{path}: two columns are named {twice[0]}; remove or rename one")
     wanted = [name for name in names if name and (landmarks or name not in LANDMARKS.members)]
     try:
         if layout is None:
@@ -49,11 +53,12 @@ def read_table(path: str | os.PathLike[str], *, landmarks: bool = True) -> pd.Da
                 table = to_pandas(ParquetFile(file).read(wanted))
         else:
             table = _read_csv(path, names, *layout)[wanted]
+            _check_whole(path, names, layout[1], record)
     except UnicodeDecodeError:
         raise DataError(f"{path}: is not UTF-8 text; save it as CSV UTF-8") from None
     except (OSError, ValueError, pd.errors.ParserWarning) as error:
         raise DataError(f"{path}: is damaged ({' '.join(str(error).split())})") from error
-    if stated := (read_record(path) or {}).get("schema"):
+    if stated := record.get("schema"):
         table.attrs.setdefault(SCHEMA_KEY, json.dumps(stated))
     return table if layout is None else _with_numbers(table, path, layout[0] + 2)
 
@@ -78,29 +83,50 @@ def _is_results(path: Path) -> bool:
         return bool(record.get("settings", {}).get("format") == "mien")
     try:
         return set(REQUIRED) <= set(_header(path)[0])
-    except DataError:
-        return False
+    except DataError:  # what cannot be opened may be ours
+        return True
 
 
 def _header(path: Path) -> tuple[list[str], tuple[int, str] | None]:
     """The columns and, for text, the lines above the header and the separator."""
     try:
-        if path.suffix.lower() == ".parquet":
-            from pyarrow.parquet import read_schema
+        with path.open("rb") as file:
+            if path.suffix.lower() == ".parquet":
+                from pyarrow.parquet import read_schema
 
-            with path.open("rb") as file:
                 return list(read_schema(file).names), None
-        with path.open(encoding="utf-8-sig") as text:
-            lines = text.read(2**18).split("\n")
+            # The names are ASCII, so a table in another encoding is still known for ours, and then refused by name.
+            lines = [*file.read(2**18).replace(b"\0", b"").decode("utf-8-sig", "ignore").splitlines(), "", ""]
+        above, separator = find_header(lines, lambda cells: len(_KNOWN.keys() & cells)) or (0, ",")
+        names = list(map(_own_spelling, header_cells(lines[above], lines[above + 1], separator)))
     except OSError as error:
         raise DataError(f"{path}: {error.strerror or error}") from error
-    except UnicodeDecodeError:
-        raise DataError(f"{path}: is not a table from `mien analyze`, as it is not UTF-8 text") from None
+    except csv.Error:
+        return [], None
     except ValueError:
-        raise DataError(f"{path}: is damaged, or not a Parquet file") from None
-    above, separator = find_header(lines, lambda cells: len(_KNOWN.keys() & cells)) or (0, ",")
-    names = [cell.strip().strip('"').strip() for cell in lines[above].split(separator)]
-    return [_own_spelling(name) for name in names], (above, separator)
+        raise DataError(f"{path}: is damaged or cut short, or is not a Parquet file") from None
+    return names, (above, separator)
+
+
+def _check_whole(path: Path, names: list[str], separator: str, record: Mapping[str, Any]) -> None:
+    """A copy that stopped half-way ends inside a row, or before the last frame that its record counts."""
+    with path.open("rb") as file:
+        starts_as_ours = file.read(7) == b"source,"
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - 2**16, 0))
+        tail = file.read().decode(errors="replace")
+    last = tail.rstrip("\r\n").rpartition("\n")[2]
+    is_cut = not tail.endswith(("\n", "\r")) and last.count(separator) < len(list(filter(None, names))) - 1
+    # Rows may have been removed on purpose; but then another program saved the table, and quoted it in its own way.
+    if starts_as_ours and size < record.get("output_bytes", 0) and record["inputs"] and "interrupted" not in record:
+        known = record["inputs"][-1]
+        if last.startswith("source,"):
+            is_cut = True
+        elif row := re.match(r'"(?:\./)?(.*?)",\d*,([-\d.e]*),\d*,"', last):
+            is_last_input = known["source"].endswith(row[1].replace('""', '"'))
+            is_cut |= tail[-1] != "\n" or not is_last_input or float(row[2] or 0) < (known.get("duration") or 0) - 1e-3
+    if is_cut:
+        raise DataError(f"{path}: is cut short; copy it again, or analyse its video again")
 
 
 def _own_spelling(name: str) -> str:
@@ -121,7 +147,7 @@ def _read_csv(path: Path, names: list[str], above: int, separator: str) -> pd.Da
             encoding="utf-8-sig",
             dtype=dict.fromkeys(_TEXTS, str),
             keep_default_na=False,
-            na_values=_BLANKS,
+            na_values=BLANKS,
             skipinitialspace=True,
             skip_blank_lines=False,
             low_memory=False,
@@ -158,7 +184,7 @@ def _with_numbers(table: pd.DataFrame, path: Path, first_row: int) -> pd.DataFra
 def _numbers(cells: pd.Series, path: Path, first_row: int) -> pd.Series:
     numbers = cells
     if not pd.api.types.is_numeric_dtype(cells):
-        numbers = pd.to_numeric(cells.astype(str).str.replace(",", "."), errors="coerce")
+        numbers = pd.to_numeric(cells.astype(str).str.translate(_AS_IN_PYTHON), errors="coerce")
     wrong = cells.notna() & ~np.isfinite(numbers)
     if cells.name in ("frame", "face"):
         wrong |= numbers % 1 > 0
