@@ -10,9 +10,8 @@ from numpy.testing import assert_array_equal
 from mien.datasets import cache, load_faces, load_for_training
 from mien.datasets.copies import near_copy_groups
 from mien.errors import DataError, UsageError
-from mien.faces.aligned import align
-from mien.faces.finder import FaceFinder
 from mien.media.picture import ArrayPicture
+from mien.pipeline.finding import FaceFinder
 
 
 @pytest.fixture
@@ -26,7 +25,7 @@ def searches(monkeypatch):
 def test_a_cached_face_is_the_one_that_analysis_would_cut(tmp_path):
     data = load_faces(striped_study(tmp_path, 2, 1), cropped=True)
     picture = ArrayPicture(crop(1, 0))
-    expected = align(picture, FaceFinder().fit_crop(picture).landmarks)
+    expected = FaceFinder().fit_crop(picture).faces
     chosen = data[(data.table.subject == "P1") & (data.table.expression == "plain")]
     for field in ("images", "landmarks", "in_view"):
         assert_array_equal(getattr(chosen.faces, field), getattr(expected, field))

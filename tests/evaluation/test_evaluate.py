@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from commands import mien
-from labelled_faces import save, striped_study, write
+from labelled_faces import crop, save, striped_study, write
 
+from mien import analyze
 from mien.evaluation import predictions
 from mien.evaluation.evaluate import evaluate_method, evaluate_model
+from mien.facs import EXPRESSIONS
 from mien.papers import out_of_bag
 from mien.papers.training import autoencoder
 from mien.training.options import ActionUnitOptions, ExpressionOptions
@@ -93,6 +95,19 @@ def test_a_model_is_scored_on_the_classes_that_it_has_and_a_missed_face_is_an_er
     report = evaluate_model(tmp_path).figures
     assert (report["expression"]["accuracy"].value, report["expression"]["missed"]) == (0.5, 1)
     assert "1 faces of contempt" in report["notes"][0]
+
+
+@pytest.mark.parametrize("model", ["default", "forest"])
+@pytest.mark.parametrize("cropped", [False, True])
+def test_a_face_is_found_and_scored_as_analysis_does(tmp_path, model, cropped):
+    masked = crop()
+    masked[75:] = 200
+    pictures = {"clear": crop(), "masked": masked, "blank": np.zeros((130, 130), np.uint8)}
+    paths = [save(pixels, tmp_path / "happy" / f"{name}.png") for name, pixels in sorted(pictures.items())]
+    scored = evaluate_model(tmp_path, model, cropped=cropped).faces
+    analysed = analyze(paths, model=model, cropped=cropped, keep_hidden=True, jobs=1)
+    assert analysed.status.tolist()[:2] == ["no_face", "ok"]
+    np.testing.assert_allclose(scored[list(EXPRESSIONS)], analysed[list(EXPRESSIONS)], atol=1e-3)
 
 
 def test_labels_that_the_model_lacks_are_named_when_only_the_other_kind_is_scored(study):

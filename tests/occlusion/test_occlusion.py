@@ -1,18 +1,15 @@
 import numpy as np
 import pytest
-from labelled_faces import crop, save, striped_study
+from labelled_faces import save, striped_study
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mien.datasets import load_faces
 from mien.errors import DataError, UsageError
-from mien.faces.aligned import align
-from mien.faces.finder import FaceFinder
 from mien.geometry.landmarks import LEFT_BROW, LEFT_EYE, MOUTH, PARTS, RIGHT_BROW, RIGHT_EYE
 from mien.geometry.mesh import MEAN_SHAPE
 from mien.geometry.similarity import Similarity
-from mien.media.picture import ArrayPicture
 from mien.occlusion.covers import Occluder, box_cover, paint
-from mien.occlusion.refit import covered_points, occlude, refit
+from mien.occlusion.refit import covered_points, occlude
 
 EYES = np.r_[RIGHT_BROW, LEFT_BROW, RIGHT_EYE, LEFT_EYE]
 
@@ -67,14 +64,6 @@ def test_covered_faces_are_fitted_again_and_do_not_depend_on_the_other_rows(tmp_
     assert (occlude(clear, mouth, seed=1).faces.images != covered.faces.images).any()
     monkeypatch.setenv("MIEN_CACHE", str(tmp_path / "second"))
     assert_array_equal(occlude(clear[[2]], mouth).faces.images[0], covered.faces.images[2])
-
-
-def test_refit_says_where_the_old_pixels_went():
-    finder, picture = FaceFinder(), ArrayPicture(crop())
-    face = align(picture, finder.fit_crop(picture).landmarks)
-    again, moved = refit(finder, np.roll(face.images[0], 6, axis=1))
-    assert_allclose(moved.apply(face.landmarks[0] + np.array([6, 0])), again.landmarks[0], atol=5)
-    assert_allclose(moved.apply(np.array([[70.0, 64.0]])), [[64, 64]], atol=2)
 
 
 def test_cut_outs_are_chosen_by_name(cut_outs):

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -18,22 +18,16 @@ import platformdirs
 
 from mien.arrays import Array
 from mien.errors import OutputError
-from mien.faces.aligned import AlignedFaces, align
-from mien.faces.finder import FaceFinder
-from mien.faces.fitter import Fit
-from mien.files import written_atomically
-from mien.geometry.landmarks import POINTS
-from mien.geometry.mesh import FACE_SIZE
-from mien.media.picture import ArrayPicture, Picture
+from mien.faces.aligned import AlignedFaces
+from mien.files import digest_of, written_atomically
+from mien.media.picture import ArrayPicture
+from mien.models.storage import BUNDLED
+from mien.pipeline.finding import FaceFinder, Sighting
 
+_NO_FACES = AlignedFaces.concatenate([])
+_ARRAYS = {field.name: getattr(_NO_FACES, field.name) for field in fields(AlignedFaces) if field.init}
 RECORD = np.dtype(
-    [
-        ("images", np.uint8, (FACE_SIZE, FACE_SIZE)),
-        ("landmarks", np.float32, (68, 2)),
-        ("picture_landmarks", np.float32, (68, 3)),
-        ("presence", np.float32),
-        ("in_view", bool, (len(POINTS),)),
-    ],
+    [*((name, one.dtype, one.shape[1:]) for name, one in _ARRAYS.items()), ("picture_landmarks", np.float32, (68, 2))],
     align=True,
 )
 _INDEX = np.dtype([("key", "S32"), ("row", np.int32)])
@@ -61,12 +55,12 @@ def _temporary_folder() -> Path:
 
 @cache
 def _alignment_id() -> str:
-    """Changes with the release, and with anything that moves the landmarks or the pixels of a test pattern."""
+    """Changes with the release, the model that judges faces, and anything that moves a test pattern's fit."""
     y, x = np.mgrid[:96, :96]
     pattern = ArrayPicture((128 + 100 * np.sin(x / 7) * np.cos(y / 11)).astype(np.uint8))
-    record = as_record(pattern, FaceFinder().fit_crop(pattern))
+    record = as_record(FaceFinder().fit_crop(pattern))
     made = (version("mien"), RECORD.descr, np.rint(record["landmarks"]).tolist(), record["images"].mean().round())
-    return digest(repr(made)).decode()[:16]
+    return digest(repr(made) + digest_of(BUNDLED["default"])).decode()[:16]
 
 
 def digest(text: str) -> bytes:
@@ -100,11 +94,8 @@ def _write(file: Path, values: Array) -> None:
         raise OutputError(f"{file.parent}: {error.strerror or error}; set MIEN_CACHE to a folder with room") from error
 
 
-def as_record(picture: Picture, fit: Fit) -> Array:
-    face = align(picture, fit.landmarks)
-    record = np.zeros((), RECORD)
-    record[()] = (face.images[0], face.landmarks[0], fit.landmarks, fit.presence, face.in_view[0])
-    return record
+def as_record(face: Sighting) -> Array:
+    return np.array((*(getattr(face.faces, name)[0] for name in _ARRAYS), face.landmarks[:, :2]), RECORD)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +125,7 @@ class StoredFaces:
         return values
 
     def aligned(self) -> AlignedFaces:
-        return AlignedFaces(self.field("images"), self.field("landmarks"), self.field("in_view"))
+        return AlignedFaces(**{name: self.field(name) for name in _ARRAYS})
 
 
 class FaceCache:

@@ -16,8 +16,8 @@ from mien.datasets.pictures import is_still, map_pictures
 from mien.datasets.reading import Paths, read_labels
 from mien.errors import InputError, UsageError
 from mien.faces.aligned import AlignedFaces
-from mien.faces.finder import FaceFinder
 from mien.media.picture import Picture
+from mien.pipeline.finding import FaceFinder
 
 NO_FACE, MISSING_FILE = "no face found", "no such file"
 
@@ -45,7 +45,7 @@ class LabelledFaces:
 
     @property
     def picture_landmarks(self) -> Array:
-        """(n, 68, 3), in pixels of the pictures that the faces were cut from."""
+        """(n, 68, 2), in pixels of the pictures that the faces were cut from."""
         return self.stored.field("picture_landmarks")
 
     @property
@@ -90,14 +90,14 @@ def align_labels(
     table = table.reset_index(drop=True)
     keys = _keys(table, alteration_ids or [""] * len(table))
     problems = np.array([NO_FACE if key else MISSING_FILE for key in keys], object)
-    is_cropped = table.cropped.to_numpy(bool)
+    finder, is_cropped = FaceFinder(), table.cropped.to_numpy(bool)
     with FaceCache() as faces:
         pending = [position for position, key in enumerate(keys) if key and key not in faces]
 
-        def find(finder: FaceFinder, number: int, picture: Picture) -> Array | None:
+        def find(number: int, picture: Picture) -> Array | None:
             picture = picture if alter is None else alter(pending[number], picture)
-            fit = finder.main_face(picture, cropped=is_cropped[pending[number]])
-            return None if fit is None else as_record(picture, fit)
+            face = finder.main_face(picture, cropped=is_cropped[pending[number]])
+            return None if face is None else as_record(face)
 
         for number, outcome in map_pictures(table.iloc[pending], find, task="Aligning faces", jobs=jobs):
             if isinstance(outcome, InputError):

@@ -2,7 +2,6 @@
 
 import math
 import os
-import threading
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -14,11 +13,11 @@ from joblib import Parallel, cpu_count, delayed
 
 from mien.datasets.layouts import fer
 from mien.errors import InputError
-from mien.faces.finder import FaceFinder
 from mien.media.images import read_image
 from mien.media.kinds import IMAGE_SUFFIXES
 from mien.media.picture import ArrayPicture, Picture
 from mien.media.video import Video
+from mien.pipeline.finding import FaceFinder
 from mien.progress import with_progress
 
 T = TypeVar("T")
@@ -30,10 +29,9 @@ def is_still(path: str) -> bool:
 
 
 def map_pictures(
-    table: pd.DataFrame, work: Callable[[FaceFinder, int, Picture], T], *, task: str, jobs: int | None = None
+    table: pd.DataFrame, work: Callable[[int, Picture], T], *, task: str, jobs: int | None = None
 ) -> Iterator[tuple[int, T | InputError]]:
-    """Each row's position, with `work(finder, position, picture)` or the reason that it has no picture."""
-    local = threading.local()
+    """Each row's position, with `work(position, picture)` or the reason that it has no picture."""
 
     def run(position: int, fetch: Callable[[], Picture] | InputError) -> tuple[int, T | InputError]:
         if isinstance(fetch, InputError):
@@ -42,9 +40,7 @@ def map_pictures(
             picture = fetch()
         except InputError as error:
             return position, error
-        if not hasattr(local, "finder"):
-            local.finder = FaceFinder()
-        return position, work(local.finder, position, picture)
+        return position, work(position, picture)
 
     threads = Parallel(jobs or cpu_count(), backend="threading", return_as="generator")
     results = threads(delayed(run)(*request) for request in _requests(table))
@@ -95,8 +91,8 @@ def _stood_upright(frames: Iterator[tuple[int, Picture]]) -> Iterator[tuple[int,
     finder, on_its_side = FaceFinder(), None
 
     def uprightness(picture: Picture) -> float:
-        fit = finder.main_face(picture)
-        return -math.inf if fit is None else fit.presence * max(math.cos(fit.square.angle), 0)
+        face = finder.main_face(picture)
+        return -math.inf if face is None else face.presence * max(math.cos(face.square.angle), 0)
 
     def turned(picture: Picture) -> Picture:
         return ArrayPicture(np.ascontiguousarray(np.rot90(picture.rgb(), -1)))

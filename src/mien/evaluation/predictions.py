@@ -11,7 +11,6 @@ from mien.arrays import Array
 from mien.datasets import LabelledFaces
 from mien.datasets.listing import Task
 from mien.models.model import Model
-from mien.pipeline.steady import read_steadily
 from mien.progress import with_progress
 from mien.training.running import batches
 
@@ -51,7 +50,7 @@ def predict(model: Model, data: LabelledFaces) -> dict[Task, Predictions]:
     steps = batches(len(data)) or [slice(0)]
     for rows in with_progress(steps, "Reading faces", len(steps)):
         batch = data[rows]
-        reading = read_steadily(model, batch.faces)
+        reading = model.read(batch.faces)
         if (read := reading.expression) is not None:
             parts.setdefault("expression", []).append(Predictions.of(batch, read.classes, read.probabilities))
         if (units := reading.action_units) is not None:

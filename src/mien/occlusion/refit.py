@@ -7,21 +7,10 @@ import pandas as pd
 
 from mien.arrays import Array
 from mien.datasets.labelled import LabelledFaces, align_labels
-from mien.faces.aligned import AlignedFaces, align
-from mien.faces.finder import FaceFinder
 from mien.geometry.landmarks import POINTS
 from mien.geometry.mesh import MEAN_SHAPE
-from mien.geometry.similarity import Similarity
 from mien.media.picture import ArrayPicture, Picture
 from mien.occlusion.covers import Cover, Occluder, paint
-
-
-def refit(finder: FaceFinder, image: Array) -> tuple[AlignedFaces, Similarity]:
-    """Fit and align a painted aligned face afresh. The transform takes `image`'s pixels to the new face's."""
-    picture = ArrayPicture(image)
-    landmarks = finder.fit_crop(picture).landmarks
-    face = align(picture, landmarks)
-    return face, Similarity.fit(landmarks[:, :2], face.landmarks[0])
 
 
 def occlude(data: LabelledFaces, occluder: Occluder, *, seed: int = 0, jobs: int | None = None) -> LabelledFaces:
@@ -41,7 +30,7 @@ def occlude(data: LabelledFaces, occluder: Occluder, *, seed: int = 0, jobs: int
 def covered_points(clear: LabelledFaces, covered: LabelledFaces, occluder: Occluder, *, seed: int = 0) -> Array:
     """(n, 49): how opaque the cover is at each refitted point of `occlude`'s faces, row for row with `clear`."""
     pairs = zip(clear.picture_landmarks, covered.picture_landmarks, strict=True)
-    opacity = [_cover_of(before, occluder, seed).opacity_at(after[POINTS, :2]) for before, after in pairs]
+    opacity = [_cover_of(before, occluder, seed).opacity_at(after[POINTS]) for before, after in pairs]
     return np.reshape(opacity, (len(covered), len(POINTS)))
 
 

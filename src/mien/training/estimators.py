@@ -24,7 +24,6 @@ from mien.datasets.names import unit_column, units_among
 from mien.errors import DataError
 from mien.models.model import Model
 from mien.models.storage import save_model
-from mien.pipeline.steady import read_steadily
 from mien.results.schema import PRESENT_FROM
 from mien.training.labels import UNKNOWN, unit_states
 from mien.training.methods import train_model
@@ -86,7 +85,7 @@ class _FaceEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         data = align_labels(self._table(X), jobs=self.jobs)
         if len(data.missed):
             raise DataError(f"{_missed(data)}; `load_faces(...).table` holds only the pictures that have a face")
-        readings = (read_steadily(self.model_, data.faces[rows]) for rows in batches(len(data)) or [slice(0)])
+        readings = (self.model_.read(data.faces[rows]) for rows in batches(len(data)) or [slice(0)])
         return np.concatenate([getattr(getattr(reading, head), field) for reading in readings])
 
 

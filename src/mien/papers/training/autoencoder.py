@@ -107,9 +107,7 @@ def _examples(data: LabelledFaces, n_examples: int, rng: np.random.Generator) ->
     rows = rng.choice(len(data), n_examples, p=weights / weights.sum())
     for number, first in enumerate(range(0, n_examples, _BATCH)):
         faces = data.stored[rows[first : first + _BATCH]].aligned()
-        faces = AlignedFaces(
-            np.array([_degraded(image, rng) for image in faces.images]), faces.landmarks, faces.in_view
-        )
+        faces = replace(faces, images=np.array([_degraded(image, rng) for image in faces.images]))
         yield faces.mirrored() if number % 2 else faces
 
 
