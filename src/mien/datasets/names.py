@@ -26,7 +26,7 @@ _SPLITS = {
     "privatetest": "test",
 }
 HELD_OUT_SPLITS = ("test", "validation")
-_ACTION_UNIT = re.compile(r"au[ _-]?0*(\d{1,2})([ _-]?int(?:ensity)?)?")
+_ACTION_UNIT = re.compile(r"au[ ._-]?0*(\d{1,2})([ ._-]?int(?:ensity)?)?")
 
 
 def plain(text: str) -> str:

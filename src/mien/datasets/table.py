@@ -56,13 +56,18 @@ def read_table(path: Path) -> pd.DataFrame:
             if not is_still(row.path):
                 raise DataError(f"{row.origin}: frame {row.frame} may or may not be in thousands; give digits only")
     folder = path.absolute().parent
-    table["path"] = [os.path.normpath(folder / Path(cell.replace("\\", "/")).expanduser()) for cell in table.path]
+    table["path"] = [_absolute(folder, cell) for cell in table.path]
     for name in table.columns:
         if unit_column(name):
             table[name] = _unit_values(table, name)
         elif name not in _COLUMNS or name == "frame":
             table[name] = _numbers_if_all_are(table[name])
     return table
+
+
+def _absolute(folder: Path, typed: str) -> str:
+    path = Path(typed.replace("\\", "/"))
+    return os.path.normpath(path.expanduser() if path.parts[:1] == ("~",) else folder / path)
 
 
 def _header_score(cells: list[str]) -> int:
