@@ -21,7 +21,7 @@ from mien.media.video import Video
 from mien.media.video_writer import write_video
 from mien.tables.writing import write_table
 from mien.views.live import live
-from tests.chromium import open_chromium, wait_for
+from tests.browsers import open_browser, wait_for
 
 RATE, SIZE = 30, (1280, 720)
 # Chromium is busy for a while after it starts, and a user's browser is already running.
@@ -66,7 +66,7 @@ def time_report(clip):
     write_table(hour, path := clip.with_name("hour.csv"))
     wall, cpu = run_command("report", path, "-o", page := clip.with_name("hour.html"))
     opened = []
-    with open_chromium() as browser:
+    with open_browser() as browser:
         time.sleep(SETTLING_SECONDS)
         for _ in range(5):
             browser.get("about:blank")
@@ -78,7 +78,7 @@ def time_report(clip):
 
 def time_live(clip):
     addresses = queue.Queue()
-    with open_chromium() as browser, ThreadPoolExecutor(1) as pool:
+    with open_browser() as browser, ThreadPoolExecutor(1) as pool:
         time.sleep(SETTLING_SECONDS)
         playing = pool.submit(live, clip, show=addresses.put)
         browser.get(addresses.get(timeout=60))

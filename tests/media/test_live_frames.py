@@ -15,9 +15,9 @@ def test_a_slow_reader_gets_the_newest_frame_and_then_the_error():
     taken, rushed = threading.Event(), threading.Event()
 
     def source():
-        yield Frame(0, 0, None)
+        yield Frame(0, 0, None), 0
         taken.wait(10)
-        yield from (Frame(number, number, None) for number in range(1, 100))
+        yield from ((Frame(number, number, None), number) for number in range(1, 100))
         rushed.set()
         raise InputError("unplugged")
 
@@ -66,6 +66,25 @@ def test_a_camera_gives_rgb_and_is_released_when_it_fails(monkeypatch):
         seen.extend(frames)
     assert seen[0].time == 0 and seen[0].picture.rgb()[0, 0].tolist() == [0, 0, 255]
     assert camera.is_released
+
+
+def test_a_camera_may_fail_its_first_reads(monkeypatch):
+    camera, failures = Camera(), [(False, None)] * 2
+    camera.read = lambda: failures.pop() if failures else Camera.read(camera)
+    monkeypatch.setattr(live.cv2, "VideoCapture", lambda _: camera)
+    with live.open_camera(0) as frames:
+        assert next(iter(frames)).number == 0
+
+
+def test_a_stalled_camera_does_not_hold_up_the_end(monkeypatch):
+    camera, woken = Camera(), threading.Event()
+    camera.read = lambda: Camera.read(camera) if camera.pictures else (not woken.wait(30), None)
+    monkeypatch.setattr(live.cv2, "VideoCapture", lambda _: camera)
+    monkeypatch.setattr(live, "_RELEASE_SECONDS", 0.05)
+    with live.open_camera(0) as frames:
+        next(iter(frames))
+    assert not frames.close(0) and not camera.is_released
+    woken.set()
 
 
 def test_a_missing_camera_is_named(monkeypatch):

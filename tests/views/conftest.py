@@ -1,7 +1,7 @@
 import sys
 
 import pytest
-from chromium import open_chromium
+from browsers import LAPTOP, open_browser, resize
 from media_files import head, scene, write_video
 
 from mien.cli import main
@@ -28,17 +28,17 @@ def command(monkeypatch, capsys):
     return run
 
 
-@pytest.fixture(scope="session")
-def chromium():
-    with open_chromium() as browser:
+@pytest.fixture(scope="session", params=["chromium", "firefox"])
+def any_browser(request):
+    with open_browser(request.param) as browser:
         yield browser
 
 
 @pytest.fixture
-def browser(chromium):
-    """Fails the test if the page logged an error."""
-    chromium.get_log("browser")
-    yield chromium
-    errors = [entry["message"] for entry in chromium.get_log("browser") if entry["source"] != "network"]
-    chromium.get("about:blank")
+def browser(any_browser):
+    """Each of the two in turn, at a laptop's size. It fails the test if the page had an uncaught error."""
+    yield any_browser
+    errors = any_browser.execute_script("return window.pageErrors")
+    any_browser.get("about:blank")
+    resize(any_browser, LAPTOP)
     assert not errors

@@ -1,11 +1,9 @@
 import http.client
 import json
-import queue
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from urllib.parse import urlsplit
 
 import pytest
-from chromium import wait_for
-from media_files import head, scene, write_video
 
 import mien
 from mien.errors import UsageError
@@ -31,6 +29,14 @@ def get(server, path, headers=None):
         return response.status, response.read(), response.headers
     finally:
         connection.close()
+
+
+def ask_for_a_frame(address):
+    """Stands in for a browser."""
+    parts = urlsplit(address)
+    with closing(http.client.HTTPConnection(parts.netloc, timeout=10)) as connection:
+        connection.request("GET", f"{parts.path}frame?after=0")
+        connection.getresponse().read()
 
 
 def test_the_page_gets_the_newest_frame_on_loopback(server):
@@ -64,14 +70,14 @@ def test_a_port_in_use_is_named(server):
 
 
 def test_the_recorded_table_is_one_of_ours(tmp_path, clip):
-    live(clip, tmp_path / "live.csv", show=None)
+    live(clip, tmp_path / "live.csv", show=ask_for_a_frame)
     table = mien.read_table(tmp_path / "live.csv")
     assert table.frame.is_monotonic_increasing and table.frame.iloc[-1] == 19
     assert table.time.tolist() == pytest.approx((table.frame / 10).tolist())
     assert (table.status == "ok").tolist() == (table.frame < 15).tolist()
     assert read_record(tmp_path / "live.csv")["inputs"][0]["frames"] == len(table)
     with pytest.raises(UsageError, match="exists"):
-        live(clip, tmp_path / "live.csv", show=None)
+        live(clip, tmp_path / "live.csv", show=ask_for_a_frame)
 
 
 @pytest.mark.parametrize("name", ["live.csv", "live.parquet"])
@@ -81,27 +87,19 @@ def test_ctrl_c_keeps_the_rows(tmp_path, clip, monkeypatch, name):
     def interrupt_the_third(_):
         if next(calls) is None:
             raise KeyboardInterrupt
+        return b""
 
     monkeypatch.setattr(live_view, "jpeg", interrupt_the_third)
-    live(clip, tmp_path / name, show=None)
+    live(clip, tmp_path / name, show=ask_for_a_frame)
     assert len(mien.read_table(tmp_path / name)) == 2
+
+
+def test_a_file_waits_for_a_browser_only_so_long(tmp_path, clip, monkeypatch):
+    monkeypatch.setattr(live_view, "_BROWSER_SECONDS", 0.1)
+    live(clip, tmp_path / "live.csv", show=lambda _: None)
+    assert mien.read_table(tmp_path / "live.csv").frame.iloc[-1] == 19
 
 
 def test_a_missing_file_gets_one_line(tmp_path, command):
     status, _, (line,) = command("live", tmp_path / "gone.mp4", "-o", tmp_path / "live.csv", "--no-browser")
     assert status == 1 and "gone.mp4: No such file" in line and not list(tmp_path.iterdir())
-
-
-@pytest.mark.browser
-def test_the_page_shows_the_picture_and_the_bars(tmp_path, browser):
-    video = write_video(tmp_path / "<b>.mp4", [scene((head(0), 100, 60))] * 15, rate=10)
-    addresses = queue.Queue()
-    with ThreadPoolExecutor(1) as pool:
-        playing = pool.submit(live, video, show=addresses.put)
-        browser.get(addresses.get(timeout=30))
-        wait_for(browser, "byId('status').textContent === 'ended'")
-        playing.result()
-    assert browser.find_element("id", "source").text == str(video)
-    assert browser.find_element("id", "picture").get_property("width") == 640
-    active = [bar.text for bar in browser.find_elements("css selector", ".bar.active > :first-child")]
-    assert {"AU12 lip corner puller", "happiness", "mouth"} <= set(active) and "AU43 eyes closed" not in active

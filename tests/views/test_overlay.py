@@ -1,11 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from made_up_results import made_up_faces
+from made_up_results import MOUTH_UNITS, UNITS, made_up_faces
 
+from mien.drawing.colours import SIDE_COLOURS, as_rgb
+from mien.errors import UsageError
+from mien.facs import SIDES
+from mien.geometry.landmarks import MIRROR
 from mien.media.picture import ArrayPicture
 from mien.results.faces import FrameResult
+from mien.results.schema import GAZE
 from mien.views.cards import Card, card_lines
-from mien.views.overlay import Overlay
+from mien.views.overlay import EXTRAS, Overlay
 
 
 def grey(width=1280, height=720):
@@ -31,19 +38,70 @@ def test_the_card_names_the_active_units_and_what_is_hidden():
         "AU06 cheek raiser",
         "hidden: mouth",
         "90% of the evidence in view",
-        "9 of 17 AUs not scored",
+        f"{len(MOUTH_UNITS)} of {len(UNITS)} AUs not scored",
     ]
 
 
 def test_a_covered_mouth_is_grey_and_the_brow_keeps_its_colour():
     picture, faces = grey(), made_up_faces([(400, 100, 400)], covered=True)
-    pixels = Overlay()(picture, faces)
+    pixels = Overlay(draw="mesh")(picture, faces)
     (mouth_x, mouth_y), (brow_x, brow_y) = (
         faces.landmarks[0, at].mean(axis=0).astype(int) for at in ([62, 66], [21, 22, 27])
     )
     assert np.ptp(pixels[mouth_y, mouth_x]) == 0 and pixels[mouth_y, mouth_x, 0] != 128
     assert pixels[brow_y, brow_x, 0] > 128 > pixels[brow_y, brow_x, 2]
     assert (picture.pixels == 128).all()
+
+
+def changed_among(landmarks, pixels):
+    """The share of the pixels that were drawn on, in the box around some landmarks."""
+    (left, top), (right, bottom) = landmarks.min(axis=0).astype(int), landmarks.max(axis=0).astype(int)
+    return (pixels[top:bottom, left:right] != 128).any(axis=2).mean()
+
+
+def test_the_face_is_left_bare_and_a_cover_shows_through_its_hatching():
+    clear, covered = (made_up_faces([(400, 100, 400)], covered=flag) for flag in (False, True))
+    assert changed_among(clear.landmarks[0], Overlay()(grey(), clear)) == 0
+    pixels = Overlay()(grey(), covered)
+    assert changed_among(covered.landmarks[0, 36:48], pixels) < 0.01
+    assert 0.1 < changed_among(covered.landmarks[0, 48:68], pixels) < 0.5
+
+
+def test_each_landmark_gets_a_dot_which_is_red_where_it_is_hidden():
+    faces = made_up_faces([(400, 100, 400)], covered=True)
+    x, y = np.rint(faces.points[0]).astype(int).T
+    red, green, _ = Overlay(draw=["landmarks"])(grey(), faces)[y, x].T
+    assert (np.maximum(red, green) == 255).all() and ((red > green) == (faces.point_confidence[0] < 0.5)).all()
+
+
+def places_of(colour, pixels):
+    """The x and the y of the pixels of a colour."""
+    return np.nonzero(np.abs(pixels.astype(int) - as_rgb([colour])).max(axis=2) < 40)[::-1]
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_gaze_and_sides_are_drawn_as_the_picture_has_them(painted, mirrored):
+    faces = made_up_faces([(400, 200, 300)], more=GAZE, gaze_yaw=30, gaze_pitch=10)
+    faces = replace(faces, landmarks=faces.landmarks[:, MIRROR]) if mirrored else faces
+    pixels, towards = Overlay(draw="gaze, sides")(grey(), faces), -1 if mirrored else 1
+    (x, y), (eyes_x, eyes_y) = places_of("#5ff0ff", pixels), faces.landmarks[0, 36:48].mean(axis=0)
+    assert towards * (x.mean() - eyes_x) > 50 and 15 < eyes_y - y.mean() < 50
+    right, left = (places_of(SIDE_COLOURS[side], pixels)[0].mean() for side in SIDES)
+    assert towards * (left - right) > 250
+
+
+def test_a_one_sided_unit_has_a_long_bar_and_a_short_one():
+    (line,) = card_lines(made_up_faces([(0, 0, 99)], active=["AU12"], AU12_right=0.3), 0, sides=True)[0][1:]
+    Card([line], 30).paint(pixels := np.zeros((60, 500, 3), np.uint8), 0, 0)
+    right, left = (len(places_of(SIDE_COLOURS[side], pixels)[0]) for side in SIDES)
+    assert left == pytest.approx(3 * right, rel=0.1)
+
+
+def test_what_cannot_be_drawn_is_refused():
+    with pytest.raises(UsageError, match="landmarks, gaze, sides, mesh; got 'hats'"):
+        Overlay(draw="gaze,hats")
+    with pytest.raises(UsageError, match="does not measure gaze"):
+        Overlay(draw="gaze")(grey(), made_up_faces([]))
 
 
 def test_cards_in_a_group_cover_no_face_and_no_other_card(painted):
@@ -66,7 +124,7 @@ def test_any_size_of_picture_and_face_can_be_drawn(seed):
     rng = np.random.default_rng(seed)
     width, height = (2 ** rng.uniform(0, 10.5, 2)).astype(int)
     places = [(*rng.uniform(-0.3, 1, 2) * (width, height), 2 ** rng.uniform(2, 10)) for _ in range(seed % 4)]
-    pixels = Overlay()(grey(width, height), made_up_faces(places, covered=seed % 2))
+    pixels = Overlay(draw=EXTRAS[: seed % 5])(grey(width, height), made_up_faces(places, covered=seed % 2, more=GAZE))
     assert max(pixels.shape) == (max(width, height) if max(width, height) >= 320 else 640)
 
 

@@ -14,7 +14,7 @@ def test_a_photo_is_drawn_upright_with_the_mesh_on_its_face(tmp_path, command):
     upright, exif = scene((head(0), 40, 60)), Image.Exif()
     exif[0x0112] = 6
     Image.fromarray(np.rot90(upright)).save(tmp_path / "얼굴 1.png", exif=exif)
-    assert command("render", tmp_path / "얼굴 1.png", "-o", tmp_path / "données" / "out.png")[0] == 0
+    assert command("render", tmp_path / "얼굴 1.png", "-o", tmp_path / "données" / "out.png", "--draw", "mesh")[0] == 0
     changed = (np.asarray(Image.open(tmp_path / "données" / "out.png")) != upright).any(axis=2)
     x, y = mien.Analyzer()(upright).points[0].mean(axis=0).astype(int)
     assert changed[y - 5 : y + 5, x - 5 : x + 5].all() and not changed[:50].any()

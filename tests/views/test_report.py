@@ -7,11 +7,10 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from chromium import wait_for
+from browsers import texts, wait_for
 from made_up_results import made_up_table
 from media_files import head
 from PIL import Image
-from selenium.webdriver import ActionChains
 
 import mien
 from mien.batch.job import Job, Outcome
@@ -20,7 +19,7 @@ from mien.pipeline.settings import Settings
 from mien.series.recordings import recordings_in
 from mien.tables.records import describe, record_of, save_record
 from mien.tables.writing import write_table
-from mien.views.packing import ABSENT, HIDDEN, pack
+from mien.views.packing import ABSENT, HIDDEN, columns_packed, pack
 
 MARKUP = "</script><img src=x onerror=alert(1)> $data.mp4"
 
@@ -84,8 +83,9 @@ def test_each_fault_is_flagged(study):
 
 def test_averaged_frames_keep_hidden_and_absent_apart_from_zero():
     (recording,) = recordings_in(made_up_table("a.mp4", "nns" + "ccs" + "..s" + "ssc"))
-    codes = np.frombuffer(gzip.decompress(pack(recording, 12, 4, {}))[-28 * 4 :], np.uint8).reshape(28, 4)
-    assert codes[7 + 8].tolist() == [33, HIDDEN, ABSENT, 90]  # AU12
+    columns = columns_packed(recording.schema)
+    codes = np.frombuffer(gzip.decompress(pack(recording, 12, 4, {}))[-len(columns) * 8 :], "<i2").reshape(-1, 4)
+    assert codes[columns.index("AU12")].tolist() == [33, HIDDEN, ABSENT, 90]
 
 
 def test_faces_are_held_only_when_asked_for(filmed, tmp_path):
@@ -115,12 +115,6 @@ def names_in(browser):
     return [cell.text for cell in browser.find_elements("css selector", "#study tbody td:first-child")]
 
 
-def place_at(browser, share):
-    """Move the pointer to a share of the way along the timelines."""
-    area = browser.find_element("css selector", "#chart .nsewdrag")
-    return ActionChains(browser, duration=0).move_to_element_with_offset(area, (share - 0.5) * area.size["width"], 0)
-
-
 @pytest.mark.browser
 def test_the_study_is_listed_worst_first_and_sorts(study, browser):
     browser.get(study.as_uri())
@@ -146,27 +140,10 @@ def test_the_study_is_listed_worst_first_and_sorts(study, browser):
 
 
 @pytest.mark.browser
-@pytest.mark.parametrize("embed_video", [False, True])
-def test_a_click_on_a_timeline_moves_the_video(filmed, tmp_path, browser, embed_video):
-    page = tmp_path / "pages" / "report.html"
-    mien.report(filmed, page, embed_video=embed_video)
-    if embed_video:
-        (tmp_path / "a #1 100%.mp4").unlink()
+def test_a_link_reaches_a_video_with_any_name_from_another_folder(filmed, tmp_path, browser):
+    mien.report(filmed, page := tmp_path / "pages" / "report.html")
     browser.get(page.as_uri())
-    wait_for(browser, "document.body.dataset.shown && video.readyState >= 2")
-    for share, words in [
-        (0.325, r"AU12 lip corner puller\s0.90"),
-        (0.525, r"AU12 lip corner puller\shidden"),
-        (0.9, "not found"),
-    ]:
-        place_at(browser, share).click().perform()
-        assert wait_for(browser, "!video.seeking && video.currentTime") == pytest.approx(2 * share, abs=0.02)
-        assert re.search(words, browser.find_element("id", "scores").text)
-    browser.find_element("xpath", "//td[.='hidden: mouth']").click()
-    assert wait_for(browser, "video.currentTime") == pytest.approx(0.8)
-    place_at(browser, 0.25).click_and_hold().move_by_offset(30, 0).move_by_offset(100, 0).release().perform()
-    start, end = wait_for(browser, "view.range[0] > 0 && view.range")
-    assert start == pytest.approx(0.5, abs=0.02) and end < 1
+    assert wait_for(browser, "video.videoWidth") == 640
 
 
 @pytest.mark.browser
@@ -175,7 +152,7 @@ def test_a_photo_is_shown_with_its_scores(tmp_path, browser):
     mien.report(mien.analyze(tmp_path / "<b>.png"), tmp_path / "report.html", pictures=True)
     browser.get((tmp_path / "report.html").as_uri())
     assert wait_for(browser, "document.body.dataset.shown && photo.naturalWidth") == 220
-    assert "happiness" in browser.find_element("css selector", "#class-bars .active").text
+    assert "happiness" in texts(browser, ".present .label")
 
 
 @pytest.mark.browser

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from mien.cli import analysis_options as shared
+from mien.cli.render import Draw
 
 
 def live(
@@ -14,7 +15,10 @@ def live(
         Path | None, typer.Option("--output", "-o", metavar="TABLE", help="Record the rows in a new .csv or .parquet.")
     ] = None,
     force: shared.Force = False,
-    browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
+    draw: Draw = None,
+    browser: Annotated[
+        bool, typer.Option(help="Open the page in your browser. Without it, a file waits until you do.")
+    ] = True,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The page's port.", show_default="any free one")] = 0,
     model: shared.Model = "default",
     keep_hidden: shared.KeepHidden = False,
@@ -32,6 +36,7 @@ def live(
         output,
         model,
         force=force,
+        draw=",".join(draw or ()),
         port=port,
         show=webbrowser.open if browser else None,
         keep_hidden=keep_hidden,

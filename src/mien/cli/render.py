@@ -7,6 +7,10 @@ import typer
 
 from mien.cli import analysis_options as shared
 
+Draw = Annotated[
+    list[str] | None, typer.Option(metavar="WHAT", help="Draw on the face too: any of landmarks,gaze,sides,mesh.")
+]
+
 
 def render(
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A photo or a video.")],
@@ -17,6 +21,7 @@ def render(
         ),
     ],
     force: shared.Force = False,
+    draw: Draw = None,
     legend: Annotated[bool, typer.Option(help="Put the key to the colours along the bottom.")] = True,
     max_side: Annotated[int | None, typer.Option(min=320, metavar="PIXELS", help="Shrink larger pictures.")] = None,
     model: shared.Model = "default",
@@ -29,7 +34,7 @@ def render(
     end: shared.End = None,
     fps: shared.Fps = None,
 ) -> None:
-    """Draw each face's mesh, hidden parts and active action units on a photo or a video."""
+    """Draw each face's expression, hidden parts and active action units on a photo or a video."""
     from mien.views.render import render
 
     render(
@@ -37,6 +42,7 @@ def render(
         output,
         model,
         force=force,
+        draw=",".join(draw or ()),
         legend=legend,
         max_side=max_side,
         cropped=cropped,

@@ -20,6 +20,9 @@ _EXPRESSIONS = {
     "fear": "#38187c",
 }
 _SPARE = ("#b4f0c0", "#661100", "#999933", "#8c8cff", "#ffd8e8")
+# Of middling lightness, to show on a white page and on a dark picture.
+_PEOPLE = ("#3d9be9", "#e69f00", "#00a878", "#d873b0", "#9a86f0", "#a8a020")
+SIDE_COLOURS = {"right": "#f0762b", "left": "#b066f0"}
 
 
 def class_colours(classes: Sequence[str]) -> list[str]:
@@ -43,3 +46,8 @@ def lep_colours(leps: Array, classes: Sequence[str]) -> tuple[Array, Array]:
     return as_rgb(class_colours(classes))[leps.argmax(axis=-1)], ((leps.max(axis=-1) - chance) / (1 - chance)).clip(
         0, 1
     )
+
+
+def person_colour(id_: int) -> str:
+    """The same in every picture and page. Past six ids, these repeat."""
+    return _PEOPLE[id_ % len(_PEOPLE)]

@@ -63,6 +63,25 @@ def paint_lep_map(pixels: Array, points: Array, leps: Array, classes: Sequence[s
     under[:] = cv2.add(cv2.multiply(under, clear, scale=1 / 255), cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB))
 
 
+def paint_hatching(pixels: Array, points: Array, hidden: Array) -> None:
+    """Thin stripes over the hidden triangles, between which whatever hides them can be seen."""
+    if not hidden.any():
+        return
+    low = np.maximum(np.floor(points.min(axis=0)).astype(int), 0)
+    if (under := _part(pixels, *low.tolist(), *(points.max(axis=0) + 1 - low).tolist())).size:
+        corners = np.rint((points - low) * 2**_FRACTION_BITS).astype(np.int32)[TRIANGLES[hidden]]
+        striped, spacing = under.copy(), max(float(np.ptp(points, axis=0).max()) / 14, 6)
+        _stripe(striped[:, 1:], spacing, (60, 60, 60))
+        _stripe(striped, spacing, (225, 225, 225))
+        cv2.copyTo(cv2.addWeighted(striped, 0.5, under, 0.5, 0), _inside(under.shape, corners), under)
+
+
+def paint_lines(pixels: Array, lines: Array, colour: str, thickness: int) -> None:
+    """`lines` is (n_lines, n_corners, 2)."""
+    corners = list(np.rint(lines * 2**_FRACTION_BITS).astype(np.int32))
+    cv2.polylines(pixels, corners, False, tuple(bytes.fromhex(colour[1:])), thickness, cv2.LINE_AA, _FRACTION_BITS)
+
+
 def _even_out(pixels: Array, inside: Array) -> None:
     """Make skin a light grey. On its own colour a blue tint would look grey, and on dark skin a tint hides detail."""
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
@@ -71,12 +90,16 @@ def _even_out(pixels: Array, inside: Array) -> None:
 
 
 def _hatch(layer: Array, corners: Array, spacing: float) -> None:
-    inside = np.zeros(layer.shape[:2], np.uint8)
-    for triangle in corners:
-        cv2.fillConvexPoly(inside, triangle, 1, cv2.LINE_8, _FRACTION_BITS)
     striped = layer.copy()
     _stripe(striped, spacing, (170, 170, 170, 230))
-    cv2.copyTo(striped, inside, layer)
+    cv2.copyTo(striped, _inside(layer.shape, corners), layer)
+
+
+def _inside(shape: tuple[int, ...], triangles: Array) -> Array:
+    inside = np.zeros(shape[:2], np.uint8)
+    for triangle in triangles:
+        cv2.fillConvexPoly(inside, triangle, 1, cv2.LINE_8, _FRACTION_BITS)
+    return inside
 
 
 def _stripe(pixels: Array, spacing: float, colour: tuple[int, ...]) -> None:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import math
 import threading
 import time
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -18,6 +19,9 @@ from mien.media.video import Video
 
 T = TypeVar("T")
 _CAMERA_SIZE = (1280, 720)
+# Some cameras fail their first reads.
+_WAKING_SECONDS = 5.0
+_WAIT_SECONDS, _RELEASE_SECONDS = 0.1, 1.0
 
 
 class Newest(Generic[T]):
@@ -39,43 +43,53 @@ class Newest(Generic[T]):
             self.is_closed = True
             self._changed.notify_all()
 
-    def after(self, count: int) -> tuple[int, T] | None:
-        """Wait for a value later than the `count`th, and give its count too. None when no more will come."""
+    def after(self, count: int, seconds: float) -> tuple[int, T] | None:
+        """A value later than the `count`th, with its own count. None if none comes in time, or none will."""
         with self._changed:
-            self._changed.wait_for(lambda: self._count > count or self.is_closed)
+            self._changed.wait_for(lambda: self._count > count or self.is_closed, seconds)
             return (self._count, self._value) if self._count > count and self._value is not None else None
 
 
 class LiveFrames:
-    """Takes frames in a thread of its own once it is iterated. The source's error comes after its last frame."""
+    """Takes frames in a thread of its own once it is iterated. The source's error comes after its last frame.
 
-    def __init__(self, frames: Iterable[Frame]) -> None:
+    The source gives each frame with when it happened. That and every other moment here is by `time.perf_counter()`.
+    """
+
+    def __init__(self, frames: Iterable[tuple[Frame, float]]) -> None:
         self._frames = frames
         self._newest: Newest[tuple[Frame, float]] = Newest()
         self._error: Exception | None = None
         self._thread = threading.Thread(target=self._take, daemon=True)
-        self.arrived_at = 0.0  # when the frame last given came in, by `time.time()`
+        self.happened_at = 0.0  # of the frame last given
+        self.heard_at: float | None = None  # when the source last gave a frame
 
     def __iter__(self) -> Iterator[Frame]:
         self._thread.start()
-        count = 0
-        while newest := self._newest.after(count):
-            count, (frame, self.arrived_at) = newest
-            yield frame
+        count, is_closed = 0, False
+        while not is_closed:
+            is_closed = self._newest.is_closed
+            # In steps, since Ctrl-C cannot interrupt a wait on Windows.
+            if newest := self._newest.after(count, _WAIT_SECONDS):
+                count, (frame, self.happened_at) = newest
+                yield frame
         if self._error is not None:
             raise self._error
 
-    def close(self) -> None:
+    def close(self, seconds: float | None = None) -> bool:
+        """Whether the source was let go of within `seconds`."""
         self._newest.close()
         if self._thread.is_alive():
-            self._thread.join()
+            self._thread.join(seconds)
+        return not self._thread.is_alive()
 
     def _take(self) -> None:
         try:
-            for frame in self._frames:
+            for taken in self._frames:
                 if self._newest.is_closed:
                     break
-                self._newest.put((frame, time.time()))
+                self.heard_at = time.perf_counter()
+                self._newest.put(taken)
         except Exception as error:
             self._error = error
         finally:
@@ -88,6 +102,7 @@ def open_camera(number: int) -> Generator[LiveFrames]:
     level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     camera = cv2.VideoCapture(number)
     cv2.utils.logging.setLogLevel(level)
+    frames = LiveFrames(_captured(camera, number))
     try:
         if not camera.isOpened():
             remedy = "connect one, allow this program to use it, or give a video file"
@@ -96,10 +111,11 @@ def open_camera(number: int) -> Generator[LiveFrames]:
         camera.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
         camera.set(cv2.CAP_PROP_FRAME_WIDTH, _CAMERA_SIZE[0])
         camera.set(cv2.CAP_PROP_FRAME_HEIGHT, _CAMERA_SIZE[1])
-        with closing(LiveFrames(_captured(camera, number))) as frames:
-            yield frames
+        yield frames
     finally:
-        camera.release()
+        # A stalled camera may never finish its read, and releasing it during one can crash its driver.
+        if frames.close(_RELEASE_SECONDS):
+            camera.release()
 
 
 @contextmanager
@@ -107,28 +123,37 @@ def open_player(path: Path) -> Generator[LiveFrames]:
     """Frames keep the file's numbers and times."""
     with Video(path, threads=0) as video:
         stop = threading.Event()
-        with closing(LiveFrames(_paced(video.frames(), stop))) as frames:
-            try:
-                yield frames
-            finally:
-                stop.set()
+        frames = LiveFrames(_paced(video, stop))
+        try:
+            yield frames
+        finally:
+            stop.set()
+            frames.close()
 
 
-def _captured(camera: cv2.VideoCapture, camera_number: int) -> Iterator[Frame]:
-    first = None
+def _captured(camera: cv2.VideoCapture, camera_number: int) -> Iterator[tuple[Frame, float]]:
+    first, awake_by = None, time.perf_counter() + _WAKING_SECONDS
     for number in itertools.count():
         is_read, pixels = camera.read()
+        while not is_read and first is None and time.perf_counter() < awake_by:
+            time.sleep(_WAIT_SECONDS)
+            is_read, pixels = camera.read()
         if not is_read:
             raise InputError(f"camera {camera_number}: gives no picture; is it unplugged, or in use?")
         now = time.perf_counter()
         first = now if first is None else first
-        yield Frame(number, now - first, ArrayPicture(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)))
+        yield Frame(number, now - first, ArrayPicture(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))), now
 
 
-def _paced(frames: Iterable[Frame], stop: threading.Event) -> Iterator[Frame]:
+def _paced(video: Video, stop: threading.Event) -> Iterator[tuple[Frame, float]]:
+    """A frame happens when a player would show it, however much later it is decoded."""
     origin = None
-    for frame in frames:
+
+    def due() -> float:
+        return -math.inf if origin is None else time.perf_counter() - origin
+
+    for frame in video.frames(due=due):
         origin = time.perf_counter() - frame.time if origin is None else origin
-        if stop.wait(origin + frame.time - time.perf_counter()):
+        if stop.wait(frame.time - due()):
             return
-        yield frame
+        yield frame, origin + frame.time

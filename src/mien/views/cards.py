@@ -1,20 +1,25 @@
 """The card beside a face: who it is, the expression, what is hidden, and the active action units."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from mien.arrays import Array
-from mien.drawing.colours import HIDDEN, class_colours
-from mien.drawing.labels import ACTIVE_FROM, parts_label, unit_label
-from mien.drawing.raster import WHITE, darken, line_height, paint_box, paint_text, text_width
-from mien.facs import ACTION_UNITS
+from mien.drawing.colours import HIDDEN, SIDE_COLOURS, class_colours
+from mien.drawing.labels import parts_label, unit_label
+from mien.drawing.raster import WHITE, darken, line_height, paint_box, paint_lep_map, paint_text, text_width
+from mien.facs import ACTION_UNITS, SIDES
+from mien.geometry.mesh import MEAN_POINTS
 from mien.results.faces import Faces
-from mien.results.schema import HIDDEN_BELOW
+from mien.results.schema import HIDDEN_BELOW, POSE, PRESENT_FROM
+from mien.views.lanes import shown_decimals, words_for
 
 MUTED, _TRACK = "#9aa0a8", "#3d4148"
 _BAR_WIDTH = 2.2  # in text sizes
+_MAP_LINES, _LETTERS_IN_A_LINE = 4, 30
+_MAP_POINTS = (MEAN_POINTS - MEAN_POINTS.min(axis=0)) / np.ptp(MEAN_POINTS, axis=0).max()
 
 
 class Line(NamedTuple):
@@ -23,12 +28,14 @@ class Line(NamedTuple):
     bar: float | None = None  # 0 to 1, or NaN for hidden
     is_title: bool = False
     colour: str = WHITE
+    sides: tuple[float, ...] = ()  # the right's and the left's, which split the bar
+    picture: Callable[[Array], None] | None = None  # paints a square that reaches over the next lines
 
 
 class Card:
-    def __init__(self, lines: list[Line], size: int) -> None:
-        """`size` is the text's, in pixels."""
-        self.lines, self._size = lines, size
+    def __init__(self, lines: list[Line], size: int, edge: str | None = None) -> None:
+        """`size` is the text's, in pixels. `edge` is the colour of a stripe down its side."""
+        self.lines, self._size, self._edge = lines, size, edge
         self._padding = round(size * (0.55 if len(lines) > 1 else 0.25))
         widest = max(self._indent(line) + text_width(line.text, size, line.is_title) for line in lines)
         # In steps, so that a card in a video does not shiver as its figures change.
@@ -38,16 +45,16 @@ class Card:
     def paint(self, pixels: Array, x: float, y: float) -> None:
         size = self._size
         darken(pixels, x, y, self.width, self.height)
+        if self._edge:
+            paint_box(pixels, x, y, max(size // 6, 2), self.height, self._edge)
         x, y = round(x) + self._padding, round(y) + self._padding
         for line in self.lines:
             if line.swatch is not None:
                 paint_swatch(pixels, x, y, size, line.swatch)
-            if line.bar is not None and math.isnan(line.bar):
-                paint_text(pixels, "hidden", x, y + 0.25 * size, round(0.68 * size), MUTED)
-            elif line.bar is not None:
-                top, height = y + round(0.5 * size), round(0.4 * size)
-                paint_box(pixels, x, top, _BAR_WIDTH * size, height, _TRACK)
-                paint_box(pixels, x, top, _BAR_WIDTH * size * line.bar, height, line.colour)
+            if line.bar is not None:
+                _paint_bars(pixels, line, line.bar, x, y, size)
+            if line.picture and (square := pixels[y:, x:][: (side := _MAP_LINES * line_height(size) - 2), :side]).size:
+                line.picture(square)
             paint_text(pixels, line.text, x + self._indent(line), y, size, line.colour, line.is_title)
             y += line_height(size)
 
@@ -62,29 +69,74 @@ def paint_swatch(pixels: Array, x: int, y: int, size: int, colour: str) -> None:
     paint_box(pixels, x + 1, top + 1, side - 2, side - 2, colour)
 
 
-def active_units(faces: Faces, row: int) -> dict[str, float]:
-    """In FACS order, which holds still from frame to frame where an order by score would not."""
-    scores = zip(faces.units, faces.au_probability[row].tolist(), strict=True)
-    return {unit: score for unit, score in scores if score >= ACTIVE_FROM}
+def _paint_bars(pixels: Array, line: Line, score: float, x: int, y: int, size: int) -> None:
+    if math.isnan(score):
+        paint_text(pixels, "hidden", x, y + 0.25 * size, round(0.68 * size), MUTED)
+        return
+    bars = list(zip(line.sides, SIDE_COLOURS.values(), strict=False)) or [(score, line.colour)]
+    height = round(0.4 * size)
+    for place, (share, colour) in enumerate(bars):
+        top = y + round(0.7 * size + (place - len(bars) / 2) * height)
+        paint_box(pixels, x, top, _BAR_WIDTH * size, height, HIDDEN if math.isnan(share) else _TRACK)
+        paint_box(pixels, x, top, _BAR_WIDTH * size * np.nan_to_num(share), height, colour)
 
 
-def card_lines(faces: Faces, row: int) -> list[list[Line]]:
+def unit_scores(faces: Faces, row: int) -> dict[str, float]:
+    """Those that the model measures. The schema's order holds still from frame to frame, as one by score would not."""
+    scores = zip(faces.units, faces.au_probability[row].tolist(), faces.au_confidence[row], strict=True)
+    return {unit: score for unit, score, confidence in scores if confidence >= 0}
+
+
+def map_lines(faces: Faces, row: int) -> list[Line]:
+    """Each triangle's own expression, on the mean shape."""
+
+    def paint(square: Array) -> None:
+        square[:] = 190
+        points = (0.06 + 0.88 * _MAP_POINTS) * max(square.shape)
+        paint_lep_map(square, points, faces.leps[row], faces.classes, faces.hidden_triangles[row])
+
+    return [Line("", picture=paint), *[Line("")] * (_MAP_LINES - 1)]
+
+
+def level_lines(faces: Faces, row: int) -> list[Line]:
+    """Several to a line. Where a line breaks depends on the names alone, so that figures keep their places."""
+    lines: list[list[str]] = [[]]
+    room = _LETTERS_IN_A_LINE
+    # The head's pose can be seen in the picture.
+    for level in (level for level in faces.schema.of_kind("level") if level not in POSE):
+        if (room := room - len(level.name) - 6) < 0:
+            lines, room = [*lines, []], _LETTERS_IN_A_LINE - len(level.name) - 6
+        value = float(faces[level.name][row])
+        lines[-1].append(
+            f"{words_for(level.name)} {'?' if math.isnan(value) else f'{value:z.{shown_decimals(level)}f}'}"
+        )
+    return [Line(", ".join(line), colour=MUTED) for line in lines if line]
+
+
+def card_lines(faces: Faces, row: int, *, sides: bool = False) -> list[list[Line]]:
     """What a face's card can say, from everything down to the id alone, for where there is less room."""
     id_, scores = faces.ids[row], faces.probabilities[row]
-    if np.isnan(scores[0]):
+    if (top := faces.top_classes[row]) < 0:
         name, share, colour = "too little seen", "", HIDDEN
     else:
-        top = scores.argmax()
         name, share, colour = faces.classes[top], f" {scores[top]:.0%}", class_colours(faces.classes)[top]
     title = Line(f"#{id_} {name}{share}", colour, is_title=True)
     parts = parts_label((faces.part_confidence[row] < HIDDEN_BELOW).tolist())
     hidden = [Line(f"hidden: {parts}", HIDDEN)] if parts else []
     if parts:
         hidden.append(Line(f"{faces.expression_confidence[row]:.0%} of the evidence in view", colour=MUTED))
-    active = active_units(faces, row)
-    named = [Line(unit_label(unit), bar=score) for unit, score in active.items()]
-    if unscored := int(np.isnan(faces.au_probability[row]).sum()):
-        hidden.append(Line(f"{unscored} of {len(faces.units)} AUs not scored", colour=MUTED))
+    units = unit_scores(faces, row)
+    active = {unit: score for unit, score in units.items() if score >= PRESENT_FROM}
+    named = [
+        Line(unit_label(unit), bar=score, sides=_sides(faces, row, unit) * sides) for unit, score in active.items()
+    ]
+    if unscored := sum(map(math.isnan, units.values())):
+        hidden.append(Line(f"{unscored} of {len(units)} AUs not scored", colour=MUTED))
     plain = [Line(ACTION_UNITS.get(unit, unit)) for unit in active]
     short = title._replace(text=f"#{id_} {name}")
     return [[title, *named, *hidden], [short, *plain, *hidden[:1]], [short], [Line(f"#{id_}", is_title=True)]]
+
+
+def _sides(faces: Faces, row: int, unit: str) -> tuple[float, ...]:
+    output = faces.schema.by_name[unit]
+    return tuple(float(faces[output.roles[f"_{side}"]][row]) for side in SIDES if output.sided)

@@ -1,12 +1,17 @@
-"""What needs a look first in a recording."""
+"""What needs a look first in a recording, and where."""
 
-from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from mien.arrays import Array
+from mien.facs import ACTION_UNITS
+from mien.geometry.anatomy import unit_relevance
+from mien.geometry.landmarks import PARTS
+from mien.geometry.mesh import TRIANGLES
 from mien.results.schema import HIDDEN_BELOW
-from mien.series.recordings import Track
+from mien.series.recordings import Person, Recording, runs
 
 # A recording is flagged from this share of its frames, and under this width of face.
 FLAGGED_SHARE = 0.05
@@ -26,36 +31,85 @@ class Checks(NamedTuple):
     mouth: float | None = None  # the share of the person's frames in which it was hidden
     eyes: float | None = None
     width: float | None = None  # the median, in pixels
+    opening_face: int | None = None  # who has the worst trouble or, with none, who is seen most
+    opening_time: float | None = None  # where the longest stretch of that trouble begins
 
 
-def frames_with(track: Track) -> int:
-    return int((track.rows >= 0).sum())
+class _Trouble(NamedTuple):
+    amount: float  # 0 to 1
+    person: Person
+    slots: Array  # (n,) bool, over the whole recording
 
 
-def check(tracks: Sequence[Track], frames: int, problem: str | None) -> Checks:
+def frames_with(person: Person) -> int:
+    return int((person.rows >= 0).sum())
+
+
+def measured_units(person: Person) -> list[str]:
+    """A model leaves the units that it cannot measure without even a confidence."""
+    return [unit for unit in person.units if not np.isnan(np.fmax(person[unit], person[f"{unit}_confidence"])).all()]
+
+
+def first_slot(recording: Recording, person: Person) -> int:
+    """Where a person's own slots begin among the recording's."""
+    slot = int(np.searchsorted(recording.edges, person.start[0])) if len(recording.frames) else 0
+    return min(slot, max(len(recording.frames) - len(person.rows), 0))
+
+
+def check(recording: Recording, frames: int, problem: str | None) -> Checks:
     """`frames` counts those in the table, and `problem` is what was wrong with the file."""
     if not frames:
         return Checks([("unreadable", True)], _UNREADABLE)
     flags, concern = ([("cut short or damaged", True)], float(_CUT_SHORT)) if problem else ([], 0.0)
-    if not tracks:
+    if not recording.people:
         return Checks([*flags, ("no face", True)], concern + _NO_FACE, lost=1.0)
-    most = max(map(frames_with, tracks))
-    people = [track for track in tracks if frames_with(track) >= _PASSER_BY_SHARE * most]
-    shares = {
-        "face lost": 1 - min(map(frames_with, people)) / frames,
-        "mouth hidden": max(_hidden_share(track, "mouth") for track in people),
-        "eyes hidden": max(_hidden_share(track, "right_eye", "left_eye") for track in people),
+    main = max(recording.people, key=frames_with)
+    people = [person for person in recording.people if frames_with(person) >= _PASSER_BY_SHARE * frames_with(main)]
+    each = [_troubles(recording, person, frames) for person in people]
+    worst = {name: max((troubles[name] for troubles in each), key=lambda one: one.amount) for name in each[0]}
+    flagged = {name: trouble for name, trouble in worst.items() if round(trouble.amount, 6) >= FLAGGED_SHARE}
+    opening = max(flagged.values(), key=lambda one: one.amount, default=_Trouble(0, main, np.zeros(0, bool)))
+    start, _ = max(runs(opening.slots), key=lambda run: run[1] - run[0], default=(0, 0))
+    return Checks(
+        flags + [(name, False) for name in flagged],
+        concern + sum(trouble.amount for trouble in flagged.values()),
+        lost=worst["face lost"].amount,
+        mouth=worst["mouth hidden"].amount,
+        eyes=worst["eyes hidden"].amount,
+        width=min(filter(None, map(_width, people)), default=None),
+        opening_face=opening.person.face,
+        opening_time=float(recording.edges[start]) if len(recording.frames) else None,
+    )
+
+
+def _troubles(recording: Recording, person: Person, frames: int) -> dict[str, _Trouble]:
+    def placed(own: Array) -> Array:
+        before = first_slot(recording, person)
+        return np.pad(own, (before, max(len(recording.frames) - before - len(own), 0)))
+
+    found, width = person.rows >= 0, _width(person) or SMALL_FACE_PIXELS
+    mouth, eyes = is_hidden(person, "mouth"), is_hidden(person, "right_eye", "left_eye")
+    smallness = 1 - width / SMALL_FACE_PIXELS / 2 if width < SMALL_FACE_PIXELS else 0
+    return {
+        "face lost": _Trouble(1 - frames_with(person) / frames, person, ~placed(found) & (recording.frames >= 0)),
+        "mouth hidden": _Trouble(float(mouth[found].mean()), person, placed(mouth)),
+        "eyes hidden": _Trouble(float(eyes[found].mean()), person, placed(eyes)),
+        "face too small": _Trouble(smallness, person, placed(found)),
     }
-    widths = [np.median(known) for track in people if len(known := track["box_width"][track["box_width"] >= 0])]
-    width = float(min(widths)) if widths else None
-    concerns = {name: share for name, share in shares.items() if round(share, 6) >= FLAGGED_SHARE}
-    if width is not None and width < SMALL_FACE_PIXELS:
-        concerns["face too small"] = 1 - width / SMALL_FACE_PIXELS / 2
-    flags += [(name, False) for name in concerns]
-    lost, mouth, eyes = shares.values()
-    return Checks(flags, concern + sum(concerns.values()), lost, mouth, eyes, width)
 
 
-def _hidden_share(track: Track, *parts: str) -> float:
-    hidden = np.any([track[f"confidence_{part}"] < HIDDEN_BELOW for part in parts], axis=0)
-    return float(hidden.sum() / frames_with(track))
+def _width(person: Person) -> float | None:
+    widths = person["box_width"]
+    return float(np.median(widths[widths >= 0])) if (widths >= 0).any() else None
+
+
+def is_hidden(person: Person, *parts: str) -> Array:
+    """Some models lose a part's action units sooner than the part, and the figure must not understate that loss."""
+    columns = [*(f"confidence_{part}" for part in parts), *(f"{unit}_confidence" for unit in _units_within(parts))]
+    return np.asarray(np.any([person[column] < HIDDEN_BELOW for column in columns], axis=0))
+
+
+@cache
+def _units_within(parts: tuple[str, ...]) -> list[str]:
+    outside = ~np.isin(TRIANGLES, np.concatenate([PARTS[part] for part in parts])).all(axis=1)
+    return [unit for unit in ACTION_UNITS if not unit_relevance([unit])[0, outside].any()]

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from mien.arrays import Array
-from mien.drawing.labels import ACTIVE_FROM, unit_label
-from mien.drawing.raster import WHITE, line_height, paint_text, scaled, text_width
+from mien.drawing.labels import unit_label
+from mien.drawing.raster import WHITE, line_height, paint_lep_map, paint_text, scaled, text_width
 from mien.results.faces import Faces
-from mien.views.cards import MUTED, Card, Line, card_lines
-from mien.views.overlay import moved, paint_legend, paint_meshes
+from mien.results.schema import PRESENT_FROM
+from mien.views.cards import MUTED, Card, Line, card_lines, unit_scores
+from mien.views.overlay import moved, paint_legend
 
 _TEXT_PIXELS = 21
 _PORTRAIT_SIZE = np.array([510, 650])
@@ -45,7 +46,8 @@ def _panel(caption: str, pixels: Array, faces: Faces, window: tuple[int, int, in
     left, top, width, height = window
     scale = min(_PORTRAIT_SIZE / (width, height))
     portrait = scaled(pixels[top : top + height, left : left + width], scale)
-    paint_meshes(portrait, moved(faces, scale, left, top))
+    for points, leps, hidden in zip(faces.points, faces.leps, faces.hidden_triangles, strict=True):
+        paint_lep_map(portrait, moved(points, scale, left, top), leps, faces.classes, hidden)
     Card([Line(caption, is_title=True)], _TEXT_PIXELS).paint(portrait, 0, 0)
     panel = np.full((_PORTRAIT_SIZE[1], _PORTRAIT_SIZE[0] + _LIST_PIXELS, 3), _GROUND, np.uint8)
     panel[: portrait.shape[0], : portrait.shape[1]] = portrait
@@ -59,8 +61,8 @@ def _lines(faces: Faces) -> list[Line]:
     title, *details = card_lines(faces, 0)[0]
     hidden = [line for line in details if line.bar is None][:2]
     seen = [*(hidden or [Line("all in view", colour=MUTED)]), Line("")][:2]
-    scores = zip(faces.units, faces.au_probability[0].tolist(), strict=True)
+    scores = unit_scores(faces, 0).items()
     units = [
-        Line(unit_label(unit), bar=score, colour=WHITE if score >= ACTIVE_FROM else MUTED) for unit, score in scores
+        Line(unit_label(unit), bar=score, colour=WHITE if score >= PRESENT_FROM else MUTED) for unit, score in scores
     ]
     return [title._replace(text=title.text.partition(" ")[2]), *seen, Line(""), *units]

@@ -1,5 +1,6 @@
-"""The pictures that a report holds when it is asked to: each person's face, and a small copy of the recording."""
+"""What a report takes from a recording: facts to play it by and, if asked, each person's face or a small copy."""
 
+import math
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,29 +12,50 @@ from mien.arrays import Array
 from mien.drawing.raster import data_url, jpeg, scaled
 from mien.errors import InputError
 from mien.geometry.similarity import Similarity
+from mien.media.clock import Clock
+from mien.media.container import open_container
 from mien.media.images import read_image
 from mien.media.kinds import is_image
 from mien.media.picture import Picture
 from mien.media.video import Video
 from mien.media.video_writer import write_video
-from mien.series.recordings import Track
-from mien.tables.layout import BOX_COLUMNS
+from mien.results.schema import BOX
+from mien.series.recordings import Person
 
 _PORTRAIT_PIXELS, _PORTRAIT_SPAN = 96, 1.4
 _COPY_PIXELS, _COPY_QUALITY = 480, 30
 
 
-def portraits(path: Path, tracks: list[Track]) -> dict[int, str]:
+def portraits(path: Path, people: list[Person]) -> dict[int, str]:
     """A data URL for each person, from a frame in which much of the face was seen."""
     pictures, photo = {}, read_image(path) if is_image(path) else None
-    for track in tracks:
-        slot = int(np.nan_to_num(track["expression_confidence"].round(1), nan=-1).argmax())
-        x, y, width, height = (track[name][slot] for name in BOX_COLUMNS)
-        if width > 0 and (picture := photo or _frame_at(path, track.start[slot])):
+    for person in people:
+        slot = int(np.nan_to_num(person["expression_confidence"].round(1), nan=-1).argmax())
+        x, y, width, height = (person[name][slot] for name in BOX.members)
+        if width > 0 and (picture := photo or _frame_at(path, person.start[slot])):
             scale = _PORTRAIT_PIXELS / (_PORTRAIT_SPAN * max(width, height))
             shift = complex(_PORTRAIT_PIXELS, _PORTRAIT_PIXELS) / 2 - scale * complex(x + width / 2, y + 0.4 * height)
-            pictures[track.face] = data_url(picture.sample_rgb(Similarity(scale, shift), _PORTRAIT_PIXELS))
+            pictures[person.face] = data_url(picture.sample_rgb(Similarity(scale, shift), _PORTRAIT_PIXELS))
     return pictures
+
+
+def size_of(path: Path) -> tuple[int, int] | None:
+    """The width and height in which a table's boxes are given."""
+    picture = read_image(path) if is_image(path) else _frame_at(path, -math.inf)
+    return picture and (picture.width, picture.height)
+
+
+def stored_starts(path: Path) -> dict[str, float] | None:
+    """A video's own timestamps at mien's time 0, and where its first track starts. Browsers play it by those."""
+    with suppress(InputError), open_container(path) as container:
+        clock = Clock(container)
+        starts = [
+            track.start_time * track.time_base
+            for track in (clock.picture, clock.sound)
+            if track and track.start_time is not None
+        ]
+        return {"zero": clock.origin, "first": max(float(min(starts, default=0)), 0)}
+    return None
 
 
 def small_copy(path: Path, end: float) -> tuple[str, bytes]:

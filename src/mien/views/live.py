@@ -4,25 +4,28 @@ import math
 import os
 import re
 import threading
+import time
 import webbrowser
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, suppress
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mien.arrays import Array
 from mien.batch.job import Outcome
-from mien.drawing.colours import class_colours
-from mien.drawing.labels import PART_LABELS, unit_label
+from mien.drawing.colours import person_colour
 from mien.drawing.raster import jpeg
 from mien.errors import UsageError
+from mien.faces.people import FORGET_AFTER_SECONDS
 from mien.media.kinds import is_image
 from mien.media.live import LiveFrames, open_camera, open_player
+from mien.media.picture import ArrayPicture
 from mien.pipeline.analyzer import Analyzer
 from mien.results.faces import Faces
-from mien.results.schema import HIDDEN_BELOW
+from mien.results.schema import HIDDEN_BELOW, PART_COLUMNS, Schema
+from mien.views.cards import unit_scores
+from mien.views.lanes import lanes_as_json, lanes_of
 from mien.views.live_server import LiveServer
 from mien.views.overlay import Overlay
 from mien.views.page import build_page
@@ -31,8 +34,10 @@ from mien.wording import as_text, say
 
 _CAMERA = re.compile(r"(?:/dev/video)?(\d{1,3})")
 _SHOWN_PIXELS = 1280
-# A file waits this long for the page, so that its start is not missed.
-_BROWSER_SECONDS = 10.0
+# A file waits this long for a browser to open the page, so that its start is not missed.
+_BROWSER_SECONDS = 5.0
+# A camera that gives nothing for this long has stalled. A file may hold one frame for as long as it likes.
+_STALL_SECONDS = 1.0
 
 
 def live(
@@ -41,37 +46,73 @@ def live(
     model: str | os.PathLike[str] = "default",
     *,
     force: bool = False,
+    draw: str | Iterable[str] = (),
     port: int = 0,
     show: Callable[[str], object] | None = webbrowser.open,
     **settings: Any,
 ) -> None:
     """Watch a camera, given by its number, or a video file, until it ends or Ctrl-C is pressed.
 
-    `output` is a table that gets the rows of the frames that were analysed. `show` is given the page's address.
+    `output` is a table that gets the rows of the frames that were analysed. `show` is given the page's address; without
+    it, a file waits until the page is opened. `draw` is as for `render`.
     """
-    camera = _CAMERA.fullmatch(str(source))
-    path = None if camera else Path(str(source))
-    outcome = (
-        Outcome(f"camera {camera[1]}") if camera else Outcome(as_text(str(source)), str(Path(str(source)).absolute()))
-    )
-    table = None if output is None else live_output(output, [model, *([path] if path else [])], force=force)
+    camera, path = _CAMERA.fullmatch(str(source)), Path(str(source))
+    outcome = Outcome(f"camera {camera[1]}") if camera else Outcome(as_text(str(source)), str(path.absolute()))
+    table = None if output is None else live_output(output, [model, path], force=force)
+    overlay = Overlay(draw=draw, max_side=_SHOWN_PIXELS)
     with ExitStack() as stack:
-        frames = stack.enter_context(open_camera(int(camera[1])) if camera else _open_file(Path(str(source))))
-        analyzer, overlay = Analyzer(model, **settings), Overlay(max_side=_SHOWN_PIXELS)
-        server = stack.enter_context(LiveServer(_page(outcome.source, analyzer), port))
-        recorder = table and stack.enter_context(Recorder(table, analyzer, outcome, force=force))
-        say(f"showing {outcome.source} at {server.url} (Ctrl-C stops)")
-        with suppress(KeyboardInterrupt):
-            analyzer(np.zeros((256, 256, 3), np.uint8))  # the first call is slow
-            if show is not None:
-                # Some browsers do not return until they are closed.
-                threading.Thread(target=show, args=(server.url,), daemon=True).start()
-                server.watched.wait(0 if camera else _BROWSER_SECONDS)
-            for result in analyzer.follow(frames, outcome.source):
-                scores = {"time": result.time, "arrived": frames.arrived_at, "faces": _scores(result.faces)}
-                server.frames.put((jpeg(overlay(result.picture, result.faces)), scores))
-                if recorder:
-                    recorder.add(result)
+        frames = stack.enter_context(open_camera(int(camera[1])) if camera else _open_file(path))
+        analyzer, state = Analyzer(model, **settings), _State(frames, is_camera=bool(camera))
+        blank = ArrayPicture(np.zeros((256, 256, 3), np.uint8))
+        overlay(blank, analyzer(blank))  # the first call is slow
+        server = stack.enter_context(LiveServer(_page(outcome.source, analyzer.schema), port, state.status))
+        stack.enter_context(state)
+        if table:
+            state.recorder = stack.enter_context(Recorder(table, analyzer, outcome, force=force))
+        waiting = "; it plays once you open that" * (show is None and not camera)
+        say(f"showing {outcome.source} at {server.url} (Ctrl-C stops){waiting}")
+        if show is not None:
+            # Some browsers do not return until they are closed.
+            threading.Thread(target=show, args=(server.url,), daemon=True).start()
+        if not camera:
+            _wait_for(server.watched, math.inf if show is None else _BROWSER_SECONDS)
+        columns = [analyzer.schema.places[lane.column] for lane in lanes_of(analyzer.schema)]
+        for result in analyzer.follow(frames, outcome.source):
+            scores = {"time": result.time, "happened": frames.happened_at, "faces": _scores(result.faces, columns)}
+            server.frames.put((jpeg(overlay(result.picture, result.faces)), scores))
+            if state.recorder:
+                state.recorder.add(result)
+
+
+class _State:
+    """What the page is told. As a context manager it learns how the view ended, and takes Ctrl-C for a proper end."""
+
+    def __init__(self, frames: LiveFrames, *, is_camera: bool) -> None:
+        self._frames, self._is_camera = frames, is_camera
+        self._ending: tuple[str, str] | None = None
+        self.recorder: Recorder | None = None
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        if is_stopped := isinstance(error, KeyboardInterrupt):
+            self._ending = "ended", "Stopped"
+        else:
+            self._ending = ("failed", f"Stopped. {as_text(str(error))}") if error else ("ended", "The video has ended")
+        return is_stopped
+
+    def status(self) -> dict[str, Any]:
+        state, words = self._ending or self._going()
+        recording = self.recorder and {"name": as_text(self.recorder.path.name), "frames": self.recorder.saved.frames}
+        return {"state": state, "words": words, "recording": recording}
+
+    def _going(self) -> tuple[str, str]:
+        if self._frames.heard_at is None:
+            return "starting", "Waiting for the first picture"
+        if self._is_camera and (silence := time.perf_counter() - self._frames.heard_at) > _STALL_SECONDS:
+            return "stalled", f"The camera has stalled: no picture for {silence:.0f} s"
+        return "live", "Live" if self._is_camera else "Playing"
 
 
 def _open_file(path: Path) -> AbstractContextManager[LiveFrames]:
@@ -80,29 +121,32 @@ def _open_file(path: Path) -> AbstractContextManager[LiveFrames]:
     return open_player(path)
 
 
-def _page(source: str, analyzer: Analyzer) -> str:
-    classes, units = analyzer.layout.classes, list(map(unit_label, analyzer.layout.units))
-    data = {
-        "source": source,
-        "classes": classes,
-        "colours": class_colours(classes),
-        "units": units,
-        "parts": PART_LABELS,
-    }
-    return build_page("live", ("live",), data)
+def _wait_for(event: threading.Event, seconds: float) -> None:
+    """In steps, since Ctrl-C cannot interrupt a wait on Windows."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline and not event.wait(0.1):
+        pass
 
 
-def _scores(faces: Faces) -> list[dict[str, Any]]:
-    parts = np.where(faces.part_confidence >= HIDDEN_BELOW, faces.part_confidence, np.nan)
-    columns = {
-        "id": faces.ids.tolist(),
-        "expression": faces.expressions,
-        "classes": _with_nulls(faces.probabilities),
-        "units": _with_nulls(faces.au_probability),
-        "parts": _with_nulls(parts),
-    }
-    return [{name: values[row] for name, values in columns.items()} for row in range(len(faces))]
+def _page(source: str, schema: Schema) -> str:
+    data = {"source": source, "groups": lanes_as_json(schema), "remembered_seconds": FORGET_AFTER_SECONDS}
+    return build_page("live", data)
 
 
-def _with_nulls(scores: Array) -> list[list[float | None]]:
-    return [[None if math.isnan(score) else round(score, 5) for score in row] for row in scores.tolist()]
+def _scores(faces: Faces, columns: list[int]) -> list[dict[str, Any]]:
+    """For each face, a score for each lane, which is None where it is hidden."""
+    values = faces.values.astype(float)
+    parts = [faces.schema.places[name] for name in PART_COLUMNS]
+    values[:, parts] = np.where(values[:, parts] >= HIDDEN_BELOW, values[:, parts], np.nan)
+    # Cut and not rounded, so that none is carried over a threshold.
+    rows = (np.trunc(values[:, columns] * 1e4) / 1e4).tolist()
+    return [
+        {
+            "id": id_,
+            "colour": person_colour(id_),
+            "expression": expression or "too little seen",
+            "units": list(unit_scores(faces, at)),
+            "scores": [score if math.isfinite(score) else None for score in row],
+        }
+        for at, (id_, expression, row) in enumerate(zip(faces.ids.tolist(), faces.expressions, rows, strict=True))
+    ]

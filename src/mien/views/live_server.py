@@ -4,6 +4,8 @@ import json
 import secrets
 import sys
 import threading
+import time
+from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
@@ -14,6 +16,10 @@ from mien.errors import UsageError
 from mien.media.live import Newest
 
 _LOOPBACK = "127.0.0.1"
+# With no new frame, the page is answered after this long, so that it can tell a stalled camera from a stopped mien.
+_ANSWER_SECONDS = 0.5
+# How long the end is held back, for a page that is watching to learn of it.
+_FAREWELL_SECONDS = 1.5
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -24,13 +30,16 @@ _HEADERS = {
 
 
 class LiveServer(ThreadingTCPServer):
-    """Serves in the background inside a `with` block. Its `url` holds a secret, new for each run."""
+    """Serves in the background inside a `with` block. Its `url` holds a secret, new for each run.
+
+    Every answer about frames holds what `status()` gives, with `is_over`, and `now` by `time.perf_counter()`.
+    """
 
     daemon_threads = True
     # On Windows this would let another program take the port over.
     allow_reuse_address = sys.platform != "win32"
 
-    def __init__(self, page: str, port: int = 0) -> None:
+    def __init__(self, page: str, port: int = 0, status: Callable[[], dict[str, Any]] = dict) -> None:
         try:
             super().__init__((_LOOPBACK, port), _Handler)
         except OSError as error:
@@ -38,7 +47,7 @@ class LiveServer(ThreadingTCPServer):
         self.page, self.secret = page.encode(), secrets.token_urlsafe(16)
         self.url = f"http://{_LOOPBACK}:{self.server_address[1]}/{self.secret}/"
         self.frames: Newest[tuple[bytes, dict[str, Any]]] = Newest()  # a JPEG and its scores
-        self.watched = threading.Event()
+        self.status, self.watched, self.told_of_the_end = status, threading.Event(), threading.Event()
 
     def __enter__(self) -> "LiveServer":
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -46,6 +55,7 @@ class LiveServer(ThreadingTCPServer):
 
     def __exit__(self, *_: object) -> None:
         self.frames.close()
+        self.told_of_the_end.wait(_FAREWELL_SECONDS * self.watched.is_set())
         self.shutdown()
         self.server_close()
 
@@ -60,10 +70,12 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self) -> None:
-        secret, _, wanted = self.path[1:].partition("/")
+        secret, slash, wanted = self.path[1:].partition("/")
         count = wanted.removeprefix("frame?after=")
         if not secrets.compare_digest(secret.encode(), self.server.secret.encode()) or not self._is_our_own(wanted):
             self._send(HTTPStatus.FORBIDDEN, b"Open the address that `mien live` printed.")
+        elif not slash:  # the page asks for frames by a relative address
+            self._send(HTTPStatus.FOUND, extra={"Location": f"/{secret}/"})
         elif not wanted:
             self._send(HTTPStatus.OK, self.server.page, "text/html; charset=utf-8")
         elif count.isdecimal():
@@ -83,11 +95,18 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send_frame(self, after: int) -> None:
         self.server.watched.set()
-        if (newest := self.server.frames.after(after)) is None:
-            self._send(HTTPStatus.NO_CONTENT)
+        frames = self.server.frames
+        is_over = frames.is_closed  # before the frame is taken, so that the last one is not missed
+        newest = frames.after(after, _ANSWER_SECONDS)
+        status = {"Mien-Status": json.dumps({**self.server.status(), "is_over": is_over, "now": time.perf_counter()})}
+        if newest is None:
+            self._send(HTTPStatus.NO_CONTENT, extra=status)
         else:
             count, (jpeg, scores) = newest
-            self._send(HTTPStatus.OK, jpeg, "image/jpeg", {"Mien-Frame": json.dumps({**scores, "count": count})})
+            frame = json.dumps({**scores, "count": count}, separators=(",", ":"))
+            self._send(HTTPStatus.OK, jpeg, "image/jpeg", {**status, "Mien-Frame": frame})
+        if is_over:
+            self.server.told_of_the_end.set()
 
     def _send(
         self, status: HTTPStatus, body: bytes = b"", kind: str = "text/plain", extra: dict[str, str] | None = None

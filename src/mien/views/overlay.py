@@ -1,17 +1,24 @@
 """Results drawn over the picture that they came from."""
 
-from dataclasses import replace
+from collections.abc import Iterable
 
-import cv2
 import numpy as np
 
 from mien.arrays import Array
-from mien.drawing.colours import HIDDEN, class_colours
-from mien.drawing.raster import darken, line_height, paint_lep_map, paint_text, scaled, text_width
+from mien.drawing.colours import HIDDEN, class_colours, person_colour
+from mien.drawing.raster import darken, line_height, paint_hatching, paint_lep_map, paint_text, scaled, text_width
+from mien.errors import UsageError
+from mien.geometry.landmarks import POINTS
 from mien.media.picture import Picture
 from mien.results.faces import Faces
-from mien.views.cards import Card, card_lines, paint_swatch
+from mien.results.schema import GAZE, HIDDEN_BELOW
+from mien.views.cards import Card, card_lines, level_lines, map_lines, paint_swatch
+from mien.views.marks import paint_corners, paint_gaze, paint_landmarks, paint_sides, paint_tie
 
+# Without these, nothing is drawn on what can be seen of a face.
+EXTRAS = ("landmarks", "gaze", "sides", "mesh")
+# Between a face's box and the corners that mark it, in widths of the box.
+_MARGIN = 0.06
 # A picture whose longer side is under the first is enlarged to the second, to make room for text.
 _TOO_SMALL_PIXELS, _ENLARGED_PIXELS = 320, 640
 _MIN_TEXT_PIXELS = 10
@@ -22,42 +29,71 @@ _COVERING_A_FACE, _COVERING_A_CARD, _MOVING, _SMALLER_TEXT = 5.0, 12.0, 0.45, 0.
 class Overlay:
     """Draws the frames of one video, or one photo. It remembers where each card was, so that cards stay put."""
 
-    def __init__(self, *, legend: bool = True, max_side: int | None = None) -> None:
-        """A picture whose longer side is over `max_side` pixels is shrunk to that."""
+    def __init__(self, *, draw: str | Iterable[str] = (), legend: bool = True, max_side: int | None = None) -> None:
+        """`draw` names some of `EXTRAS`. A picture whose longer side is over `max_side` pixels is shrunk to that."""
+        self._extras = {name.strip().lower() for name in (draw.split(",") if isinstance(draw, str) else draw)} - {""}
+        if unknown := sorted(self._extras - set(EXTRAS)):
+            raise UsageError(f"draw must be some of {', '.join(EXTRAS)}; got {unknown[0]!r}")
         self._legend, self._max_side = legend, max_side
         self._places: dict[int, tuple[int, int]] = {}
 
     def __call__(self, picture: Picture, faces: Faces) -> Array:
         """New RGB pixels."""
-        pixels, faces = self._sized(picture, faces)
+        if "gaze" in self._extras and GAZE[0].name not in faces.schema.by_name:
+            raise UsageError("this model does not measure gaze, so it cannot be drawn")
+        side = max(picture.width, picture.height)
+        scale = (_ENLARGED_PIXELS if side < _TOO_SMALL_PIXELS else min(side, self._max_side or side)) / side
+        pixels = picture.rgb().copy() if scale == 1 else scaled(picture.rgb(), scale)
         height, width = pixels.shape[:2]
         size = max(round((width * height) ** 0.5 / 52), _MIN_TEXT_PIXELS + 2)
-        paint_meshes(pixels, faces)
+        landmarks = moved(faces.landmarks, scale)
+        boxes = scale * np.hstack([faces.boxes[:, :2], faces.boxes[:, :2] + faces.boxes[:, 2:]])  # to right and bottom
+        boxes += _MARGIN * (boxes[:, 2:3] - boxes[:, :1]) * (-1, -1, 1, 1)
+        for row in range(len(faces)):
+            self._paint_face(pixels, faces, row, landmarks[row], size)
+            paint_corners(pixels, boxes[row], person_colour(faces.ids[row]), size)
         if self._legend:
             height -= paint_legend(pixels, faces.classes, max(round(0.85 * size), _MIN_TEXT_PIXELS))
-        self._paint_cards(pixels[:height], faces, size)
+        boxes += size * ("sides" in self._extras) * np.array([-1, 0, 1, 0])
+        self._paint_cards(pixels[:height], faces, boxes, landmarks, size)
         return pixels
 
-    def _sized(self, picture: Picture, faces: Faces) -> tuple[Array, Faces]:
-        side = max(picture.width, picture.height)
-        wanted = _ENLARGED_PIXELS if side < _TOO_SMALL_PIXELS else min(side, self._max_side or side)
-        if wanted == side:
-            return picture.rgb().copy(), faces
-        return scaled(picture.rgb(), wanted / side), moved(faces, wanted / side)
+    def _paint_face(self, pixels: Array, faces: Faces, row: int, landmarks: Array, size: int) -> None:
+        if "mesh" in self._extras:
+            paint_lep_map(pixels, landmarks[POINTS], faces.leps[row], faces.classes, faces.hidden_triangles[row])
+        else:
+            paint_hatching(pixels, landmarks[POINTS], faces.hidden_triangles[row])
+        if "landmarks" in self._extras:
+            paint_landmarks(pixels, landmarks, faces.point_confidence[row] < HIDDEN_BELOW)
+        if "gaze" in self._extras:
+            yaw, pitch = (float(faces[angle.name][row]) for angle in GAZE[:2])
+            paint_gaze(pixels, landmarks, yaw, pitch, faces.part_confidence[row, :2] >= HIDDEN_BELOW, size)
+        if "sides" in self._extras:
+            paint_sides(pixels, landmarks, size)
 
-    def _paint_cards(self, pixels: Array, faces: Faces, size: int) -> None:
-        boxes = np.hstack([faces.boxes[:, :2], faces.boxes[:, :2] + faces.boxes[:, 2:]])  # left, top, right, bottom
+    def _paint_cards(self, pixels: Array, faces: Faces, boxes: Array, landmarks: Array, size: int) -> None:
         taken, costs = boxes, np.full(len(boxes), _COVERING_A_FACE)
         placed, places = [], {}
         for row, id_ in enumerate(faces.ids.tolist()):
-            card, box, places[id_] = self._place(id_, _cards(faces, row, size), boxes[row], taken, costs, pixels.shape)
+            cards = self._cards(faces, row, size)
+            card, box, places[id_] = self._place(id_, cards, boxes[row], taken, costs, pixels.shape)
             taken, costs = np.vstack([taken, box]), np.append(costs, _COVERING_A_CARD)
             placed.append((card, box))
             if len(faces) > 1:
-                _paint_tie(pixels, box, faces.landmarks[row], size)
+                paint_tie(pixels, box, landmarks[row], size)
         for card, box in placed:
             card.paint(pixels, box[0], box[1])
         self._places = places
+
+    def _cards(self, faces: Faces, row: int, size: int) -> list[tuple[float, Card]]:
+        """Each card that a face could have, with what choosing it costs."""
+        sizes = ((0.0, size), (_SMALLER_TEXT, max(round(0.7 * size), _MIN_TEXT_PIXELS)))
+        full, *shorter = card_lines(faces, row, sides="sides" in self._extras)
+        # Where the face is left bare, its map of local expressions goes on the card.
+        title, *rest = full if "mesh" in self._extras else [full[0], *map_lines(faces, row), *full[1:]]
+        choices = enumerate([[title, *rest, *level_lines(faces, row)], full, *shorter])
+        edge = person_colour(faces.ids[row])
+        return [(step + price, Card(lines, text, edge)) for step, lines in choices for price, text in sizes]
 
     def _place(
         self, id_: int, cards: list[tuple[float, Card]], face: Array, taken: Array, costs: Array, shape: tuple[int, ...]
@@ -78,15 +114,9 @@ class Overlay:
         return cards[which][1], boxes[which, side], (which, side)
 
 
-def moved(faces: Faces, scale: float, left: float = 0, top: float = 0) -> Faces:
-    """The faces as they lie once their picture is cut at `left` and `top`, and then scaled."""
-    boxes = (faces.boxes - (left, top, 0, 0)) * scale
-    return replace(faces, boxes=boxes, landmarks=(faces.landmarks - (left, top) + 0.5) * scale - 0.5)
-
-
-def paint_meshes(pixels: Array, faces: Faces) -> None:
-    for points, leps, hidden in zip(faces.points, faces.leps, faces.hidden_triangles, strict=True):
-        paint_lep_map(pixels, points, leps, faces.classes, hidden)
+def moved(landmarks: Array, scale: float, left: float = 0, top: float = 0) -> Array:
+    """Where they lie once their picture is cut at `left` and `top`, and then scaled."""
+    return np.asarray((landmarks - (left, top) + 0.5) * scale - 0.5)
 
 
 def paint_legend(pixels: Array, classes: tuple[str, ...], size: int) -> int:
@@ -111,29 +141,12 @@ def paint_legend(pixels: Array, classes: tuple[str, ...], size: int) -> int:
     return strip
 
 
-def _cards(faces: Faces, row: int, size: int) -> list[tuple[float, Card]]:
-    """Each card that a face could have, with what choosing it costs."""
-    sizes = ((0.0, size), (_SMALLER_TEXT, max(round(0.7 * size), _MIN_TEXT_PIXELS)))
-    choices = enumerate(card_lines(faces, row))
-    return [(step + price, Card(lines, text)) for step, lines in choices for price, text in sizes]
-
-
 def _around(face: Array, sizes: Array) -> Array:
     """Top left corners for cards of (n, 1, 2) sizes: beside, below and above the face, then diagonally. (n, 8, 2)."""
-    gap = 0.08 * (face[2] - face[0]) + 3
+    gap = 0.03 * (face[2] - face[0]) + 3
     left, top, right, bottom = face + gap * np.array([-1, -1, 1, 1])
     middle = (left + right) / 2
     anchors = [(right, top), (left, top), (middle, bottom), (middle, top)]
     anchors += [(right, bottom), (left, bottom), (right, top), (left, top)]
     shifts = [(0, 0), (1, 0), (0.5, 0), (0.5, 1), (0, 0), (1, 0), (0, 1), (1, 1)]
     return np.asarray(np.array(anchors) - np.array(shifts) * sizes)
-
-
-def _paint_tie(pixels: Array, card: Array, landmarks: Array, size: int) -> None:
-    """The shortest line from a card to its face."""
-    on_card = landmarks.clip(card[:2], card[2:])
-    nearest = np.linalg.norm(on_card - landmarks, axis=1).argmin()
-    start, end = (np.rint(points[nearest]).astype(int).tolist() for points in (on_card, landmarks))
-    thickness = max(size // 12, 1)
-    cv2.line(pixels, start, end, (255, 255, 255), thickness, cv2.LINE_AA)
-    cv2.circle(pixels, end, thickness + 1, (255, 255, 255), cv2.FILLED, cv2.LINE_AA)

@@ -1,78 +1,105 @@
-"""A recording's scores, made small for the report. pages/report.js unpacks them.
+"""A recording's scores, made small for the report. pages/report/scores.js unpacks them.
 
-The bytes are gzip of: a uint32 length, that much JSON, and then for each person n + 1 int32 steps in milliseconds
-between the edges of their n samples, 4 by n uint16 for the box, and a row of n uint8 for each class, unit and part.
+The bytes are gzip of: a uint32 length, and that much JSON; for the n slots, n + 1 float64 steps between their edges in
+microseconds, and n int32 steps between their frame numbers; and for each person a row of int16 codes for each column.
 """
 
 import gzip
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from mien.arrays import Array
+from mien.drawing.colours import person_colour
 from mien.drawing.labels import unit_label
-from mien.results.schema import HIDDEN_BELOW
-from mien.series.events import events_of
-from mien.series.recordings import Recording, Track
-from mien.series.smoothing import steady_expressions
-from mien.tables.layout import BOX_COLUMNS, PART_COLUMNS
-from mien.views.checks import frames_with
+from mien.results.schema import BOX, PART_COLUMNS, Schema
+from mien.series.events import Event, events_of
+from mien.series.recordings import Person, Recording
+from mien.views.checks import first_slot, frames_with, is_hidden, measured_units
+from mien.views.lanes import decimals_for, lanes_of, words_for
 
-# Scores are hundredths. These two codes are above them.
-HIDDEN, ABSENT = 254, 255
+# A code is a score times a power of ten. These two are below any score's.
+HIDDEN, ABSENT = -32767, -32768
 
 
 def pack(recording: Recording, frames: int, max_samples: int, pictures: Mapping[int, str]) -> bytes:
-    """Frames are averaged in groups if there would be over `max_samples`. Events keep their exact times."""
-    group = max(math.ceil(sum(len(track.rows) for track in recording.tracks) / max_samples), 1)
-    people, arrays = [], []
-    for track in recording.tracks:
-        steps, boxes, codes = _samples(track, group)
-        about = {"id": track.face, "found": frames_with(track) / frames, "picture": pictures.get(track.face)}
-        people.append({**about, "samples": codes.shape[1], "events": _events(track) if frames > 1 else []})
-        arrays += [steps, boxes, codes]
-    whole = np.nan_to_num([recording.start, recording.end]).round(3).tolist()
-    header = json.dumps({"whole": whole, "people": people}, separators=(",", ":")).encode()
+    """Scores are averaged over groups of frames if there would be over `max_samples`. Times stay exact."""
+    group = max(math.ceil(sum(len(person.rows) for person in recording.people) / max_samples), 1)
+    decimals = _decimals(recording) if recording.people else {}
+    is_video = len(recording.frames) > 0
+    edges, numbers = (recording.edges, recording.frames) if is_video else (np.zeros(2), np.zeros(1))
+    people = [
+        {
+            "id": person.face,
+            "colour": person_colour(person.face),
+            "found": frames_with(person) / frames,
+            "picture": pictures.get(person.face),
+            "units": measured_units(person),
+            "first": first_slot(recording, person),
+            "slots": len(person.rows),
+            "events": list(map(_event, events_of(person))) if frames > 1 else [],
+        }
+        for person in recording.people
+    ]
+    about = {"slots": len(numbers), "group": group, "decimals": list(decimals.items()), "people": people}
+    header = json.dumps(about, separators=(",", ":")).encode()
+    arrays = [np.diff(np.rint(1e6 * edges), prepend=0).astype("<f8"), np.diff(numbers, prepend=0).astype("<i4")]
+    arrays += [_codes(person, *column, group) for person in recording.people for column in decimals.items()]
     parts = [len(header).to_bytes(4, "little"), header, *(array.tobytes() for array in arrays)]
     return gzip.compress(b"".join(parts), compresslevel=4, mtime=0)
 
 
-def _samples(track: Track, group: int) -> Sequence[Array]:
-    parts = np.array([track[name] for name in PART_COLUMNS])
-    parts[parts < HIDDEN_BELOW] = np.nan
-    scores = np.vstack([track.probabilities().T, *(track.unit(unit).T for unit in track.units), parts])
-    firsts = np.arange(0, len(track.rows), group)
-    seconds = np.maximum(track.durations, 1e-6)  # a photo has no duration
-
-    def total(values: Array) -> Array:
-        return np.add.reduceat(values * seconds, firsts, axis=-1)
-
-    def mean(values: Array) -> Array:
-        return np.asarray(total(np.nan_to_num(values)) / np.maximum(total(~np.isnan(values)), 1e-12))
-
-    found = total(track.rows >= 0)
-    # Rounded down, so that no score is carried over 0.5. The margin is for float32's error.
-    codes = np.floor(mean(scores).clip(0, 1) * 100 + 1e-3).astype(np.uint8)
-    codes[2 * total(~np.isnan(scores)) <= found] = HIDDEN
-    codes[:, found <= total(track.rows < 0)] = ABSENT
-    boxes = mean(np.array([track[name] for name in BOX_COLUMNS])).round().clip(0, 2**16 - 1).astype("<u2")
-    milliseconds = np.rint(1000 * np.append(track.start[firsts], track.end[-1]))
-    return np.diff(milliseconds, prepend=0).astype("<i4"), boxes, codes
+def columns_packed(schema: Schema) -> list[str]:
+    roles = [name for lane in lanes_of(schema) for name in (lane.column, lane.intensity, *lane.sides) if name]
+    return [*BOX.members, *roles]
 
 
-def _events(track: Track) -> list[list[Any]]:
-    events = []
-    for event in events_of(track, steady_expressions(track)):
-        names = {
-            "expression": event.name,
-            "action_unit": unit_label(event.name),
-            "hidden": event.name.replace("_", " "),
-        }
-        numbers = [
-            None if math.isnan(x) else round(float(x), 3) for x in (event.onset, event.apex, event.offset, event.peak)
-        ]
-        events.append([event.kind, names.get(event.kind, event.kind), event.side, *numbers])
-    return events
+def _decimals(recording: Recording) -> dict[str, int]:
+    """By column, in the order of packing."""
+    decimals = dict.fromkeys(columns_packed(recording.schema), 2) | dict.fromkeys(BOX.members, 0)
+    for lane in lanes_of(recording.schema):
+        if lane.intensity:
+            decimals[lane.intensity] = 1
+        if lane.kind == "level":
+            extremes = [np.fmax.reduce(np.abs(person[lane.column]), initial=0) for person in recording.people]
+            decimals[lane.column] = decimals_for(max(*extremes, *map(abs, lane.range or (0,))))
+    return decimals
+
+
+def _codes(person: Person, column: str, decimals: int, group: int) -> Array:
+    values = person.seen(column)
+    if column in PART_COLUMNS:
+        values[is_hidden(person, column.removeprefix("confidence_"))] = np.nan
+    firsts = np.arange(0, len(values), group)
+    seconds = np.maximum(person.durations, 1e-6)  # a photo has no duration
+
+    def total(amounts: Array) -> Array:
+        return np.add.reduceat(amounts * seconds, firsts)
+
+    found, seen = total(person.rows >= 0), total(~np.isnan(values))
+    means = total(np.nan_to_num(values)) / np.maximum(seen, 1e-12) * 10.0**decimals
+    # An action's or a class's score is rounded down, so as not to cross a threshold. The margin is for float32's error.
+    is_rounded = column in BOX.members or any(level.name == column for level in person.schema.of_kind("level"))
+    codes = np.floor(means + (0.5 if is_rounded else 1e-3)).clip(HIDDEN + 1, -HIDDEN).astype("<i2")
+    codes[2 * seen <= found] = HIDDEN
+    codes[found <= total(person.rows < 0)] = ABSENT
+    return np.asarray(codes)
+
+
+def _event(event: Event) -> dict[str, Any]:
+    labels = {"action_unit": unit_label(event.name), "hidden": f"hidden: {words_for(event.name)}"}
+    # A blink's name, such as AU43, says where it was read from, which the reviewer need not know.
+    is_named_by_kind = event.kind in ("blink", "wink", "closure") or event.kind == event.name
+    kinds_with_plain_names = ("expression", "combination")
+    plain = event.name if event.kind in kinds_with_plain_names else f"{words_for(event.kind)}: {event.name}"
+    numbers = {name: float(getattr(event, name)) for name in ("onset", "apex", "offset", "peak")}
+    return {
+        "kind": event.kind,
+        "name": event.name,
+        "label": words_for(event.kind) if is_named_by_kind else labels.get(event.kind, plain),
+        "side": event.side,
+        **{name: None if math.isnan(number) else round(number, 4) for name, number in numbers.items()},
+    }

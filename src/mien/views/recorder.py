@@ -15,7 +15,7 @@ from mien.files import AnyPath, writing
 from mien.outputs import LIVE, OutputFile, Record, record_path, spare_name
 from mien.pipeline.analyzer import Analyzer
 from mien.results.faces import FrameResult
-from mien.tables.layout import Rows
+from mien.tables.building import TableBuilder
 from mien.tables.records import describe, record_of
 from mien.tables.writing import TABLE_SUFFIXES, TableWriter, as_arrow, write_table
 from mien.wording import counted, say
@@ -38,15 +38,16 @@ class Recorder:
     """
 
     def __init__(self, output: OutputFile, analyzer: Analyzer, outcome: Outcome, *, force: bool) -> None:
-        self._output, self._layout, self._force = output, analyzer.layout, force
+        self._output, self._force = output, force
         self._description = describe(Job(analyzer.settings))
         self._description["methods"] += " They were analysed live; frames that came too fast were passed over."
         self._csv = output
         if output.path.suffix.lower() != ".csv":
             self._csv = OutputFile(spare_name(output.path.with_suffix(".csv"), "unfinished"), LIVE, recorded=True)
+        self.path = self._csv.path  # where the rows are
         self.saved = self._seen = outcome  # what is on the disk, and what is with the rows that are held
         self._saved_bytes, self._saved_at = 0, -math.inf
-        self._held: list[Rows] = []
+        self._held = TableBuilder(analyzer.schema)
         self._writer: TableWriter | None = None
         self._files = ExitStack()
         self._thread = ThreadPoolExecutor(1)
@@ -66,7 +67,7 @@ class Recorder:
 
     def _add(self, result: FrameResult) -> None:
         seen, faces = self._seen, result.faces
-        self._held.append(self._layout.rows(seen.source, [(result.frame, result.time, len(faces))], faces))
+        self._held.add(result)
         self._seen = replace(
             seen,
             width=result.picture.width,
@@ -81,8 +82,8 @@ class Recorder:
     def _save(self) -> None:
         with writing(self._csv.path):
             self._writer = self._writer or self._open()
-            self._writer.write(self._layout.to_arrow(self._held))
-            self._held, self._saved_at = [], time.monotonic()
+            self._writer.write(self._held.take())
+            self._saved_at = time.monotonic()
             self.saved, self._saved_bytes = self._seen, self._csv.path.stat().st_size
 
     def _open(self) -> TableWriter:
@@ -112,9 +113,9 @@ class Recorder:
                     os.truncate(path, self._saved_bytes)  # a failed write leaves part of a row
                 self._csv.save_record(record := self._record(problem and str(problem)))
                 if self._csv is not self._output and not failure:
-                    path = self._as_parquet(record)
+                    self.path = self._as_parquet(record)
         finally:
-            say(f"{path}: {counted(self.saved.frames, 'frame')} recorded")
+            say(f"{self.path}: {counted(self.saved.frames, 'frame')} recorded")
         if failure:
             raise failure
 

@@ -1,7 +1,7 @@
 """`mien render`: a photo or a video with the overlay."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ def render(
     model: str | os.PathLike[str] = "default",
     *,
     force: bool = False,
+    draw: str | Iterable[str] = (),
     legend: bool = True,
     max_side: int | None = None,
     threads: int = 0,
@@ -31,8 +32,9 @@ def render(
 ) -> None:
     """Draw on a photo or a video. A picture's name as the `output` of a video takes its first frame, or `start`'s.
 
-    `max_side` shrinks larger pictures. `threads` is for the video codecs, where 0 takes every core, and `settings` are
-    `Analyzer`'s. A video that is cut short is written as far as it goes, and then raises an `InputError`.
+    `draw` adds any of "landmarks", "gaze", "sides" and "mesh". `max_side` shrinks larger pictures. `threads` is for the
+    video codecs, where 0 takes every core, and `settings` are `Analyzer`'s. A video that is cut short is written as far
+    as it goes, and then raises an `InputError`.
     """
     source, output = Path(source), Path(output)
     is_video = output.suffix.lower() == ".mp4"
@@ -43,7 +45,10 @@ def render(
     if is_video and is_image(source):
         raise UsageError(f"{output}: {source} is a photo, so the output's name must end in .png or .jpg")
     file = OutputFile(output, "render", inputs=[source, model], force=force)
-    analyzer, overlay = Analyzer(model, threads=threads, **settings), Overlay(legend=legend, max_side=max_side)
+    analyzer, overlay = (
+        Analyzer(model, threads=threads, **settings),
+        Overlay(draw=draw, legend=legend, max_side=max_side),
+    )
     if is_video:
         _render_video(source, file, analyzer, overlay, threads)
     elif result := next(analyzer.stream(source), None):

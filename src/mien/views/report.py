@@ -1,10 +1,9 @@
 """`mien report`: one page, which needs no network, for checking a study by eye."""
 
 import base64
-import gzip
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -12,27 +11,28 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 
-from mien.drawing.colours import class_colours
-from mien.drawing.labels import PART_LABELS, unit_label
-from mien.drawing.raster import package_file
+from mien.drawing.colours import SIDE_COLOURS
 from mien.errors import DataError, InputError, UsageError
 from mien.media.kinds import is_media
-from mien.outputs import OutputFile, read_record
-from mien.progress import progress_bar
-from mien.series.baseline import classes_in, units_in
-from mien.series.recordings import Recording, Track, recordings_in
+from mien.outputs import OutputFile, Record, read_record
+from mien.progress import with_progress
+from mien.results.schema import BOX, GAZE, Schema
+from mien.series.recordings import Person, Recording, recordings_in
 from mien.tables.reading import find_tables, read_table
 from mien.tables.records import path_from
 from mien.views.checks import check
+from mien.views.excerpts import portraits, size_of, small_copy, stored_starts
+from mien.views.lanes import lanes_as_json
 from mien.views.packing import pack
 from mien.views.page import build_page
-from mien.wording import counted
+from mien.wording import as_text, counted
 
 # Samples for one recording's people together: an hour of one person at 30 frames a second fits. A large study's
 # tables share the second figure, which keeps its page to a few tens of megabytes.
-_SAMPLES_IN_A_RECORDING, _SAMPLES_IN_A_STUDY = 110_000, 1_000_000
+_SAMPLES_IN_A_RECORDING, _SAMPLES_IN_A_STUDY = 110_000, 500_000
 # Past this, a browser takes too long to open the page.
 MAX_EMBEDDED_SECONDS = 2 * 3600
+_NO_RECORD = "Some tables had no record beside them, so a file that was cut short may not be flagged."
 
 
 def report(
@@ -66,116 +66,102 @@ class _Report:
     def __init__(self, output: OutputFile, *, pictures: bool, embed_video: bool) -> None:
         self._output, self._pictures, self._embed_video = output, pictures, embed_video
         self._recordings: list[dict[str, Any]] = []
-        self._layouts: list[dict[str, Any]] = []
+        self._layouts: dict[Schema, int] = {}
         self._methods: dict[str, None] = {}
         self._blobs: list[str] = []
         self._to_embed: list[tuple[int, Path, float]] = []
         self.problems: list[str] = []
 
     def add_files(self, paths: list[Path]) -> None:
-        with progress_bar(f"Reading {counted(len(paths), 'table')}") as advance:
-            for number, path in enumerate(paths):
-                advance(number / len(paths))
-                try:
-                    self.add_table(read_table(path, landmarks=False), path, _SAMPLES_IN_A_STUDY // len(paths))
-                except DataError as error:
-                    self.problems.append(str(error))
-                    self._add(Recording(str(path), math.nan, math.nan, []), 0, 1, {"problem": str(error)}, None)
+        for path in with_progress(paths, f"Reading {counted(len(paths), 'table')}", len(paths)):
+            try:
+                self.add_table(read_table(path, landmarks=False), path, _SAMPLES_IN_A_STUDY // len(paths))
+            except DataError as error:
+                self.problems.append(str(error))
+                nothing = Recording(as_text(str(path)), np.full(1, np.nan), np.empty(0, int), [], Schema(()))
+                self._add(nothing, 0, 1, {"problem": as_text(str(error))}, {}, None)
         if paths and not self._layouts:  # no table could be used
             raise DataError(self.problems[0])
 
     def add_table(self, table: pd.DataFrame, path: Path | None, samples: int) -> None:
-        recordings = list(_all_recordings(table))
+        recordings = list(recordings_in(table, stills=True))
         if not recordings:
             raise DataError(f"{path or 'the table'}: has no rows")
         record = (read_record(path) if path else None) or {}
         inputs = {known.get("source"): known for known in record.get("inputs", ())}
-        if path and not record:
-            self._methods["Some tables had no record beside them, so a file that was cut short may not be flagged."] = (
-                None
-            )
-        self._methods[str(record.get("methods", ""))] = None
-        classes, units = classes_in(table), list(map(unit_label, units_in(table)))
-        layout = {"classes": classes, "colours": class_colours(classes), "units": units, "parts": PART_LABELS}
-        if self._layouts[-1:] != [layout]:
-            self._layouts.append(layout)
+        self._methods[str(record.get("methods", _NO_RECORD if path else ""))] = None
+        self._layouts.setdefault(recordings[0].schema, len(self._layouts))
         by_source = table.groupby("source", sort=False, observed=True)
         frames, rows = by_source["frame"].nunique().to_dict(), by_source.size().to_dict()
         for recording in recordings:
             known = inputs.get(recording.source, {})
             share = min(max(samples * rows[recording.source] // len(table), 1000), _SAMPLES_IN_A_RECORDING)
-            self._add(recording, frames[recording.source], share, known, _find(recording.source, path, record, known))
+            media = _find(recording.source, path, record, known)
+            self._add(recording, frames[recording.source], share, known, record.get("settings", {}), media)
 
-    def _add(self, recording: Recording, frames: int, samples: int, known: dict[str, Any], media: Path | None) -> None:
+    def _add(
+        self, recording: Recording, frames: int, samples: int, known: Record, settings: Record, media: Path | None
+    ) -> None:
         number, duration = len(self._recordings), recording.end - recording.start
         self._recordings.append(
             {
                 "number": number,
                 "name": recording.source or "image",
-                "layout": len(self._layouts) - 1 if frames else None,
+                "layout": self._layouts.get(recording.schema),
                 "duration": None if math.isnan(duration) else duration,
-                "people": len(recording.tracks) if frames else None,
+                "people": len(recording.people) if frames else None,
                 "problem": known.get("problem"),
                 "size": [known["width"], known["height"]] if known.get("width") else None,
+                "bytes": known.get("bytes"),
+                "is_whole": bool(known.get("bytes")) and not known.get("problem") and settings.get("end") is None,
+                "mirrored": bool(settings.get("mirrored")),
+                "starts": stored_starts(media) if media and len(recording.frames) else None,
                 "link": _link(self._output.path.absolute(), media) if media else None,
-                **check(recording.tracks, frames, known.get("problem"))._asdict(),
+                **check(recording, frames, known.get("problem"))._asdict(),
             }
         )
         if frames and not media and (self._pictures or self._embed_video):
             self.problems.append(f"{recording.source}: was not found, so the report has no picture from it")
         if frames and media and self._embed_video:
             self._to_embed.append((number, media, recording.end))
-        pictures = self._portraits(media, recording.tracks) if media and self._pictures and recording.tracks else {}
+        pictures = self._portraits(media, recording.people) if media and self._pictures and recording.people else {}
         self._blobs.append(_blob(f"scores-{number}", pack(recording, frames, samples, pictures)))
 
-    def _portraits(self, media: Path, tracks: list[Track]) -> dict[int, str]:
-        from mien.views.excerpts import portraits
-
+    def _portraits(self, media: Path, people: list[Person]) -> dict[int, str]:
         try:
-            return portraits(media, tracks)
+            return portraits(media, people)
         except InputError as error:
             self.problems.append(str(error))
             return {}
 
     def _embed(self) -> None:
-        from mien.views.excerpts import small_copy
-
         if (seconds := np.nansum([end for *_, end in self._to_embed])) > MAX_EMBEDDED_SECONDS:
             limit = f"{MAX_EMBEDDED_SECONDS / 3600:g} hours"
             raise UsageError(f"--embed-video takes {limit} at most, and these last {seconds / 3600:.1f}; give fewer")
-        with progress_bar("Copying the recordings") as advance:
-            for done, (number, media, end) in enumerate(self._to_embed):
-                advance(done / len(self._to_embed))
-                try:
-                    kind, content = small_copy(media, end)
-                    self._blobs.append(_blob(f"media-{number}", content, kind))
-                except InputError as error:
-                    self.problems.append(str(error))
+        for number, media, end in with_progress(self._to_embed, "Copying the recordings", len(self._to_embed)):
+            try:
+                kind, content = small_copy(media, end)
+                self._blobs.append(_blob(f"media-{number}", content, kind))
+                # The boxes are in the original's pixels, which the page cannot learn from the copy.
+                self._recordings[number]["size"] = self._recordings[number]["size"] or size_of(media)
+            except InputError as error:
+                self.problems.append(str(error))
 
     def write(self) -> None:
         if not self._recordings:
             raise UsageError("a report needs at least one table")
         if self._to_embed:
             self._embed()
-        # Packed, Plotly is a third of the size, and the table of recordings shows before it is parsed.
-        plotly = gzip.compress(package_file("plotly", "package_data/plotly.min.js").read_bytes(), 4, mtime=0)
-        data = {"recordings": self._recordings, "layouts": self._layouts, "made": " ".join(self._methods).strip()}
-        blobs = "\n".join([_blob("plotly", plotly), *self._blobs])
+        data = {
+            "recordings": self._recordings,
+            "layouts": list(map(lanes_as_json, self._layouts)),
+            "box": BOX.members,
+            "gaze": [angle.name for angle in GAZE[:2]],
+            "sides": SIDE_COLOURS,
+            "made": " ".join(self._methods).strip(),
+        }
         with self._output.written() as partial:
-            partial.write_text(build_page("report", ("study", "timelines", "report"), data, blobs=blobs), "utf-8")
-
-
-def _all_recordings(table: pd.DataFrame) -> Iterator[Recording]:
-    """The videos, and then each photo as a recording of one moment."""
-    videos = list(recordings_in(table))
-    yield from videos
-    photos = table[~table["source"].isin([video.source for video in videos])]
-    columns = {name: column.to_numpy(float, na_value=np.nan) for name, column in photos.select_dtypes("number").items()}
-    moment = np.zeros(1)
-    for source, rows in photos.groupby("source", sort=False, observed=True).indices.items():
-        seen = rows[columns["face"][rows] >= 0]
-        tracks = [Track(int(columns["face"][row]), moment, moment, np.array([row]), columns) for row in seen]
-        yield Recording(str(source), math.nan, math.nan, tracks)
+            partial.write_text(build_page("report", data, blobs="\n".join(self._blobs)), "utf-8")
 
 
 def _find(source: str, table: Path | None, record: dict[str, Any], known: dict[str, Any]) -> Path | None:

@@ -1,0 +1,70 @@
+"""What the pages show of a schema: a lane for each score, in groups."""
+
+import math
+from typing import Any, NamedTuple
+
+from mien.drawing.colours import class_colours
+from mien.drawing.labels import PART_LABELS, unit_label
+from mien.facs import SIDES
+from mien.results.schema import PRESENT_FROM, Output, Schema
+
+_TITLES = {"action": "Action units", "visibility": "In view", "level": "Levels"}
+_COLOURS = {"action": "#6aa5e8", "visibility": "#a5d0c3", "level": "#56637a"}
+
+
+class Lane(NamedTuple):
+    column: str
+    label: str
+    kind: str  # its output's
+    colour: str
+    range: tuple[float, float] | None
+    decimals: int  # as it is shown
+    present_from: float | None = None
+    intensity: str | None = None  # an action's other columns
+    sides: tuple[str, ...] = ()
+
+
+def lane_groups(schema: Schema) -> dict[str, list[Lane]]:
+    """By their titles. Each output of classes is a group of its own."""
+    groups: dict[str, list[Lane]] = {}
+    for kind in ("classes", "visibility", "action", "level"):
+        for output in schema.of_kind(kind):
+            groups.setdefault(_TITLES.get(kind) or words_for(output.name).capitalize(), []).extend(_lanes(output))
+    return groups
+
+
+def lanes_of(schema: Schema) -> list[Lane]:
+    return [lane for lanes in lane_groups(schema).values() for lane in lanes]
+
+
+def lanes_as_json(schema: Schema) -> list[dict[str, Any]]:
+    groups = lane_groups(schema).items()
+    return [{"title": title, "lanes": [lane._asdict() for lane in lanes]} for title, lanes in groups]
+
+
+def words_for(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def decimals_for(largest: float) -> int:
+    """Enough for about a hundred steps: 2 for probabilities, 0 for degrees, and fewer for thousands."""
+    return 2 - math.floor(math.log10(2 * largest)) if largest > 5 or 0 < largest < 0.5 else 2
+
+
+def shown_decimals(output: Output) -> int:
+    return max(decimals_for(max(map(abs, output.range))), 0) if output.range else output.decimals
+
+
+def _lanes(output: Output) -> list[Lane]:
+    colour = _COLOURS.get(output.kind, "")
+    lane = Lane(output.name, words_for(output.name), output.kind, colour, output.range, shown_decimals(output))
+    if output.kind == "classes":
+        members = zip(output.members, class_colours(output.members), strict=True)
+        return [lane._replace(column=name, label=name, colour=own, present_from=PRESENT_FROM) for name, own in members]
+    if output.kind == "visibility":
+        return [lane._replace(column=name, label=part) for name, part in zip(output.members, PART_LABELS, strict=True)]
+    if output.kind == "action":
+        sides = tuple(output.roles[f"_{side}"] for side in SIDES if output.sided)
+        roles = {"intensity": output.roles.get("_intensity"), "sides": sides}
+        return [lane._replace(label=unit_label(output.name), present_from=PRESENT_FROM, **roles)]  # type: ignore[arg-type]
+    return [lane]
