@@ -1,3 +1,4 @@
+import re
 import tempfile
 
 import pytest
@@ -9,7 +10,7 @@ def test_the_demo_sees_that_the_mouth_is_covered(tmp_path, monkeypatch, command)
     status, printed, errors = command("demo")
     clear, covered = printed.split("mouth covered")
     assert (status, errors) == (0, [])
-    assert "mouth" not in clear and "mouth" in covered and "not scored" in covered
+    assert re.search("hidden +nothing", clear) and re.search("hidden .*mouth", covered) and "not scored" in covered
     with Image.open(tmp_path / "mien-demo.png") as picture:
         assert picture.width > 2 * picture.height
 

@@ -4,8 +4,6 @@ from mien.facs import ACTION_UNITS
 from mien.geometry.landmarks import PARTS
 
 PART_LABELS = tuple(part.replace("_", " ") for part in PARTS)
-# An action unit is shown as active from this probability up.
-ACTIVE_FROM = 0.5
 
 
 def unit_label(unit: str) -> str:

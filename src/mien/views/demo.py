@@ -15,9 +15,12 @@ from mien.geometry.landmarks import POINTS
 from mien.geometry.mesh import MEAN_POINTS
 from mien.geometry.similarity import Similarity
 from mien.media.images import read_image
+from mien.media.picture import ArrayPicture
 from mien.occlusion.covers import box_cover, paint
 from mien.outputs import OutputFile
 from mien.pipeline.analyzer import Analyzer
+from mien.results.faces import FrameResult
+from mien.tables.building import TableBuilder
 from mien.views.comparison import side_by_side
 from mien.views.overview import Overview
 from mien.views.render import save_picture
@@ -29,14 +32,15 @@ _MASK_CORNER, _MASK_SIZE = np.array([17.0, 54.0]), np.array([93.0, 68.0])
 
 
 def demo(*, force: bool = False) -> None:
-    analyzer, overview, console = Analyzer(), Overview(), Console(highlight=False)
+    analyzer, console = Analyzer(), Console(highlight=False)
+    rows, overview = TableBuilder(analyzer.schema), Overview(analyzer.schema)
     clear = portrait()
     faces = analyzer(clear)
     covered = with_a_mask(clear, faces.landmarks[0])
     panels = {"clear": (clear, faces), "mouth covered": (covered, analyzer(covered))}
-    for caption, (_, found) in panels.items():
-        rows = analyzer.layout.rows(f"Grace Hopper, {caption}", [(0, np.nan, len(found))], found)
-        overview.add(analyzer.layout.to_arrow([rows]))
+    for caption, (pixels, found) in panels.items():
+        rows.add(FrameResult(f"Grace Hopper, {caption}", 0, np.nan, found, ArrayPicture(pixels)))
+    overview.add(rows.take())
     console.print(overview)
     if path := _save(side_by_side(panels, "Grace Hopper; US Navy photo, public domain"), force):
         console.print(Text(f"Both are drawn in {path}"), soft_wrap=True)

@@ -16,10 +16,9 @@ from mien.errors import UsageError
 from mien.geometry.mesh import MEAN_POINTS
 from mien.models.storage import load_model
 from mien.results.faces import Faces, FrameResult
-from mien.results.schema import HIDDEN_BELOW
-from mien.series.recordings import Track, recordings_in
-from mien.tables.layout import PART_COLUMNS
-from mien.views.checks import frames_with
+from mien.results.schema import HIDDEN_BELOW, PART_COLUMNS
+from mien.series.recordings import Person, recordings_in
+from mien.views.checks import frames_with, measured_units
 from mien.views.overlay import Overlay
 
 
@@ -63,9 +62,9 @@ def plot_expressions(
     face: int | None = None,
 ) -> Axes:
     """One person's expression probabilities over time. Frames in which a part, or the face, was not seen are shaded."""
-    track = _one_person(table, source, face)
-    hidden = np.isnan(_parts(track).sum(axis=1))
-    ax = draw_timeline(track.start, track.probabilities(), track.classes, ax, hidden=hidden)
+    person = _one_person(table, source, face)
+    hidden = np.isnan(_parts(person).sum(axis=1))
+    ax = draw_timeline(person.start, person.probabilities(), person.classes, ax, hidden=hidden)
     ax.set(ylim=(-0.02, 1.02), ylabel="probability")
     return ax
 
@@ -80,13 +79,25 @@ def plot_action_units(
     face: int | None = None,
 ) -> Axes:
     """A lane for each of one person's action units: its probability, or its intensity from 0 to 5."""
-    track, suffix = _one_person(table, source, face), "_intensity" if intensity else ""
-    known = [unit for unit in track.units if unit + suffix in table]
-    units = known if units is None else [units] if isinstance(units, str) else units
-    if not units or not set(units) <= set(known):
-        raise UsageError(f"units must be among the table's ({', '.join(known) or 'it has none'}), got {list(units)}")
-    values = np.hstack([track.unit(unit, (suffix,)) for unit in units])
-    return draw_lanes(track.start, values, list(map(unit_label, units)), ax, top=5 if intensity else 1)
+    person, suffix = _one_person(table, source, face), "_intensity" if intensity else ""
+    known = [unit for unit in measured_units(person) if unit + suffix in table]
+    units = _chosen("units", units, known)
+    values = np.column_stack([person.seen(unit + suffix) for unit in units])
+    return draw_lanes(person.start, values, list(map(unit_label, units)), ax, top=5 if intensity else 1)
+
+
+def plot_levels(
+    table: pd.DataFrame,
+    ax: Axes | None = None,
+    *,
+    levels: Sequence[str] | None = None,
+    source: str | os.PathLike[str] | None = None,
+    face: int | None = None,
+) -> Axes:
+    """A line for each of one person's levels, such as yaw or valence. They share an axis, so choose alike ones."""
+    person = _one_person(table, source, face)
+    levels = _chosen("levels", levels, [level.name for level in person.schema.of_kind("level")])
+    return draw_timeline(person.start, np.column_stack([person.seen(name) for name in levels]), levels, ax)
 
 
 def plot_visibility(
@@ -97,8 +108,15 @@ def plot_visibility(
     face: int | None = None,
 ) -> Axes:
     """A lane for each part of one person's face: its confidence, shaded where it is hidden."""
-    track = _one_person(table, source, face)
-    return draw_lanes(track.start, _parts(track), PART_LABELS, ax)
+    person = _one_person(table, source, face)
+    return draw_lanes(person.start, _parts(person), PART_LABELS, ax)
+
+
+def _chosen(what: str, names: Sequence[str] | None, known: Sequence[str]) -> Sequence[str]:
+    names = known if names is None else [names] if isinstance(names, str) else names
+    if not names or not set(names) <= set(known):
+        raise UsageError(f"{what} must be among the table's ({', '.join(known) or 'it has none'}), got {list(names)}")
+    return names
 
 
 def _one_face(result: Faces | FrameResult, face: int | None) -> tuple[Faces, Array, Array | None]:
@@ -111,7 +129,7 @@ def _one_face(result: Faces | FrameResult, face: int | None) -> tuple[Faces, Arr
     )
 
 
-def _one_person(table: pd.DataFrame, source: str | os.PathLike[str] | None, face: int | None) -> Track:
+def _one_person(table: pd.DataFrame, source: str | os.PathLike[str] | None, face: int | None) -> Person:
     """By default, whoever is seen most in the table's only video."""
     videos = {recording.source: recording for recording in recordings_in(table)}
     if not videos:
@@ -119,15 +137,15 @@ def _one_person(table: pd.DataFrame, source: str | os.PathLike[str] | None, face
     name = next(iter(videos)) if source is None and len(videos) == 1 else os.fspath(source or "")
     if name not in videos:
         raise UsageError(f"source must name one of the table's videos, such as {next(iter(videos))!r}, got {source!r}")
-    tracks = {track.face: track for track in videos[name].tracks}
-    if not tracks:
+    people = {person.face: person for person in videos[name].people}
+    if not people:
         raise UsageError(f"{name}: has no face")
-    if face is not None and face not in tracks:
-        raise UsageError(f"face must be one of {list(tracks)}, got {face}")
-    return max(tracks.values(), key=frames_with) if face is None else tracks[face]
+    if face is not None and face not in people:
+        raise UsageError(f"face must be one of {list(people)}, got {face}")
+    return max(people.values(), key=frames_with) if face is None else people[face]
 
 
-def _parts(track: Track) -> Array:
+def _parts(person: Person) -> Array:
     """(n, 4) confidence, NaN where it is hidden."""
-    values = np.column_stack([track[name] for name in PART_COLUMNS])
+    values = np.column_stack([person[name] for name in PART_COLUMNS])
     return np.where(values >= HIDDEN_BELOW, values, np.nan)
