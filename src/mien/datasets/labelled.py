@@ -12,12 +12,13 @@ import pandas as pd
 from mien.arrays import Array
 from mien.datasets.cache import FaceCache, StoredFaces, as_record, digest, file_stamp
 from mien.datasets.names import split_name, units_among
-from mien.datasets.pictures import is_still, map_pictures
+from mien.datasets.pictures import face_boxes, is_still, map_pictures
 from mien.datasets.reading import Paths, read_labels
 from mien.errors import InputError, UsageError
 from mien.faces.aligned import AlignedFaces
+from mien.faces.detector import Square
 from mien.media.picture import Picture
-from mien.pipeline.finding import FaceFinder
+from mien.pipeline.finding import FaceFinder, Sighting
 
 NO_FACE, MISSING_FILE = "no face found", "no such file"
 
@@ -90,13 +91,13 @@ def align_labels(
     table = table.reset_index(drop=True)
     keys = _keys(table, alteration_ids or [""] * len(table))
     problems = np.array([NO_FACE if key else MISSING_FILE for key in keys], object)
-    finder, is_cropped = FaceFinder(), table.cropped.to_numpy(bool)
+    finder, is_cropped, boxes = FaceFinder(), table.cropped.to_numpy(bool), face_boxes(table)
     with FaceCache() as faces:
         pending = [position for position, key in enumerate(keys) if key and key not in faces]
 
         def find(number: int, picture: Picture) -> Array | None:
             picture = picture if alter is None else alter(pending[number], picture)
-            face = finder.main_face(picture, cropped=is_cropped[pending[number]])
+            face = _labelled_face(finder, picture, is_cropped[pending[number]], boxes[pending[number]])
             return None if face is None else as_record(face)
 
         for number, outcome in map_pictures(table.iloc[pending], find, task="Aligning faces", jobs=jobs):
@@ -109,12 +110,25 @@ def align_labels(
     return LabelledFaces(table[found].reset_index(drop=True), table.assign(problem=problems)[~found], stored)
 
 
+def _labelled_face(finder: FaceFinder, picture: Picture, cropped: bool, box: Array) -> Sighting | None:
+    if cropped or np.isnan(box).any():
+        return finder.main_face(picture, cropped=cropped)
+    x, y, width, height = box
+    place = Square(complex(x + width / 2, y + height / 2), max(width, height))
+    if there := [face for face in finder.find(picture) if face.is_at([place])]:
+        return min(there, key=lambda face: abs(face.square.centre - place.centre))
+    # In a video, a face is followed through frames in which the detector would not find it.
+    face = finder.look(picture, place)
+    return face if face.is_at([place]) and face.shows(1) else None
+
+
 def _keys(table: pd.DataFrame, alteration_ids: Sequence[str]) -> list[bytes]:
     """What each row's face depends on; empty where the file is missing."""
     stamp = cache(file_stamp)
+    boxes = ["" if np.isnan(box[0]) else f" {box.tolist()}" for box in face_boxes(table)]
     return [
-        digest(f"{file} {0 if is_still(path) else int(frame)} {cropped:d} {how}") if (file := stamp(path)) else b""
-        for path, frame, cropped, how in zip(
-            table.path, table.frame, table.cropped.tolist(), alteration_ids, strict=True
+        digest(f"{file} {0 if is_still(path) else int(frame)} {cropped:d} {how}{box}") if (file := stamp(path)) else b""
+        for path, frame, cropped, how, box in zip(
+            table.path, table.frame, table.cropped.tolist(), alteration_ids, boxes, strict=True
         )
     ]

@@ -11,14 +11,19 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, cpu_count, delayed
 
+from mien.arrays import Array
 from mien.datasets.layouts import fer
 from mien.errors import InputError
+from mien.geometry.similarity import Similarity
 from mien.media.images import read_image
 from mien.media.kinds import IMAGE_SUFFIXES
 from mien.media.picture import ArrayPicture, Picture
 from mien.media.video import Video
 from mien.pipeline.finding import FaceFinder
 from mien.progress import with_progress
+from mien.results.schema import BOX
+
+_SPAN_IN_BOXES = 1.55
 
 T = TypeVar("T")
 
@@ -26,6 +31,19 @@ T = TypeVar("T")
 def is_still(path: str) -> bool:
     """Whether a file is one picture. The others hold many, and a row's `frame` says which."""
     return os.path.splitext(path)[1].lower() in IMAGE_SUFFIXES  # noqa: PTH122 - several times faster
+
+
+def face_boxes(table: pd.DataFrame) -> Array:
+    """(n, 4): x, y, width and height of the face that each row is about. NaN where the row does not say."""
+    return np.asarray(table.reindex(columns=BOX.members), float)
+
+
+def face_picture(picture: Picture, box: Array, size: int) -> Array:
+    """A square of RGB pixels for people to look at. A box runs from the brows to the chin, so the forehead is added."""
+    x, y, width, height = box
+    scale = size / (_SPAN_IN_BOXES * max(width, height))
+    shift = complex(size, size) / 2 - scale * complex(x + width / 2, y + 0.38 * height)
+    return picture.sample_rgb(Similarity(scale, shift), size, black_border=True)
 
 
 def map_pictures(

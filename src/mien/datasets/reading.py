@@ -9,6 +9,7 @@ import pandas as pd
 
 from mien.datasets import names
 from mien.datasets.layouts import fer, read_layout
+from mien.datasets.merging import agreed, in_first_spelling, once_for_each_coder
 from mien.datasets.pictures import is_still
 from mien.datasets.table import read_table
 from mien.errors import DataError, UsageError
@@ -19,24 +20,32 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 _TABLE_NAMES = ("labels.csv", "labels.xlsx")
 _SPELLINGS = {
     "subject": names.subject_name,
+    "coder": names.subject_name,
     "split": names.split_name,
     "fold": names.split_name,
     "expression": names.class_name,
 }
 
 
-def read_labels(paths: Paths, *, cropped: bool = False) -> pd.DataFrame:
+def read_labels(paths: Paths, *, cropped: bool = False, by_coder: bool = False) -> pd.DataFrame:
     """Labels tables, class folders and databases as one table, without opening a picture.
 
     It always has `path` (absolute), `frame` (of a video, from 0), `dataset`, `origin` (the file and row, for
     messages), `cropped`, `split`, `expression` and `subject`. Where `has_subject` is false, nothing says who the
     person is, and the subject is the picture or video itself. NaN is unknown.
+
+    Each face has one row, with what its coders agree on. `by_coder` gives a row for each of them instead.
     """
     sources = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
     if not sources:
         raise UsageError("name at least one labels table or folder")
     tables = [_completed(_read(source), source, cropped) for source in sources]
-    return _each_picture_once(_each_subject_one_way(pd.concat(tables, ignore_index=True)))
+    table = pd.concat(tables, ignore_index=True)
+    table["subject"] = table.subject.mask(table.has_subject, in_first_spelling(table.subject[table.has_subject]))
+    if "coder" in table:
+        table["coder"] = in_first_spelling(table.coder)
+    table = once_for_each_coder(table)
+    return table if by_coder else agreed(table)
 
 
 def table_in(folder: Path) -> Path | None:
@@ -105,30 +114,3 @@ def _presence_from_intensity(table: pd.DataFrame) -> pd.DataFrame:
             unit, implied = column.removesuffix("_intensity"), (table[column] >= 1).where(table[column].notna())
             filled[unit] = table[unit].fillna(implied.astype(float)) if unit in table else implied.astype(float)
     return table.assign(**filled)
-
-
-def _each_subject_one_way(table: pd.DataFrame) -> pd.DataFrame:
-    """ "p01" and "P01" are one person, who keeps the spelling that comes first."""
-    named = table.subject[table.has_subject]
-    return table.assign(subject=named.groupby(named.str.upper()).transform("first").combine_first(table.subject))
-
-
-def _each_picture_once(table: pd.DataFrame) -> pd.DataFrame:
-    """Rows about one picture are merged, so that it counts once and cannot fall on both sides of a split."""
-    frames = pd.to_numeric(table.frame.mask(table.path.map(is_still))).fillna(-1)
-    picture = table.groupby([table.path, frames], sort=False).ngroup()
-    if picture.is_unique:
-        return table
-    known = table.assign(subject=table.subject.where(table.has_subject))
-    for column in filter(lambda name: name in _SPELLINGS or names.unit_column(name), table.columns):
-        disputed = known[known[column].groupby(picture).transform("nunique") > 1].dropna(subset=column)
-        if len(disputed):
-            rows = disputed[picture[disputed.index] == picture[disputed.index[0]]].drop_duplicates(column)
-            first, second = rows.iloc[0], rows.iloc[1]
-            raise DataError(
-                f"{second.origin}: gives {Path(second.path).name} the {column} {second[column]}, "
-                f"and {first.origin} gives it {first[column]}; keep one"
-            )
-    merged = known.groupby(picture).first().reset_index(drop=True)
-    subjects = merged.subject.fillna(table.subject.groupby(picture).first())
-    return merged.assign(has_subject=merged.subject.notna(), subject=subjects)

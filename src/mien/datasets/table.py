@@ -9,6 +9,7 @@ import pandas as pd
 from mien.datasets.names import plain, unit_column
 from mien.datasets.pictures import is_still
 from mien.errors import DataError
+from mien.results.schema import BOX
 from mien.spreadsheets import read_rows, squeezed
 
 MAX_TABLE_MEBIBYTES = 1024
@@ -21,6 +22,8 @@ _COLUMNS = {
     "frame": ("frame",),
     "clip": ("clip",),
     "fold": ("fold",),
+    "coder": ("coder",),
+    "weight": ("weight",),
 }
 _RESERVED = ("dataset", "origin", "cropped", "has_subject", "may_be_sideways", "problem")
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "\N{EN DASH}", "\N{EM DASH}", "?", "."})
@@ -60,7 +63,9 @@ def read_table(path: Path) -> pd.DataFrame:
     for name in table.columns:
         if unit_column(name):
             table[name] = _unit_values(table, name)
-        elif name not in _COLUMNS or name == "frame":
+        elif name in BOX.members or (name == "weight" and "coder" in table):
+            table[name] = _measures(table, name)
+        elif name not in _COLUMNS or name in ("frame", "weight"):
             table[name] = _numbers_if_all_are(table[name])
     return table
 
@@ -105,6 +110,14 @@ def _unit_values(table: pd.DataFrame, name: str) -> pd.Series:
                 f"give a number from 0 to {highest}, or leave it blank if unknown{hint}"
             )
     return table[name].map(values).astype(float)
+
+
+def _measures(table: pd.DataFrame, name: str) -> pd.Series:
+    values = pd.to_numeric(table[name].replace(",", ".", regex=True), errors="coerce").astype(float)
+    lowest = -math.inf if name in ("box_x", "box_y") else 0
+    for _, row in table[table[name].notna() & ~values.between(lowest, math.inf, "neither")].head(1).iterrows():
+        raise DataError(f"{row.origin}: {name} is {row[name]!r}; give a number" + " above 0" * (lowest == 0))
+    return values
 
 
 def _numbers_if_all_are(cells: pd.Series) -> pd.Series:

@@ -17,14 +17,17 @@ from mien.arrays import Array
 from mien.datasets import LabelledFaces, read_labels
 from mien.datasets.labelled import NO_FACE, rows_of_split
 from mien.datasets.listing import Task, Tell, align_and_list, check_trainable, labelled_rows, tell_on_standard_error
+from mien.datasets.merging import agreed, face_numbers
 from mien.datasets.names import HELD_OUT_SPLITS, units_among
 from mien.datasets.reading import Paths
 from mien.errors import DataError, UsageError
 from mien.evaluation import predictions, protocols
+from mien.evaluation.agreement import compare_coders, methods_sentence
+from mien.evaluation.disagreements import worst_disagreements
 from mien.evaluation.predictions import ROW, Predictions, numbered
 from mien.evaluation.protocols import Fold
 from mien.evaluation.report import Report
-from mien.evaluation.scoring import score_expressions, score_units
+from mien.evaluation.scoring import frame_weights, score_expressions, score_units
 from mien.models.model import Model
 from mien.models.storage import load_model
 from mien.occlusion.covers import Occluder
@@ -51,7 +54,8 @@ def evaluate_model(
     name = "given" if isinstance(model, Model) else Path(model).name
     model = model if isinstance(model, Model) else load_model(model)
     run = _Run({"model": name}, occluder, seed, jobs, tell)
-    labelled = numbered(read_labels(data, cropped=cropped))
+    coded = read_labels(data, cropped=cropped, by_coder=True)
+    labelled = numbered(agreed(coded))
     rows = _scorable_rows(labelled, model, task)
     table = labelled[np.any(list(rows.values()), axis=0) | (labelled.expression.notna() & ("expression" in rows))]
     table = table[protocols.held_out_rows(table, split)]
@@ -64,8 +68,19 @@ def evaluate_model(
     for dataset in _trained_on(model, table):
         run.note(f"The model was trained on data named {dataset}. If these are its subjects, the figures are too high.")
     faces = run.align(table, next(iter(chosen)))
-    predicted = predictions.predict(model, run.shown(faces))
-    return run.report({kind: (labels, [predicted[kind]]) for kind, labels in chosen.items()})
+    shown = run.shown(faces)
+    predicted = predictions.predict(model, shown)
+    report = run.report({kind: (labels, [predicted[kind]]) for kind, labels in chosen.items()})
+    if "coder" not in table or table.coder.isna().all():
+        return report
+    coded = coded.assign(**{ROW: face_numbers(coded)})[coded.coder.notna() & coded.split.isin(table.split)]
+    read = {kind: (labels.index.difference(run.unreadable), predicted[kind]) for kind, labels in chosen.items()}
+    report.figures["data"] = list(dict.fromkeys([*report.figures["data"], *coded.dataset]))
+    report.figures["agreement"] = compare_coders(coded, read, seed)
+    report.figures["methods"] = methods_sentence(report.figures)
+    if "action_units" in chosen:
+        report = replace(report, disagreements=worst_disagreements(shown, predicted["action_units"]))
+    return report
 
 
 def evaluate_method(
@@ -137,6 +152,8 @@ class _Run:
             self.tell(line)
 
     def align(self, table: pd.DataFrame, task: Task) -> LabelledFaces:
+        if frame_weights(table) is None and "weight" in table:
+            self.note("The column 'weight' is not used: it weights the figures only beside a column 'coder'.")
         faces = align_and_list(table, task, jobs=self.jobs, tell=self.tell)
         self.unreadable = faces.missed[ROW][faces.missed.problem != NO_FACE].tolist()
         if self.unreadable:
@@ -158,6 +175,7 @@ class _Run:
             "subjects": int(labels.subject.nunique()),
             **self.about,
             "occlusion": self.occluder and self.occluder.kind,
+            "weighted": frame_weights(labels) is not None,
             "seed": self.seed,
             "unreadable": len(self.unreadable),
             "notes": self.notes,
@@ -165,6 +183,8 @@ class _Run:
         faces = labels[["path", "frame", "dataset", "subject"]].assign(
             frame=pd.to_numeric(labels.frame, errors="coerce")
         )
+        if figures["weighted"]:
+            faces["weight"] = labels.weight
         for task, (_, runs) in results.items():
             score = score_expressions if task == "expression" else score_units
             figures[task] = score(tables[task], runs, self.seed)

@@ -26,10 +26,16 @@ class Estimate(NamedTuple):
     high: float
 
 
-def bootstrap(measure: Callable[[Array], Metrics], subjects: Array, *, seed: int = 0) -> dict[str, Estimate]:
-    """Percentile intervals. Subjects are drawn, not faces, because one person's faces are right or wrong together."""
-    values = measure(np.ones((1, len(subjects))))
-    samples = [measure(weights) for weights in _resampled(subjects, np.random.default_rng(seed))]
+def bootstrap(
+    measure: Callable[[Array], Metrics], subjects: Array, *, seed: int = 0, weights: Array | None = None
+) -> dict[str, Estimate]:
+    """Percentile intervals. Subjects are drawn, not faces, because one person's faces are right or wrong together.
+
+    `weights`, (n,), says how many faces each one stands for.
+    """
+    worth = np.ones(len(subjects)) if weights is None else weights
+    values = measure(worth[None])
+    samples = [measure(counts * worth) for counts in _resampled(subjects, np.random.default_rng(seed))]
     estimates = {}
     for name, (value,) in values.items():
         drawn = np.concatenate([[], *(sample[name] for sample in samples)])
@@ -55,10 +61,10 @@ def top_classes(probabilities: Array) -> Array:
     return np.asarray(np.where(np.isnan(probabilities[:, 0]), probabilities.shape[1], probabilities.argmax(axis=1)))
 
 
-def confusion_matrix(truth: Array, probabilities: Array) -> Array:
+def confusion_matrix(truth: Array, probabilities: Array, weights: Array | None = None) -> Array:
     """(n_classes, n_classes + 1) counts: a row for each true class, and a last column for missed faces."""
-    counts = np.zeros((probabilities.shape[1], probabilities.shape[1] + 1), int)
-    np.add.at(counts, (truth, top_classes(probabilities)), 1)
+    counts = np.zeros((probabilities.shape[1], probabilities.shape[1] + 1))
+    np.add.at(counts, (truth, top_classes(probabilities)), 1 if weights is None else weights)
     return counts
 
 
@@ -107,11 +113,18 @@ def unit_metrics(present: Array, scores: Array, weights: Array | None = None) ->
         "f1_norm": _ratio(2 * hits, 2 * hits + misses + alarms * _ratio(positives, negatives)),
         # The share of present-absent pairs that are ranked rightly, which is the area under the ROC curve.
         "2afc": roc_auc,
-        "kappa": _ratio(
-            2 * (hits * rests - misses * alarms), (hits + alarms) * negatives + (misses + rests) * positives
-        ),
+        "kappa": cohens_kappa(present, said, weights),
     }
     return {name: np.where(positives * negatives > 0, value, np.nan) for name, value in metrics.items()}
+
+
+def cohens_kappa(first: Array, second: Array, weights: Array) -> Array:
+    """Between two raters' (n,) classes. Undefined where both give one class throughout."""
+    classes = np.unique(np.concatenate([first, second]))
+    total = weights.sum(axis=1)
+    by_chance = np.vecdot(*(weights @ (rater[:, None] == classes) for rater in (first, second)))
+    possible = total**2 - by_chance
+    return _ratio(total * (weights @ (first == second)) - by_chance, possible * (possible > 1e-12 * total**2))
 
 
 def intraclass_correlation(coded: Array, measured: Array, weights: Array | None = None) -> Array:

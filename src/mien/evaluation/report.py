@@ -1,6 +1,7 @@
 """An evaluation's results: as text, as JSON, and as files with figures."""
 
 import math
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from mien.evaluation.disagreements import disagreement_figure
 from mien.evaluation.metrics import Estimate
 from mien.evaluation.saving import ReportFiles, as_json
 from mien.evaluation.scoring import ENOUGH_POSITIVES, UNIT_METRICS
@@ -20,6 +22,7 @@ _TITLES = dict(zip(UNIT_METRICS, ("ROC AUC", "PR AUC", "F1", "F1-norm", "2AFC", 
 class Report:
     figures: dict[str, Any]  # as in the JSON, with an `Estimate` for each metric
     faces: pd.DataFrame  # each face's labels and scores, from the first run
+    disagreements: pd.DataFrame | None = None  # with coders: the model's surest errors
 
     def __str__(self) -> str:
         lines = [self._heading()]
@@ -27,7 +30,18 @@ class Report:
             lines += _expression_lines(self.figures["expression"])
         if "action_units" in self.figures:
             lines += _unit_lines(self.figures["action_units"])
-        return "\n".join([*lines, "", "In brackets: 95% intervals, by bootstrap over subjects."])
+        if len(self.figures.get("agreement", {}).get("coders", ())) > 1:
+            lines += _agreement_lines(self.figures["agreement"])
+        lines += ["", "In brackets: 95% intervals, by bootstrap over subjects."]
+        if self.figures["weighted"]:
+            lines.append("Each frame counts by its weight, so the figures are for the whole of the recordings.")
+        if methods := self.figures.get("methods"):
+            lines += [
+                "",
+                "For a methods section:",
+                textwrap.fill(methods, 100, initial_indent="  ", subsequent_indent="  "),
+            ]
+        return "\n".join(lines)
 
     def to_json(self) -> str:
         return as_json(self.figures)
@@ -37,7 +51,10 @@ class Report:
         from mien.evaluation.figures import report_figures
 
         files = output if isinstance(output, ReportFiles) else report_files(output, force=force)
-        return files.write(self.figures, {"faces.csv": self.faces, **report_figures(self.figures)})
+        contents = {"faces.csv": self.faces, **report_figures(self.figures)}
+        if (worst := self.disagreements) is not None and len(worst):
+            contents |= {"disagreements.csv": worst, "disagreements.png": disagreement_figure(worst)}
+        return files.write(self.figures, contents)
 
     def _heading(self) -> str:
         about = self.figures
@@ -48,7 +65,14 @@ class Report:
 
 
 def report_files(output: AnyPath, *, inputs: Iterable[AnyPath] = (), force: bool = False) -> ReportFiles:
-    names = "faces.csv", "confusion.png", "calibration.png", "action-units.png"
+    names = (
+        "faces.csv",
+        "confusion.png",
+        "calibration.png",
+        "action-units.png",
+        "disagreements.csv",
+        "disagreements.png",
+    )
     return ReportFiles(output, "evaluation", names, inputs=inputs, force=force)
 
 
@@ -96,6 +120,20 @@ def _unit_lines(report: dict[str, Any]) -> Iterator[str]:
             rows.append(["mean", f"{ENOUGH_POSITIVES}+", "", *cells(report["mean_of_common"])])
         yield from _aligned([["", "present", "absent", *(_TITLES[name] for name in names)], *rows])
     yield from (f"  {unit} is skipped: {reason}." for unit, reason in report["skipped"].items())
+
+
+def _agreement_lines(report: dict[str, Any]) -> Iterator[str]:
+    yield "\nAbove, labels on which the coders are tied are left out. Below, a pair is compared on all that both coded."
+    pairs = report["pairs"]
+    header = [["", *(pair["raters"][0] for pair in pairs)], ["", *(f"with {pair['raters'][1]}" for pair in pairs)]]
+    for name, title in (("kappa", "Cohen's kappa, on presence"), ("icc", "ICC(3,1), on intensity")):
+        rows = [[label, *(shown(pair["labels"][label][name], ".2f") for pair in pairs)] for label in pairs[0]["labels"]]
+        rows.append(
+            [f"mean of {len(report['units_in_means'][name])}", *(shown(pair["mean"][name], ".2f") for pair in pairs)]
+        )
+        if rows := [row for row in rows if any(row[1:])]:
+            yield f"\n{title}:"
+            yield from _aligned([*header, ["faces", *(f"{pair['faces']:,}" for pair in pairs)], *rows])
 
 
 def _faces(report: dict[str, Any]) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from mien.arrays import Array
 from mien.datasets.names import units_among
+from mien.errors import DataError
 from mien.evaluation import metrics
 from mien.evaluation.metrics import Estimate, Metrics
 from mien.evaluation.predictions import Predictions
@@ -20,6 +21,19 @@ UNIT_METRICS = ("roc_auc", "pr_auc", "f1", "f1_norm", "2afc", "kappa", "icc")
 ENOUGH_POSITIVES = 10
 
 
+def frame_weights(table: pd.DataFrame) -> Array | None:
+    """How many frames each coded row stands for, scaled to a mean of 1. With no coder, a weight may be a person's."""
+    known = table.reindex(columns=["coder", "weight"]).notna().all(axis=1)
+    if not known.any():
+        return None
+    if not known.all():
+        raise DataError(
+            f"{table.origin[~known].iloc[0]}: lacks the coder or the weight that {table.origin[known].iloc[0]} has; "
+            "evaluate frames from `mien code` apart from other labels"
+        )
+    return np.asarray(table.weight / table.weight.mean(), float)
+
+
 def score_expressions(table: pd.DataFrame, runs: Sequence[Predictions], seed: int = 0) -> dict[str, Any]:
     """`table` is indexed as the predictions are."""
     names = {*table.expression, *(name for run in runs for name in run.scores)}
@@ -28,14 +42,15 @@ def score_expressions(table: pd.DataFrame, runs: Sequence[Predictions], seed: in
     scores = [run.scores.dropna(how="all").reindex(columns=classes).fillna(0).reindex(table.index) for run in runs]
     truth = pd.Index(classes).get_indexer(table.expression)
     probabilities = [run.to_numpy() for run in scores]
-    confusion = sum(metrics.confusion_matrix(truth, run) for run in probabilities) / len(runs)
+    weights = frame_weights(table)
+    confusion = sum(metrics.confusion_matrix(truth, run, weights) for run in probabilities) / len(runs)
     report = {
         "faces": len(table),
         "missed": int(np.isnan(probabilities[0][:, 0]).sum()),
         **_expression_estimates(table, classes, scores, seed),
         "classes": classes,
         "confusion": np.asarray(confusion).tolist(),
-        "reliability": _reliability(np.tile(truth, len(runs)), np.concatenate(probabilities)),
+        "reliability": _reliability(np.tile(truth, len(runs)), np.concatenate(probabilities), weights),
     }
     if len(clips := clips_of(table)):
         clip_scores = [run.groupby(clips).mean() for run in scores]
@@ -56,14 +71,21 @@ def _expression_estimates(
 ) -> dict[str, Estimate]:
     truth = pd.Index(classes).get_indexer(table.expression)
     measures = [partial(metrics.expression_metrics, truth, run.to_numpy()) for run in runs]
-    return metrics.bootstrap(partial(_median, measures), table.subject.to_numpy(object), seed=seed)
+    return metrics.bootstrap(
+        partial(_median, measures), table.subject.to_numpy(object), seed=seed, weights=frame_weights(table)
+    )
 
 
-def _reliability(truth: Array, probabilities: Array) -> list[dict[str, float]]:
+def _reliability(truth: Array, probabilities: Array, weights: Array | None) -> list[dict[str, float]]:
     top, in_bin = metrics.calibration_bins(probabilities)
     right = metrics.top_classes(probabilities) == truth
+    worth = np.resize(1.0 if weights is None else weights, len(truth))
     return [
-        {"probability": float(top[rows].mean()), "accuracy": float(right[rows].mean()), "faces": int(rows.sum())}
+        {
+            "probability": float(np.average(top[rows], weights=worth[rows])),
+            "accuracy": float(np.average(right[rows], weights=worth[rows])),
+            "faces": int(rows.sum()),
+        }
         for rows in in_bin.T
         if rows.any()
     ]
@@ -71,7 +93,7 @@ def _reliability(truth: Array, probabilities: Array) -> list[dict[str, float]]:
 
 def score_units(table: pd.DataFrame, runs: Sequence[Predictions], seed: int = 0) -> dict[str, Any]:
     """A blank or borderline label is left out. A missed face gets the worst score: 0 if present and 1 if absent."""
-    is_missed = ~table.index.isin(runs[0].scores.index)
+    is_missed, stands_for = ~table.index.isin(runs[0].scores.index), frame_weights(table)
     units: dict[str, dict[str, Any]] = {}
     skipped, measures = {}, {}
     for unit in units_among(table.columns):
@@ -82,12 +104,13 @@ def score_units(table: pd.DataFrame, runs: Sequence[Predictions], seed: int = 0)
         lacking = [kind for kind, rows in (("positive", labels > 0.5), ("negative", labels < 0.5)) if not rows.any()]
         if lacking:
             skipped[unit] = f"no {' or '.join(lacking)} example"
-        elif unit not in runs[0].scores or len(set(labels[known] > 0.5)) < 2:
+        elif np.isnan(scores[0]).all() or len(set(labels[known] > 0.5)) < 2:
             skipped[unit] = "the model was not trained for it"
         else:
             present = labels[known] > 0.5
             confidence = _column(runs[0].confidence, unit, table)[known]
-            hidden = None if np.isnan(confidence).all() else float(np.mean(~(confidence >= HIDDEN_BELOW)))
+            is_hidden, worth = ~(confidence >= HIDDEN_BELOW), None if stands_for is None else stands_for[known]
+            hidden = None if np.isnan(confidence).all() else float(np.average(is_hidden, weights=worth))
             units[unit] = {"positives": int(present.sum()), "negatives": int((~present).sum()), "hidden": hidden}
             coded = _column(table, f"{unit}_intensity", table)
             measures[unit] = [
@@ -106,7 +129,8 @@ def score_units(table: pd.DataFrame, runs: Sequence[Predictions], seed: int = 0)
         return flat
 
     averages: dict[str, dict[str, Any]] = {title: {"units": among} for title, among in means.items()}
-    for key, estimate in metrics.bootstrap(measure, table.subject.to_numpy(object), seed=seed).items():
+    estimates = metrics.bootstrap(measure, table.subject.to_numpy(object), seed=seed, weights=stands_for)
+    for key, estimate in estimates.items():
         title, name = key.split()
         (units | averages)[title][name] = estimate
     return {"faces": len(table), "missed": int(is_missed.sum()), "units": units, **averages, "skipped": skipped}
