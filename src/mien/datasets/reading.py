@@ -11,7 +11,7 @@ from mien.datasets import names
 from mien.datasets.layouts import fer, read_layout
 from mien.datasets.merging import agreed, in_first_spelling, once_for_each_coder
 from mien.datasets.pictures import is_still
-from mien.datasets.table import read_table
+from mien.datasets.table import read_labels_table
 from mien.errors import DataError, UsageError
 from mien.media.kinds import is_media
 
@@ -61,11 +61,11 @@ def label_files(sources: Iterable[Path]) -> list[Path]:
 def _read(source: Path) -> pd.DataFrame:
     try:
         if source.is_dir():
-            return read_table(table) if (table := table_in(source)) else read_layout(source)
+            return read_labels_table(table) if (table := table_in(source)) else read_layout(source)
         source.stat()
         if is_media(source):
             raise DataError(f"{source}: is a picture or video; give a labels table, or a folder for each class")
-        return fer.read_file(source) if fer.is_fer_file(source.name, fer.ANY_FILE) else read_table(source)
+        return fer.read_file(source) if fer.is_fer_file(source.name, fer.ANY_FILE) else read_labels_table(source)
     except OSError as error:
         raise DataError(f"{error.filename or source}: {error.strerror or error}") from error
 

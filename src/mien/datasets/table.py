@@ -31,7 +31,7 @@ _PRESENCE_WORDS = {"true": 1, "false": 0, "yes": 1, "no": 0}
 _INTENSITY_LETTERS = {letter: grade for grade, letter in enumerate("abcde", start=1)}
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def read_labels_table(path: Path) -> pd.DataFrame:
     """The rows of a table, with absolute paths, numeric AU columns and each row's `origin`."""
     (_, header), *rows = read_rows(path, _header_score, "no column is named 'path'", MAX_TABLE_MEBIBYTES)
     names = _column_names(path, header)

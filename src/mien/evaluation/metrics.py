@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.arrays import Array
+from mien.results.schema import PRESENT_FROM
 
 CALIBRATION_BINS = 15
 BOOTSTRAP_SAMPLES = 1000
@@ -91,9 +92,9 @@ def expression_metrics(truth: Array, probabilities: Array, weights: Array | None
 
 
 def unit_metrics(present: Array, scores: Array, weights: Array | None = None) -> Metrics:
-    """For one action unit: (n,) bool labels and (n,) scores, which say "present" from 0.5."""
+    """For one action unit: (n,) bool labels and (n,) scores, which are probabilities."""
     weights = np.ones((1, len(present))) if weights is None else weights
-    said = scores >= 0.5
+    said = scores >= PRESENT_FROM
     hits, misses, alarms, rests = (weights @ (a & b) for a in (present, ~present) for b in (said, ~said))
     positives, negatives = hits + misses, alarms + rests
 

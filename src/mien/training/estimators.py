@@ -80,13 +80,13 @@ class _FaceEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             warnings.warn(f"left out of training: {_missed(data)}", stacklevel=3)
         return data
 
-    def _read(self, X: Any, head: str, field: str) -> Array:
+    def _read(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
         data = align_labels(self._table(X), jobs=self.jobs)
         if len(data.missed):
             raise DataError(f"{_missed(data)}; `load_faces(...).table` holds only the pictures that have a face")
-        readings = (self.model_.read(data.faces[rows]) for rows in batches(len(data)) or [slice(0)])
-        return np.concatenate([getattr(getattr(reading, head), field) for reading in readings])
+        steps = batches(len(data)) or [slice(0)]
+        return pd.concat(pd.DataFrame(self.model_.read(data.faces[rows]).columns()) for rows in steps)
 
 
 class ExpressionClassifier(_FaceEstimator):
@@ -102,12 +102,11 @@ class ExpressionClassifier(_FaceEstimator):
         assert self.model_.expression is not None
         names = self.model_.expression.expert.classes
         self.classes_ = np.array([label for label in sorted(labels.dropna().unique()) if str(label) in names])
-        self._columns = [names.index(str(label)) for label in self.classes_]
         return self
 
     def predict_proba(self, X: Any) -> Array:
         """(n, n_classes), in the order of `classes_`."""
-        return self._read(X, "expression", "probabilities")[:, self._columns]
+        return np.asarray(self._read(X)[list(map(str, self.classes_))])
 
     def predict(self, X: Any) -> Array:
         top = self.predict_proba(X).argmax(axis=1)
@@ -141,8 +140,7 @@ class ActionUnitClassifier(_FaceEstimator):
 
     def predict_proba(self, X: Any) -> Array:
         """(n, n_units): the probability that each unit is present, whatever its confidence."""
-        read = pd.DataFrame(self._read(X, "action_units", "probability"), columns=self.model_.action_units.units)
-        return np.asarray(read.assign(**self._constants)[self.units_])
+        return np.asarray(self._read(X).assign(**self._constants)[self.units_])
 
     def predict(self, X: Any) -> Array:
         return (self.predict_proba(X) >= PRESENT_FROM).astype(int)

@@ -4,12 +4,14 @@ import os
 import re
 import warnings
 from collections.abc import Iterator, Mapping
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 from mien.arrays import Array
 from mien.errors import DataError
+from mien.files import files_below
 from mien.media.kinds import IMAGE_SUFFIXES
 
 IMAGE = "(?:" + "|".join(map(re.escape, sorted(IMAGE_SUFFIXES))) + ")"
@@ -19,7 +21,7 @@ APEX_FRAMES = 3
 class Tree:
     def __init__(self, root: Path) -> None:
         self.root = Path(os.path.normpath(root.absolute()))
-        self.files = sorted(_walk(self.root))
+        self.files = sorted(_files_once(self.root))
 
     def find(self, pattern: str) -> list[re.Match[str]]:
         """The files whose last path components match, in any letter case. A match's `string` is the whole path."""
@@ -27,17 +29,12 @@ class Tree:
         return [match for file in self.files if (match := search(file))]
 
 
-def _walk(root: Path) -> Iterator[str]:
-    visited = set()
-    for folder, folders, files in os.walk(root, followlinks=True):
-        visited.add(os.path.realpath(folder))
-        folders[:] = [
-            name
-            for name in sorted(folders)
-            if not name.startswith((".", "__MACOSX")) and os.path.realpath(Path(folder, name)) not in visited
-        ]
-        posix = Path(folder).as_posix()
-        yield from (f"{posix}/{name}" for name in files if not name.startswith("."))
+def _files_once(root: Path) -> Iterator[str]:
+    """A folder that a link also leads to must not give its pictures twice."""
+    names: dict[str, str] = {}
+    for folder, files in groupby(files_below(str(root)), os.path.dirname):
+        if names.setdefault(os.path.realpath(folder), folder) == folder:
+            yield from (file.replace(os.sep, "/") for file in files)
 
 
 def read_numbers(file: str, columns: int, separator: str | None = None) -> Array:
