@@ -160,10 +160,6 @@ def _logit(probability: Array | float) -> Array:
 
 
 # Until batch and views have moved.
-def units_in(columns):  # type: ignore
-    return [name for name in columns if name[:2] == "AU" and name[2:].isdigit()]
-
-
 def classes_in(columns):  # type: ignore
     names = list(columns)
     return names[names.index("expression_confidence") + 1 : names.index("confidence_right_eye")]

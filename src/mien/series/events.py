@@ -62,7 +62,7 @@ def events_in(study: Study) -> pd.DataFrame:
     return events.astype({name: kinds.get(name, float) for name in events}).round(4)
 
 
-def events_of(person: Person, _: object = None) -> list[Event]:
+def events_of(person: Person) -> list[Event]:
     events = [event for output in person.schema.of_kind("classes") for event in _classes(person, output)]
     events += _hidden_stretches(person)
     for output in person.schema.of_kind("action"):

@@ -69,9 +69,6 @@ class Person:
                 values[self.confidence(output) < output.seen_from] = np.nan
         return values
 
-    def unit(self, unit: str, suffixes: tuple[str, ...] = ("",)) -> Array:  # until views has moved
-        return np.column_stack([self.seen(unit + suffix) for suffix in suffixes])
-
     def probabilities(self, output: Output | None = None) -> Array:
         """(n, n_classes), of the expression unless another output is given. NaN where too little was seen."""
         values = np.column_stack([self.seen(name) for name in (output or self.schema.expression).members])
@@ -85,19 +82,15 @@ class Recording:
     edges: Array  # (n + 1,) seconds between the slots; one NaN for a still, and for a video that was unreadable
     frames: Array  # (n,) each slot's frame; -1 for a gap
     people: list[Person]
-    schema: Schema = None  # type: ignore[assignment]
-
-    @property
-    def tracks(self) -> list[Person]:  # until views has moved
-        return self.people
+    schema: Schema
 
     @property
     def start(self) -> float:
-        return float(np.ravel(self.edges)[0])
+        return float(self.edges[0])
 
     @property
     def end(self) -> float:
-        return float(np.ravel(self.edges)[-1])
+        return float(self.edges[-1])
 
 
 def recordings_in(table: pd.DataFrame, *, stills: bool = False) -> Iterator[Recording]:
@@ -153,8 +146,3 @@ def _recording(source: str, rows: Array, columns: Mapping[str, Array], schema: S
             raise DataError(f"{source}: face {face:.0f} has two rows for one frame; was the video analysed twice?")
         people.append(Person(int(face), edges[low:high], edges[low + 1 : high + 1], places, columns, schema))
     return Recording(source, edges, np.insert(frames.astype(int), after_gaps, -1), people, schema)
-
-
-# Until views has moved.
-def Track(*parts):
-    return Person(*parts, schema_of(pd.DataFrame({**parts[-1], **dict.fromkeys(("source", "status", "expression"))})))

@@ -95,8 +95,4 @@ def _likeliest_path(evidence: Array) -> list[int]:
     return path[::-1]
 
 
-def steady_expressions(person: Person) -> None:
-    """Until views has moved."""
-
-
 from mien.series.baseline import apply_baseline as apply_baseline  # noqa: E402  (until batch has moved)

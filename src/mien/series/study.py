@@ -26,7 +26,10 @@ Tables: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | Iterable[str | os.P
 
 
 class Study:
-    """Saved tables are read one at a time. With `goes_on`, one that cannot be used is told to `warn` and left out."""
+    """Saved tables are read one at a time. With `goes_on`, one that cannot be used is told to `warn` and left out.
+
+    With `stills`, each photo that shows a face is a recording too.
+    """
 
     def __init__(
         self,
@@ -35,10 +38,11 @@ class Study:
         warn: Callable[[str], None] = warnings.warn,
         *,
         goes_on: bool = False,
+        stills: bool = False,
     ) -> None:
         if baseline is not None:
             check_stretch(baseline)
-        self.baseline, self.warn = baseline, warn
+        self.baseline, self.warn, self._stills = baseline, warn, stills
         self._table = tables if isinstance(tables, pd.DataFrame) else None
         names = [] if self._table is not None else [tables] if isinstance(tables, str | os.PathLike) else tables
         self.records = {path: read_record(path) or {} for path in find_tables(names)}
@@ -47,10 +51,10 @@ class Study:
         self.videos: dict[str, Path | None] = {}  # each source that has been read, and where its video was
         self._check_settings()
         self._recorded = {
-            (table, known["source"]): _place_of(known["source"], table, known.get("path"), record.get("path_from_here"))
+            (table, known["source"]): place_of(known["source"], table, known.get("path"), record.get("path_from_here"))
             for table, record in self.records.items()
             for known in record.get("inputs", ())
-            if known.get("duration") is not None
+            if known.get("duration") is not None or (stills and known.get("frames"))
         }
         self._repeated = self._find_repeats()
         self._names = self._tell_apart()
@@ -59,7 +63,7 @@ class Study:
         """Every source, and where its video was if that is known, with as little reading as may be."""
         if self._table is not None:
             check_columns(self._table.columns)
-            return {source: _place_of(source) for source in map(str, self._table["source"].unique())}
+            return {source: place_of(source) for source in map(str, self._table["source"].unique())}
         found: list[tuple[Path, str]] = []
         for table, record in self.records.items():
             if "interrupted" not in record and table.exists() and table.stat().st_size == record.get("output_bytes"):
@@ -80,7 +84,7 @@ class Study:
                 if key in self._repeated:
                     continue
                 name, place = self._names.get(key, recording.source), self._place(*key)
-                if len(recording.frames):
+                if len(recording.frames) or (self._stills and recording.people):
                     for identity in name, *([] if key in self._recorded or not place else [os.path.realpath(place)]):
                         if (owner := owners.setdefault(identity, table)) != table:
                             raise DataError(f"{name}: is in both {owner} and {table}; give only one of them")
@@ -88,6 +92,7 @@ class Study:
                 yield replace(recording, source=name)
         if not self.videos:
             cause = "no table could be used" if self.problems else "holds no frame of video, and stills have no time"
+            cause = "holds no face" if self._stills and not self.problems else cause
             raise DataError(f"{next(iter(self.records), 'the study')}: {cause}")
 
     def _read(self, table: Path) -> list[Recording]:
@@ -101,10 +106,11 @@ class Study:
             return []
 
     def _recordings_in(self, table: pd.DataFrame) -> Iterator[Recording]:
-        return recordings_in(table if self.baseline is None else apply_baseline(table, self.baseline, self.warn))
+        table = table if self.baseline is None else apply_baseline(table, self.baseline, self.warn)
+        return recordings_in(table, stills=self._stills)
 
     def _place(self, table: Path, source: str) -> Path | None:
-        return self._recorded.get((table, source)) or _place_of(source, table)
+        return self._recorded.get((table, source)) or place_of(source, table)
 
     def _check_settings(self) -> None:
         settings = {table: record["settings"] for table, record in self.records.items() if "settings" in record}
@@ -154,7 +160,7 @@ def _making_of(record: Mapping[str, Any], source: str) -> list[object]:
     return [record.get("settings"), record.get("models"), known.get("bytes"), known.get("frames")]
 
 
-def _place_of(source: str, table: Path | None = None, path: str | None = None, way: str | None = None) -> Path | None:
+def place_of(source: str, table: Path | None = None, path: str | None = None, way: str | None = None) -> Path | None:
     """Where a video is or, failing that, where its record says that it was."""
     folder = table.parent if table else Path()
     names = [path, way and folder / way] if path else [folder / source, source]

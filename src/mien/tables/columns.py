@@ -23,7 +23,15 @@ REQUIRED = (*KEYS, "expression", "expression_confidence", *known.PART_COLUMNS)
 # under the second key, so mien's files and those of `to_parquet` carry it in the same way.
 SCHEMA_KEY, PARQUET_KEY = "mien_schema", b"PANDAS_ATTRS"
 # What a table with no schema may hold besides action units and classes.
-USUAL_OUTPUTS = (known.BOX, *known.POSE, known.VISIBILITY, *known.EYE_OPENING, *known.GAZE, *known.AFFECT)
+USUAL_OUTPUTS = (
+    known.BOX,
+    *known.POSE,
+    known.VISIBILITY,
+    known.MOUTH_OPENING,
+    *known.EYE_OPENING,
+    *known.GAZE,
+    *known.AFFECT,
+)
 # A spreadsheet may have rounded the probabilities.
 _SUM_SLACK = 0.05
 
