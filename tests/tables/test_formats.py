@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from mien.faces.pose import head_pose
 from mien.geometry.mesh import MEAN_SHAPE_3D
 from mien.results.schema import LANDMARKS
-from mien.tables.exports import OPENFACE_COLUMNS, convert, openface_rotation
+from mien.tables.exports import OPENFACE_COLUMNS, convert, openface_position, openface_rotation
 from mien.tables.writing import TableWriter
 
 
@@ -76,3 +76,37 @@ def test_py_feat_has_its_names_and_signs_and_no_other_column_names_an_au():
     assert (table.Yaw[0], table.Pitch[1], table.Roll[1]) == approx(np.radians([-10, 10, -20]), abs=1e-4)
     assert list(table.loc[1, ["input", "frame", "approx_time", "Identity"]]) == ["clip.mp4", 1, "00:01", "Person_0"]
     assert table.loc[2, ["FaceRectX", "FaceScore", "AU12", "happiness"]].isna().all()
+
+
+def test_the_heads_position_is_that_which_it_was_drawn_at():
+    rng = np.random.default_rng(0)
+    angles, places = rng.uniform(-0.8, 0.8, (20, 3)), rng.uniform([-200, -100, 400], [200, 100, 1500], (20, 3))
+    shape = MEAN_SHAPE_3D - MEAN_SHAPE_3D.mean(axis=0)
+    heads = shape * 60.3 / np.sqrt(shape.var(axis=0).sum()) @ Rotation.from_euler("XYZ", angles).as_matrix().mT
+    points = 500 * (heads + places[:, None])[..., :2] / places[:, None, 2:] + [320, 240]
+    assert openface_position(points, angles, np.tile([640, 480], (20, 1))) == approx(places, rel=1e-3)
+
+
+@pytest.mark.shared
+def test_the_heads_position_agrees_with_a_real_openface_table(data):
+    real = pd.read_csv(data / "formats" / "OpenFace_Test.csv", skipinitialspace=True)
+    points = np.stack([real[[f"{axis}_{n}" for n in range(68)]] for axis in "xy"], axis=-1)
+    ours = openface_position(points, real.filter(like="pose_R").to_numpy(), np.tile([640, 360], (len(real), 1)))
+    assert ours == approx(real.filter(like="pose_T").to_numpy(), abs=3, rel=0.05)
+
+
+def test_gaze_and_the_lip_units_fill_the_other_tools_columns():
+    points = (MEAN_SHAPE_3D[:, :2] - MEAN_SHAPE_3D[:, :2].mean(axis=0)).T.ravel() + np.repeat([320, 240], 68)
+    table = at_rest(2, 1).assign(gaze_yaw=[20, 0], gaze_pitch=[0, 10], AU24=0.25, AU28=0.75, yaw=0, pitch=0)
+    table = pa.Table.from_pandas(table.join(pd.DataFrame([points] * 2, columns=LANDMARKS.members)))
+    openface = convert(table, "openface", sizes={"clip.mp4": (640, 480)}).to_pandas()
+    assert openface.filter(like="gaze_angle").to_numpy() == approx(np.radians([[20, 0], [0, -10]]), abs=1e-3)
+    assert list(openface.filter(like="gaze_1").iloc[0]) == approx([0.342, 0, -0.940], abs=1e-3)
+    assert list(openface.loc[0, ["pose_Tx", "pose_Ty", "AU28_c"]]) == [0, 0, 1]
+    # Off the camera's axis, a look into the lens points back along the line to it.
+    aside = convert(table, "openface", sizes={"clip.mp4": (1280, 480)}).to_pandas()
+    assert aside.gaze_angle_x[1] == approx(np.arctan(320 / 750), abs=1e-3)
+    feat = convert(table, "py-feat").to_pandas()
+    assert feat.filter(like="gaze").to_numpy() == approx(np.radians([[0, 20, 20], [10, 0, 10]]), abs=1e-4)
+    assert (feat.AU24[0], feat.AU28[0]) == (0.25, 0.75)
+    assert len(convert(table[:0], "openface")) == 0

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from mien.arrays import Array
-from mien.results.schema import BOX, EYES_SHUT, LANDMARKS, PART_COLUMNS, POSE, PRESENT_FROM
+from mien.geometry.mesh import MEAN_SHAPE_3D
+from mien.results.schema import BOX, EYES_SHUT, GAZE, LANDMARKS, PART_COLUMNS, POSE, PRESENT_FROM
 
 
 def _numbered(prefixes: Iterable[str], count: int) -> list[str]:
@@ -43,10 +44,19 @@ FEAT_COLUMNS = (
 )
 
 
-def convert(table: pa.Table, format: str, *, several_sources: bool = False) -> pa.Table:
-    """A table with landmarks, in one of `FORMATS`. OpenFace's has no place for a source, so one may be added last."""
+# The root mean square distance of the 68 landmarks from their centre, as OpenFace's own 3D landmarks have it.
+_HEAD_MILLIMETRES = 60.3
+
+Sizes = Mapping[str, tuple[int | None, int | None]]
+
+
+def convert(table: pa.Table, format: str, *, several_sources: bool = False, sizes: Sizes | None = None) -> pa.Table:
+    """A table with landmarks, in one of `FORMATS`. OpenFace's has no place for a source, so one may be added last.
+
+    `sizes` gives each source's width and height, without which the head has no position.
+    """
     if format == "openface":
-        converted = _to_openface(table)
+        converted = _to_openface(table, sizes or {})
         return converted.append_column("source", table["source"]) if several_sources else converted
     return _to_feat(table) if format == "py-feat" else table
 
@@ -67,12 +77,51 @@ def openface_rotation(pose: Array) -> Array:
     )
 
 
-def _to_openface(table: pa.Table) -> pa.Table:
+def openface_position(points: Array, rotation: Array, sizes: Array) -> Array:
+    """(n, 3) millimetres from the camera, for (n, 68, 2) landmarks, (n, 3) angles and (n, 2) widths and heights.
+
+    As in OpenFace, the lens is guessed from the picture's size, and every head is taken to be of one size.
+    """
+    (sin_x, sin_y, _), (cos_x, cos_y, _) = np.sin(rotation.T), np.cos(rotation.T)
+    depth = np.column_stack([-cos_x * sin_y, sin_x, cos_x * cos_y])  # the camera's axis, to a head with no roll
+    depth[:, :2] = _turned(depth[:, :2], -rotation[:, 2])
+    shape = np.cov(MEAN_SHAPE_3D.T, bias=True)
+    share_in_view = 1 - ((depth @ shape) * depth).sum(axis=1) / shape.trace()
+    millimetres_a_pixel = _HEAD_MILLIMETRES * np.sqrt(share_in_view / points.var(axis=1).sum(axis=1))
+    focal_length = (500 * sizes / [640, 480]).mean(axis=1)
+    return np.asarray(np.column_stack([points.mean(axis=1) - sizes / 2, focal_length]) * millimetres_a_pixel[:, None])
+
+
+def _turned(points: Array, angles: Array) -> Array:
+    turned = (points[:, 0] + 1j * points[:, 1]) * np.exp(1j * angles)
+    return np.column_stack([turned.real, turned.imag])
+
+
+def _openface_gaze(table: pa.Table, position: Array) -> dict[str, tuple[Array, int]]:
+    """Its gaze is from the camera's axis, with y down, where mien's is from the line to the camera."""
+    yaw, pitch = _gaze(table)
+    to_camera = np.nan_to_num(np.arctan2(-position[:, :2], position[:, 2:]))
+    yaw, down = yaw + to_camera[:, 0], to_camera[:, 1] - pitch
+    x, y, z = np.sin(yaw) * np.cos(down), np.sin(down), -np.cos(yaw) * np.cos(down)
+    vectors = {f"gaze_{eye}_{axis}": (values, 6) for eye in "01" for axis, values in zip("xyz", (x, y, z), strict=True)}
+    return vectors | {"gaze_angle_x": (np.arctan2(x, -z), 3), "gaze_angle_y": (np.arctan2(y, -z), 3)}
+
+
+def _gaze(table: pa.Table) -> Array:
+    return np.radians([_numbers(table, angle.name) for angle in GAZE[:2]])
+
+
+def _to_openface(table: pa.Table, sizes: Sizes) -> pa.Table:
     face = _numbers(table, "face")
     counts = {"frame": np.nan_to_num(_numbers(table, "frame")) + 1, "face_id": np.nan_to_num(face)}
     columns = {name: pa.array(values.astype(np.int64)) for name, values in {**counts, "success": face >= 0}.items()}
     rotation = openface_rotation(np.column_stack([_numbers(table, angle.name) for angle in POSE]))
+    points = np.array([_numbers(table, name) for name in LANDMARKS.members]).reshape(2, 68, len(table)).T
+    pictures = np.array([sizes.get(source, (None, None)) for source in table["source"].to_pylist()], float)
+    position = openface_position(points, rotation, pictures.reshape(-1, 2))
     measured = {
+        **_openface_gaze(table, position),
+        **{f"pose_T{axis}": (values, 1) for axis, values in zip("xyz", position.T, strict=True)},
         "timestamp": (np.nan_to_num(_numbers(table, "time")), 3),
         "confidence": (np.nan_to_num(_in_view(table)), 2),
         **{f"pose_R{axis}": (angles, 3) for axis, angles in zip("xyz", rotation.T, strict=True)},
@@ -100,6 +149,9 @@ def _to_feat(table: pa.Table) -> pa.Table:
     # Its yaw and roll are positive towards the subject's right.
     for name, sign in (("pitch", 1), ("roll", -1), ("yaw", -1)):
         columns[name.title()] = _column(np.radians(sign * _numbers(table, name)).round(4))
+    yaw, pitch = _gaze(table)  # unlike the head's, these have mien's signs
+    gaze = {"gaze_yaw": yaw, "gaze_pitch": pitch, "gaze_angle": np.arccos(np.cos(yaw) * np.cos(pitch))}
+    columns |= {name: _column(values.round(4)) for name, values in gaze.items()}
     faces, times = table["face"].to_pylist(), table["time"].to_pylist()
     clock = [None if time is None else "{:02}:{:02}".format(*divmod(max(int(time), 0), 60)) for time in times]
     columns |= {
