@@ -64,6 +64,28 @@ def test_a_reader_that_is_late_jumps_to_a_key_frame(tmp_path, name, codec):
     assert_allclose(seen, expected(numbers, 30), atol=1.1e-3)
 
 
+@pytest.mark.parametrize(("name", "codec"), EVERY_CODING)
+def test_frames_are_fetched_by_number(tmp_path, name, codec):
+    path = write_video(tmp_path / name, counting(60), rate=30, codec=codec)
+    for numbers in ([], [0], [58, 2, 2, 70], *np.random.default_rng(0).integers(0, 60, (6, 3)).tolist()):
+        with Video(path) as video:
+            seen = [(frame.number, frame.time, count_in(frame.picture)) for frame in video.numbered(numbers)]
+        assert_allclose(seen, expected(sorted(set(numbers) - {70}), 30), atol=1.1e-3)
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mpeg2video"])
+def test_a_broadcast_caught_between_key_frames_has_the_same_numbers_however_it_is_read(tmp_path, codec):
+    path = write_video(tmp_path / "whole.ts", counting(60), codec=codec)
+    with av.open(str(path)) as whole, av.open(str(tmp_path / "a.ts"), "w") as caught:
+        track = caught.add_stream_from_template(whole.streams.video[0])
+        for packet in list(whole.demux(video=0))[4:-1]:
+            packet.stream = track
+            caught.mux(packet)
+    frames = read(tmp_path / "a.ts")
+    assert frames[0][0] == 0 and frames[0][2] > 4
+    assert read(tmp_path / "a.ts", start=frames[40][1]) == frames[40:]
+
+
 def test_a_dv_file_has_its_true_rate(tmp_path):
     with Video(write_video(tmp_path / "a.dv", [np.zeros((576, 720, 3), np.uint8)] * 3, codec="dvvideo")) as video:
         assert (video.rate, [frame.time for frame in video.frames()]) == (25, [0, 0.04, 0.08])

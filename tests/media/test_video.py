@@ -1,3 +1,4 @@
+import socket
 import struct
 from fractions import Fraction
 
@@ -148,3 +149,14 @@ def test_over_200_megapixels_is_refused_from_the_header(tmp_path):
     (tmp_path / "a.gif").write_bytes(content)
     with pytest.raises(InputError, match=r"a\.gif: over the limit of 200 megapixels"):
         Video(tmp_path / "a.gif")
+
+
+def test_a_playlist_does_not_reach_the_network(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/a.ts"
+        (tmp_path / "a.m3u8").write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{address}\n#EXT-X-ENDLIST\n")
+        with pytest.raises(InputError, match="not a video"):
+            Video(tmp_path / "a.m3u8")
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()

@@ -15,9 +15,9 @@ def open_container(path: Path) -> av.container.InputContainer:
     name, options = str(path.absolute()), {"protocol_whitelist": "file"}
     try:
         try:
-            return av.open(name, options=options)
+            return av.open(name, container_options=options)
         except UnicodeDecodeError:  # a title that is not UTF-8; the PyAVs that mind are those with this argument
-            return av.open(name, options=options, metadata_errors="ignore")
+            return av.open(name, container_options=options, metadata_errors="ignore")
     except av.FFmpegError as error:
         raise InputError(f"{path}: {_why_unopened(path, error)}") from error
 

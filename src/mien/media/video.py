@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from array import array
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 from mien.errors import InputError
 from mien.media.clock import Clock
 from mien.media.container import open_container
-from mien.media.picture import MAX_PIXELS, Frame, too_large
+from mien.media.picture import MAX_PIXELS, Frame, Picture, too_large
 from mien.media.video_picture import Display, picture_from_frame
 
 # A file may end this much before the length that it declares without counting as cut short.
@@ -24,6 +24,9 @@ _END_TOLERANCE_SECONDS = 0.25
 _TICK_SECONDS = 1e-3
 # A key frame may be shown this many frames after it is decoded, and those between may need the key frame before.
 _MOST_REORDERED_FRAMES = 16
+
+# Given the time and the count of the packets read: whether a key frame here comes before all that is wanted.
+_IsEarly = Callable[[float, int], bool]
 
 
 class Video:
@@ -39,8 +42,7 @@ class Video:
             self._container.close()
             raise InputError(f"{path}: holds no video that can be decoded")
         self._decoder = self._track.codec_context
-        self._first_size = (self._decoder.width, self._decoder.height)
-        if math.prod(self._first_size) > MAX_PIXELS:
+        if self._decoder.width * self._decoder.height > MAX_PIXELS:
             self._container.close()
             raise too_large(path)
         self._decoder.thread_type, self._decoder.thread_count = "AUTO", threads
@@ -50,6 +52,9 @@ class Video:
         self.duration = self._clock.duration  # seconds; 0 if the file does not say
         self.origin = self._clock.origin  # the seconds stored in the file for the time 0
         self._damage: str | None = None
+        self._first_size = (0, 0)
+        self._display: Display | None = None
+        self._may_jump = False  # only once the first frame has shown where counting starts, and that packets count
 
     def __enter__(self) -> Video:
         return self
@@ -70,23 +75,46 @@ class Video:
         `due` gives the time that a player has reached. Reading then jumps to any later key frame before that time.
         A damaged or shortened file gives every frame that it can, and then an `InputError`.
         """
-        display, last_slot, time = None, None, None
-        for number, time, decoded in self._decoded(lambda: start if due is None else max(start, due())):
+        lead = self._lead() / self.rate if self._clock.is_unordered else 0
+
+        def is_early(time: float, _count: int) -> bool:
+            return time + lead < (start if due is None else max(start, due()))
+
+        last_slot, time = None, None
+        for number, time, decoded in self._decoded(is_early):
             if time >= end:
                 break
             slot = number if fps is None else math.floor((time + _TICK_SECONDS) * fps)
             if time < start or slot == last_slot:
                 continue
-            if display is None or display.stored != (decoded.width, decoded.height):
-                if not all(self._first_size):
-                    self._first_size = (decoded.width, decoded.height)
-                display = Display(decoded, float(self._track.sample_aspect_ratio or 1), self._first_size)
             last_slot = slot
-            yield Frame(number, time, picture_from_frame(decoded, display))
+            yield Frame(number, time, self._picture(decoded))
         else:
             self._check_the_end(time)
-        if self._damage:
-            raise InputError(f"{self.path}: {self._damage}")
+        self._check_for_damage()
+
+    def numbered(self, numbers: Collection[int]) -> Generator[Frame]:
+        """The frames with these numbers, in order, decoding little else. Errors come as in `frames`."""
+        wanted, lead, time = sorted(set(numbers), reverse=True), self._lead(), None
+        if not wanted:
+            return
+        for number, time, decoded in self._decoded(lambda _time, count: count + lead <= wanted[-1]):
+            if number == wanted[-1]:
+                yield Frame(number, time, self._picture(decoded))
+            while number >= wanted[-1]:
+                wanted.pop()
+                if not wanted:
+                    return
+        self._check_the_end(time)
+        self._check_for_damage()
+
+    def _lead(self) -> int:
+        return _MOST_REORDERED_FRAMES if self._decoder.has_b_frames else 0
+
+    def _picture(self, frame: av.VideoFrame) -> Picture:
+        if self._display is None or self._display.stored != (frame.width, frame.height):
+            self._display = Display(frame, float(self._track.sample_aspect_ratio or 1), self._first_size)
+        return picture_from_frame(frame, self._display)
 
     def _check_the_end(self, last_time: float | None) -> None:
         if last_time is None:
@@ -97,11 +125,15 @@ class Video:
         if self._clock.is_broken:
             self._note_damage()
 
-    def _decoded(self, wanted: Callable[[], float]) -> Iterator[tuple[int, float, av.VideoFrame]]:
+    def _check_for_damage(self) -> None:
+        if self._damage:
+            raise InputError(f"{self.path}: {self._damage}")
+
+    def _decoded(self, is_early: _IsEarly) -> Iterator[tuple[int, float, av.VideoFrame]]:
         stamps = array("q")  # of every picture read, decoded or not
         waiting: deque[int] = deque()
-        number, time, has_jumped = -1, -math.inf, False
-        for packet, follows_jump in self._packets(wanted, stamps):
+        number, time, has_jumped, first_stamp = -1, -math.inf, False, 0
+        for packet, follows_jump in self._packets(is_early, stamps):
             if follows_jump:
                 self._decoder.flush_buffers()
                 waiting.clear()
@@ -110,7 +142,11 @@ class Video:
                 waiting.append(packet.dts)
             for frame in self._decode(packet):
                 stamp = self._next_in_line(waiting, frame) if self._clock.is_unordered else frame.pts
-                number = int((np.asarray(stamps) < (stamp or 0)).sum()) if has_jumped else number + 1
+                if number < 0:
+                    first_stamp, self._first_size = stamp or 0, (frame.width, frame.height)
+                    # Interlaced H.264 may have a packet for each half of a frame.
+                    self._may_jump = not (frame.interlaced_frame and self._decoder.name in ("h264", "hevc"))
+                number = _count_between(stamps, first_stamp, stamp or 0) if has_jumped else number + 1
                 has_jumped = False
                 stored = max(time + 1 / self.rate, 0) if stamp is None else max(self._seconds(stamp), 0.0)
                 time = stored if stored > time else time + _TICK_SECONDS  # some recorders repeat a stamp
@@ -132,22 +168,24 @@ class Video:
             waiting.popleft()
         return waiting.popleft() if waiting else None
 
-    def _packets(self, wanted: Callable[[], float], stamps: array[int]) -> Iterator[tuple[Any, bool]]:
-        """Packets to decode, each with whether some were passed over on the way to a key frame before `wanted()`."""
+    def _packets(self, is_early: _IsEarly, stamps: array[int]) -> Iterator[tuple[Any, bool]]:
+        """Packets to decode, each with whether some were passed over on the way to it."""
         packets = self._clock.packets(self._track)
         ahead: deque[Any] = deque()
-        reached, may_show_later = -math.inf, self._clock.is_unordered and self._decoder.has_b_frames
-        margin = _MOST_REORDERED_FRAMES / self.rate if may_show_later else 0
+        reached, are_counted = -math.inf, True
+
+        def may_pass() -> bool:
+            return self._may_jump and are_counted and is_early(reached, len(stamps))
+
         while True:
-            target, has_jumped = wanted() - margin, False
-            while (not ahead or reached < target) and (packet := next(packets, None)) is not None:
+            has_jumped = False
+            while (not ahead or may_pass()) and (packet := next(packets, None)) is not None:
                 if (stamp := packet.pts) is None:
-                    reached = math.inf  # frames that were passed over could not be counted
-                else:
+                    are_counted = False
+                elif not packet.is_discard:
                     reached = max(reached, self._seconds(stamp))
-                    if not packet.is_discard:
-                        stamps.append(stamp)
-                if ahead and reached < target and packet.is_keyframe:
+                    stamps.append(stamp)
+                if ahead and packet.is_keyframe and may_pass():
                     ahead.clear()
                     has_jumped = True
                 ahead.append(packet)
@@ -161,3 +199,8 @@ class Video:
 
     def _note_damage(self) -> None:
         self._damage = self._damage or f"damaged at {self._clock.read_until:.2f} s; the frames that decode were read"
+
+
+def _count_between(stamps: array[int], first: int, end: int) -> int:
+    values = np.asarray(stamps)
+    return int(((values >= first) & (values < end)).sum())
