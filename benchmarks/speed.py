@@ -1,188 +1,193 @@
-"""Speed, stage by stage and beside the peers: python -m benchmarks.speed CLIP [--peer PYTHON SCRIPT]
+"""Speed of the `mien` command, beside the peers: python -m benchmarks.speed CLIP [PART...] [--peers PYTHON]
 
-CLIP is a video of one face. Everything runs on one thread, and times are CPU time unless they say otherwise.
+CLIP is a 640x360 video of one face. docs/figures.md uses WolfgangLanger_Pexels.mp4, by Wolfgang Langer on Pexels,
+from py-feat's test data. PYTHON is that of the environment that benchmarks/peers.py describes.
+
+Times are the CPU time of `--jobs 1`, with decoding and writing and without start-up, unless they say otherwise.
+Each is the median of a few rounds, in which those that are compared take turns.
 """
 
 import argparse
+import itertools
 import json
-import os
+import math
 import resource
 import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from unittest.mock import patch
+from typing import NamedTuple
 
 import av
 import cv2
 import numpy as np
 from PIL import Image
-from threadpoolctl import threadpool_limits
 
 import mien
-from mien.faces.detector import Detector
-from mien.faces.fitter import Fitter
-from mien.litert import Network
-from mien.media.video import Video
-from mien.pipeline import analyzer as pipeline
-from mien.pipeline.scoring import Reader
-from mien.tables.layout import Layout
 
-REPEATS = 3
-STAGES = {
-    "detector": (Detector, "__call__"),
-    "landmarks": (Fitter, "__call__"),
-    "alignment": (pipeline, "align"),
-    "model": (Reader, "read"),
-    "rows": (Layout, "rows"),
-    "the networks within those": (Network, "run"),
-}
+PEERS_SCRIPT = Path(__file__).with_name("peers.py")
+LONG_SECONDS = 360
+SCENE_FRAMES = 240
+N_PHOTOS, N_LARGE_PHOTOS, N_CROPS = 200, 20, 2000
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
-    """The best of a few runs, with any processes that they start."""
-
-    def now() -> float:
-        children = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.process_time() + children.ru_utime + children.ru_stime
-
-    times = []
-    for _ in range(REPEATS):
-        start = now()
-        work()
-        times.append(now() - start)
-    return min(times)
+class Run(NamedTuple):
+    cpu: float
+    wall: float
 
 
-def command(*arguments: object) -> None:
+class Pace(NamedTuple):
+    ms_a_frame: float
+    faces_a_frame: float
+
+    def __str__(self) -> str:
+        return f"{self.ms_a_frame:.2f} ms, finding {self.faces_a_frame:.2f} faces"
+
+
+def run_mien(*arguments: object) -> Run:
+    def cpu() -> float:
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    began = Run(cpu(), time.perf_counter())
     subprocess.run([sys.executable, "-m", "mien", *map(str, arguments)], check=True, capture_output=True)
+    return Run(cpu() - began.cpu, time.perf_counter() - began.wall)
 
 
-def decode(path: Path) -> int:
-    with Video(path) as video:
-        return sum(1 for _ in video.frames())
+@dataclass
+class Bench:
+    clip: Path
+    scratch: Path
+    peers: Path | None
+    rounds: int
+    scale: float
+
+    def scaled(self, count: int) -> int:
+        return max(round(count * self.scale), 4)
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
+    def pictures(self, count: int) -> Iterator[np.ndarray]:
+        with av.open(str(self.clip)) as container:
+            yield from (f.to_ndarray(format="rgb24") for f in itertools.islice(container.decode(video=0), count))
+
+    def scene(self, change: Callable[[np.ndarray], np.ndarray]) -> Path:
+        """The start of the clip, with each picture changed."""
+        height, width = change(next(self.pictures(1))).shape[:2]
+        with av.open(str(path := self.new_folder() / "scene.mp4"), "w") as container:
+            track = container.add_stream("libx264", 24, {"preset": "veryfast"}, width=width, height=height)
+            for picture in self.pictures(self.scaled(SCENE_FRAMES)):
+                container.mux(track.encode(av.VideoFrame.from_ndarray(change(picture), format="rgb24")))
+            container.mux(track.encode())
+        return path
+
+    def photos(self, count: int, change: Callable[[Image.Image], Image.Image] = Image.Image.copy) -> Path:
+        folder = self.new_folder()
+        for number, picture in zip(range(count), itertools.cycle(self.pictures(count))):
+            change(Image.fromarray(picture)).save(folder / f"{number}.jpg", quality=92)
+        return folder
+
+    def analyze(self, source: Path, *options: object, jobs: int = 1) -> tuple[Run, Path]:
+        table = self.new_folder() / "table.csv"
+        return run_mien("analyze", source, "-o", table, "--jobs", jobs, *options), table
+
+    def our_pace(self, source: Path, *options: str) -> Pace:
+        """For a video or a folder of photos. A run on only the first picture measures the start-up."""
+        first = (min(source.iterdir()),) if source.is_dir() else (source, "--end", 0.001)
+        self.analyze(*first, *options)  # fills the caches
+        start_up, _ = self.analyze(*first, *options)
+        whole, path = self.analyze(source, *options)
+        table = mien.read_table(path)
+        n_frames = len(table.drop_duplicates(["source", "frame"]))
+        return Pace(1000 * (whole.cpu - start_up.cpu) / (n_frames - 1), table.face.notna().sum() / n_frames)
+
+    def peer_pace(self, peer: str, video: Path, n_faces: int) -> Pace:
+        command = [self.peers, PEERS_SCRIPT, "speed", peer, video, f"--faces={n_faces}"]
+        return Pace(**json.loads(subprocess.run(command, check=True, capture_output=True).stdout.splitlines()[-1]))
+
+    def compare(self, title: str, source: Path, *options: str, peers: tuple[str, ...] = (), n_faces: int = 1) -> None:
+        peers = peers if self.peers else ()
+        rounds = [
+            [self.our_pace(source, *options), *(self.peer_pace(peer, source, n_faces) for peer in peers)]
+            for _ in range(self.rounds)
+        ]
+        ours, *theirs = (sorted(paces)[(len(paces) - 1) // 2] for paces in zip(*rounds, strict=True))
+        print(f"{title}: {ours}", flush=True)
+        for peer, pace in zip(peers, theirs, strict=True):
+            print(f"    {peer}: {pace}; {pace.ms_a_frame / ours.ms_a_frame:.2f} times mien's", flush=True)
 
 
-def pictures_of(path: Path, count: int) -> Iterator[np.ndarray]:
-    with Video(path) as video:
-        for _, frame in zip(range(count), video.frames(), strict=False):
-            yield frame.picture.rgb()
+def one_face(bench: Bench) -> None:
+    clip = bench.clip if bench.scale >= 1 else bench.scene(np.copy)
+    bench.compare("360p, one face", clip, peers=("mediapipe", "fer"))
+    bench.compare("360p, one face, --model forest", clip, "--model", "forest")
 
 
-def write_clip(path: Path, pictures: Iterable[np.ndarray]) -> Path:
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", rate=24, options={"preset": "veryfast"})
-        for number, picture in enumerate(pictures):
-            if not number:
-                stream.height, stream.width = picture.shape[:2]
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
-        container.mux(stream.encode())
-    return path
+def four_faces(bench: Bench) -> None:
+    call = bench.scene(lambda picture: np.tile(cv2.resize(picture, (960, 540)), (2, 2, 1)))
+    bench.compare("1080p, four faces", call, peers=("mediapipe",), n_faces=4)
 
 
-def through_the_command(clip: Path, scratch: Path, model: str) -> float:
-    """Milliseconds a frame, decoding and writing included. Like the peers' figures, it leaves out start-up."""
-    arguments = ("analyze", clip, "-o", scratch / "out.csv", "--jobs", 1, "--model", model)
-    command(*arguments)
-    whole, start_up = cpu_seconds(lambda: command(*arguments)), cpu_seconds(lambda: command(*arguments, "--end", 0.01))
-    per_frame = 1000 * (whole - start_up) / (decode(clip) - 1)
-    print(f"mien analyze --model {model}: {per_frame:.2f} ms a frame, after {start_up:.2f} s of start-up")
-    return per_frame
+def other_videos(bench: Bench) -> None:
+    bench.compare("360p, no face", bench.scene(lambda picture: cv2.resize(picture[:90, :160], (640, 360))))
+    for name, size in {"1080p": (1920, 1080), "4K": (3840, 2160)}.items():
+        bench.compare(f"{name}, one face", bench.scene(lambda picture, size=size: cv2.resize(picture, size)))
 
 
-def stages(clip: Path, model: str) -> None:
-    analyzer, spent, frames = mien.Analyzer(model, threads=1), Counter(), decode(clip)
-    list(analyzer.rows(clip))
-
-    def timed(name: str, function: Callable) -> Callable:
-        def wrapper(*arguments: object) -> object:
-            start = time.thread_time()
-            result = function(*arguments)
-            spent[name] += time.thread_time() - start
-            return result
-
-        return wrapper
-
-    with ExitStack() as patches:
-        for name, (owner, attribute) in STAGES.items():
-            patches.enter_context(patch.object(owner, attribute, timed(name, getattr(owner, attribute))))
-        list(analyzer.rows(clip))
-    spent["decoding"] = cpu_seconds(lambda: decode(clip))
-    spent["floor (decoding and networks)"] = spent["decoding"] + spent["the networks within those"]
-    spent["mien.analyze"] = cpu_seconds(lambda: analyzer.layout.to_arrow(list(analyzer.rows(clip))))
-    spent["Analyzer.stream"] = cpu_seconds(lambda: sum(1 for _ in analyzer.stream(clip)))
-    print(f"{model}:", ", ".join(f"{name} {1000 * seconds / frames:.2f}" for name, seconds in spent.items()))
+def long_video(bench: Bench) -> None:
+    """By the clock, so it needs two idle cores."""
+    path = bench.new_folder() / "long.mp4"
+    with av.open(str(bench.clip)) as clip, av.open(str(path), "w") as looped:
+        source = clip.streams.video[0]
+        track, length = looped.add_stream_from_template(source), float(source.duration * source.time_base)
+        for turn in range(turns := math.ceil(LONG_SECONDS * bench.scale / length)):
+            clip.seek(0)
+            for packet in clip.demux(source):
+                if packet.size:
+                    packet.pts, packet.dts = (stamp + turn * source.duration for stamp in (packet.pts, packet.dts))
+                    packet.stream = track
+                    looped.mux(packet)
+    one, two = np.median([[bench.analyze(path, jobs=n)[0].wall for n in (1, 2)] for _ in range(bench.rounds)], axis=0)
+    print(f"One video of {turns * length:.0f} s: {one:.1f} s on one core, {two:.1f} s on two; {one / two:.2f} times")
 
 
-def other_videos(clip: Path, scratch: Path) -> None:
-    analyzer = mien.Analyzer(threads=1)
-    x, _, width, _ = analyzer(next(pictures_of(clip, 1))).boxes[0]
-
-    def crowd(picture: np.ndarray) -> np.ndarray:
-        left = max(int(x + width / 2) - 192, 0)
-        return np.pad(np.tile(picture[:360, left : left + 384], (2, 5, 1)), ((180, 180), (0, 0), (0, 0)))
-
-    scenes = {
-        "1080p": lambda picture: cv2.resize(picture, (1920, 1080)),
-        "4K": lambda picture: cv2.resize(picture, (3840, 2160)),
-        "1080p, ten faces": crowd,
-        "360p, no face": lambda picture: cv2.resize(picture[:90, :160], (640, 360)),
-    }
-    for name, make in scenes.items():
-        path = write_clip(scratch / "scene.mp4", map(make, pictures_of(clip, 120)))
-        found = sum((rows.face >= 0).sum() for rows in analyzer.rows(path)) / 120
-        whole = cpu_seconds(lambda path=path: list(analyzer.rows(path))) / 0.12
-        decoding = cpu_seconds(lambda path=path: decode(path)) / 0.12
-        print(f"{name}: {whole:.2f} ms a frame, of which decoding {decoding:.2f}; {found:.1f} faces a frame")
+def photos(bench: Bench) -> None:
+    x, y, width, height = mien.Analyzer()(next(bench.pictures(1))).boxes[0]
+    box = (x, y - height / 5, x + width, y + height)
+    bench.compare("A folder of 640x360 photos", bench.photos(bench.scaled(N_PHOTOS)))
+    large = bench.photos(bench.scaled(N_LARGE_PHOTOS), lambda photo: photo.resize((4608, 2592)))
+    bench.compare("A folder of 12-megapixel photos", large)
+    crops = bench.photos(bench.scaled(N_CROPS), lambda photo: photo.crop(box).resize((96, 96)))
+    bench.compare("A folder of 96x96 crops", crops, "--cropped")
 
 
-def photos(clip: Path, scratch: Path, n_crops: int) -> None:
-    analyzer, pictures = mien.Analyzer(threads=1), list(pictures_of(clip, 100))
-    Image.fromarray(pictures[0]).save(scratch / "photo.jpg")
-    Image.fromarray(pictures[0]).resize((4000, 3000)).save(scratch / "large.jpg", quality=92)
-    for name in ("photo.jpg", "large.jpg"):
-        print(f"{name} in Python: {1000 * cpu_seconds(lambda name=name: analyzer(scratch / name)):.0f} ms")
-    for arguments in (["--help"], ["analyze", scratch / "photo.jpg"], ["analyze", scratch / "large.jpg"]):
-        start = time.perf_counter()
-        seconds = cpu_seconds(lambda arguments=arguments: command(*arguments))
-        wall = (time.perf_counter() - start) / REPEATS
-        print(f"cold mien {arguments[0]} {Path(arguments[-1]).name}: {seconds:.2f} s, {wall:.2f} s on the clock")
-    boxes = [analyzer(picture).boxes[0] for picture in pictures]
-    crops = [
-        Image.fromarray(p).crop((x, y - h / 5, x + w, y + h)) for p, (x, y, w, h) in zip(pictures, boxes, strict=True)
-    ]
-    (folder := scratch / "crops").mkdir()
-    for number in range(n_crops):
-        crops[number % len(crops)].resize((96, 96)).save(folder / f"{number}.jpg")
-    start = os.times().children_user + os.times().children_system
-    command("analyze", folder, "--cropped", "-o", scratch / "crops.csv", "--jobs", 1)
-    seconds = os.times().children_user + os.times().children_system - start
-    print(f"{n_crops} crops: {1000 * seconds / n_crops:.2f} ms each")
+def cold_start(bench: Bench) -> None:
+    photo = bench.photos(1) / "0.jpg"
+    for title, run in {"A photo": lambda: bench.analyze(photo)[0], "mien --help": lambda: run_mien("--help")}.items():
+        cpu, wall = np.median([run() for _ in range(bench.rounds)], axis=0)
+        print(f"{title}, from a cold process: {cpu:.2f} s, and {wall:.2f} s by the clock")
+
+
+PARTS = {part.__name__: part for part in (one_face, four_faces, other_videos, long_video, photos, cold_start)}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("clip", type=Path)
-    parser.add_argument("--peer", nargs=2, metavar=("PYTHON", "SCRIPT"), help="the peers' environment and runner")
-    parser.add_argument("--crops", type=int, default=10_000)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all by default")
+    parser.add_argument("--peers", type=Path, metavar="PYTHON")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--scale", type=float, default=1, help="below 1, shrinks the inputs for a quick look")
     arguments = parser.parse_args()
-    cv2.setNumThreads(1)
-    with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
-        ours = {model: through_the_command(arguments.clip, Path(folder), model) for model in ("default", "forest")}
-        for peer in ("mediapipe", "fer") if arguments.peer else ():
-            run = [*arguments.peer, "video", peer, arguments.clip]
-            outputs = [subprocess.run(run, check=True, capture_output=True).stdout for _ in range(REPEATS)]
-            theirs = min(json.loads(output.splitlines()[-1])["cpu_ms_per_frame"] for output in outputs)
-            ratios = ", ".join(f"{theirs / per_frame:.1f} times {model}'s" for model, per_frame in ours.items())
-            print(f"{peer}: {theirs:.2f} ms a frame, {ratios}")
-        for model in ours:
-            stages(arguments.clip, model)
-        other_videos(arguments.clip, Path(folder))
-        photos(arguments.clip, Path(folder), arguments.crops)
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(arguments.clip, Path(scratch), arguments.peers, arguments.rounds, arguments.scale)
+        for name in arguments.parts or PARTS:
+            PARTS[name](bench)
 
 
 if __name__ == "__main__":
