@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +60,31 @@ def test_paths_arrays_and_pil_images_give_the_same_values_alone_and_together():
     assert list(analyze([])) == list(together)
 
 
+def test_a_generator_may_reuse_one_array_and_is_not_held():
+    def reused():
+        frame = np.empty_like(head(0))
+        for person in (0, 1, 0):
+            frame[:] = head(person)
+            yield frame
+
+    def counted():
+        for _ in range(6):
+            assert sum(frame() is not None for frame in given) <= 3
+            given.append(weakref.ref(frame := head(0).copy()))
+            yield frame
+
+    given = []
+    pd.testing.assert_frame_equal(analyze(reused()), analyze([head(0), head(1), head(0)]))
+    assert len(analyze(counted())) == 6
+
+
+def test_an_area_that_is_changed_between_calls_counts():
+    pair, area = scene((head(0), 20, 20), (head(1), 340, 20)), [0, 0, 320, 360]
+    assert analyze(pair, area=area).box_x.item() < 320
+    area[0] = 320
+    assert analyze(pair, area=area).box_x.item() > 320
+
+
 def test_wrong_arguments_say_what_was_wanted():
     with pytest.raises(TypeError, match="a path, an RGB array or a PIL image, got int"):
         analyze(3)
@@ -88,6 +114,38 @@ def test_a_folder_gives_its_media_in_any_letter_case_and_nothing_else():
         copy("a.png", f"in/{name}")
     Path("in/données/up").symlink_to("..")
     assert list(analyze(["in", "in/P01.PNG"]).source) == ["in/P01.PNG", "in/données/얼굴 1.png"]
+
+
+def test_a_link_to_itself_and_endless_folders_get_one_line_each():
+    copy("a.png", "in/a.png")
+    for name in ("in/loop", "in/loop.png"):
+        Path(name).symlink_to(Path(name).name)
+    status, piped, message = mien("analyze", "in")
+    assert (status, list(pd.read_csv(io.StringIO(piped)).status), message.count("\n")) == (1, ["ok", "unreadable"], 1)
+    Path("in", *"d" * 110).mkdir(parents=True)
+    assert mien("analyze", "in") == (2, "", "mien: in: holds folders more than 100 deep; name one further down\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have only Unicode names")
+def test_names_in_latin_1_stay_apart():
+    for name in ("Müller.png", "Möller.png"):
+        copy("a.png", os.fsdecode(f"in/{name}".encode("latin-1")))
+    assert mien("analyze", "in", "-o", "out")[0] == 0
+    assert "2 done before" in mien("analyze", "in", "-o", "out")[2]
+    assert list(analyze("in").source) == ["in/M%F6ller.png", "in/M%FCller.png"]
+
+
+def test_a_table_is_replaced_only_by_one_of_the_same_inputs():
+    copy("a.png", "in/a.png"), copy("b.png", "in/b.png")
+    assert mien("analyze", "in", "-o", "out.csv")[0] == 0
+    assert mien("analyze", Path("in/b.png").absolute(), "./in/a.png", "--landmarks", "-o", "out.csv")[0] == 0
+    Path("in").rename("moved")
+    assert mien("analyze", "moved", "-o", "out.csv")[0] == 0
+    for others in (["b.png"], ["moved/a.png"], ["moved", "b.png"]):
+        status, _, message = mien("analyze", *others, "-o", "out.csv")
+        assert (status, "results of other inputs" in message, len(read_table("out.csv"))) == (2, True, 2)
+    assert mien("analyze", "b.png", "-o", "out.csv", "--force")[0] == 0
+    assert list(read_table("out.csv").source) == ["b.png"]
 
 
 def test_a_name_like_a_formula_stays_text_and_stays_the_path():
@@ -136,6 +194,9 @@ def test_a_video_cut_in_half_keeps_its_frames_and_its_record_says_so(options):
         "a.png --format excel",
         "a.png --baseline 0:1",
         "a.png --parquet",
+        "a.png -o trials.csv",
+        "a.png -o link.csv --force",
+        "clip.mp4 --baseline=-0.5:0",
         "clip.mp4 --baseline 5",
         "clip.mp4 --baseline 2:1",
         "clip.mp4 --start 2 --end 1",
@@ -145,6 +206,7 @@ def test_a_video_cut_in_half_keeps_its_frames_and_its_record_says_so(options):
 )
 def test_a_wrong_call_is_refused_before_anything_is_written(arguments):
     Path("link.csv").symlink_to("a.png")
+    Path("trials.csv").write_text("trial,start\n")
     Path("mine.csv.json").write_text('{"notes": "mine"}')
     before = {name: Path(name).read_bytes() for name in files()}
     status, _, message = mien("analyze", *arguments.split())
@@ -155,7 +217,7 @@ def test_a_wrong_call_is_refused_before_anything_is_written(arguments):
 @pytest.mark.parametrize("arguments", ["typo.png", "a.png --model a.png", "a.png --model gone.mien"])
 def test_a_run_that_cannot_start_leaves_the_last_table_alone(arguments):
     Path("out.csv").write_text("yesterday's")
-    status, _, message = mien("analyze", *arguments.split(), "-o", "out.csv")
+    status, _, message = mien("analyze", *arguments.split(), "-o", "out.csv", "--force")
     assert (status, message.count("\n"), Path("out.csv").read_text()) == (1, 1, "yesterday's")
 
 
@@ -177,6 +239,13 @@ def test_a_smile_throughout_stays_high_unless_a_baseline_is_asked_for():
     pd.testing.assert_frame_equal(adjusted, apply_baseline(plain, (2, 3)), atol=2e-4)
     early = analyze("clip.mp4", baseline=(2, 3), end=1)
     pd.testing.assert_frame_equal(early, adjusted[:10])
+
+
+def test_photos_among_videos_are_scored_with_no_baseline():
+    together = analyze(["clip.mp4", "a.png"], baseline=(0, 0.3), end=0.5)
+    pd.testing.assert_frame_equal(together[-1:].reset_index(drop=True), analyze("a.png"))
+    with pytest.raises(MienError, match="no input is a video"):
+        analyze(head(0), baseline=(0, 1))
 
 
 def test_time_options_reach_the_analysis():

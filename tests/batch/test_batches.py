@@ -97,7 +97,11 @@ def test_a_rerun_skips_what_is_done_and_redoes_what_changed():
     assert written_by("in") == ["b/face.csv"]
     os.truncate("out/clip.csv", 2000)
     Path("out/a/face.csv.json").unlink()
-    assert written_by("in") == ["a/face.csv", "clip.csv"]
+    changed = tables("out")
+    status, _, messages = mien("analyze", "in", "-o", "out")
+    assert (status, messages.count("--force redoes it"), "2 not redone" in messages) == (1, 2, True)
+    assert tables("out") == changed
+    assert written_by("in", "--force") == ["a/face.csv", "clip.csv"]
     assert written_by("in", "--mirrored") == everything
     assert sorted(path.name for path in Path("out").iterdir()) == ["a", "b", "clip.csv", "clip.csv.json"]
 
@@ -131,6 +135,18 @@ def test_no_output_overwrites_another_or_the_users_own():
     assert written_by("in/a/face.png", folder="flat") == ["face.csv"]
     Path("in/a/face.png").unlink()
     assert written_by("in/b/face.png", folder="flat") == ["face.png.csv"]
+
+
+def test_an_input_is_done_once_however_its_path_is_spelt():
+    assert written_by("in/a") == ["face.csv"]
+    Path("alias").symlink_to("in")
+    assert written_by(Path("alias").absolute()) == ["b/face.csv", "clip.csv"]
+    assert written_by("in/b/../a/face.png", "in/b") == []
+
+
+def test_a_run_leaves_alone_the_tables_of_another_in_a_folder_below():
+    written_by("in/clip.mp4", "--mirrored", folder="out/mirrored")
+    assert written_by("in/clip.mp4") == ["clip.csv"]
 
 
 def test_a_folder_can_hold_parquet():

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from operator import length_hint
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+from PIL.Image import Image
 
-from mien.batch.inputs import find_inputs
+from mien.batch.inputs import find_inputs, inputs_as_they_come
 from mien.batch.job import Job, Outcome
 from mien.batch.run import Batch
+from mien.media.picture import Picture
 from mien.pipeline.settings import Settings
 from mien.progress import progress_bar
 
@@ -20,6 +24,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from mien.pipeline.analyzer import Source
+
+_SOURCES = (str, os.PathLike, np.ndarray, Image, Picture)
 
 
 class InputWarning(UserWarning):
@@ -47,29 +53,39 @@ def analyze(
     from mien.tables.reading import to_pandas
 
     job = Job(Settings(model, **settings), format, baseline)
+    sources = _each_of(inputs)
+    named: list[Source] = []
+    for source in sources:
+        named.append(source)
+        if not isinstance(source, str | os.PathLike):
+            break
     tables: list[pa.Table] = []
     with progress_bar("Analysing", shown=progress) as advance:
-        batch = Batch(job, find_inputs(_listed(inputs)), jobs, scheduler, advance, _raise_faults)
-        batch.to_stream(tables.append)
+        if len(paths := [name for name in named if isinstance(name, str | os.PathLike)]) == len(named):
+            batch = Batch(job, find_inputs(paths), jobs, scheduler, advance, _raise_faults)
+            batch.to_stream(tables.append)
+        else:
+            count = length_hint(inputs) if _is_many(inputs) else 1
+            in_memory = inputs_as_they_come(chain(named, sources), numbered=count != 1)
+            batch = Batch(job, [], jobs, scheduler, advance, _raise_faults)
+            batch.from_memory(in_memory, count, tables.append)
     for outcome in batch.outcomes:
         for message in filter(None, (outcome.problem, outcome.warning)):
             warnings.warn(message, InputWarning, stacklevel=2)
     return to_pandas(pa.concat_tables(tables))
 
 
-def _listed(inputs: Any) -> list[Source]:
-    from PIL.Image import Image
-
-    from mien.media.picture import Picture
-
-    kinds = (str, os.PathLike, np.ndarray, Image, Picture)
-    is_stack = isinstance(inputs, np.ndarray) and (inputs.ndim == 4 or inputs.dtype.kind in "OU")
-    is_many = is_stack or (isinstance(inputs, Iterable) and not isinstance(inputs, (*kinds, bytes)))
-    sources = list(inputs) if is_many else [inputs]
-    for source in sources:
-        if not isinstance(source, kinds):
+def _each_of(inputs: Any) -> Iterator[Source]:
+    for source in inputs if _is_many(inputs) else [inputs]:
+        if not isinstance(source, _SOURCES):
             raise TypeError(f"an input must be a path, an RGB array or a PIL image, got {type(source).__name__}")
-    return sources
+        yield source
+
+
+def _is_many(inputs: Any) -> bool:
+    if isinstance(inputs, np.ndarray):
+        return inputs.ndim == 4 or inputs.dtype.kind in "OU"
+    return isinstance(inputs, Iterable) and not isinstance(inputs, (*_SOURCES, bytes))
 
 
 def _raise_faults(outcome: Outcome) -> None:

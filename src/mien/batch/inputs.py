@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
+from mien.batch.identity import KnownInputs
 from mien.errors import InputError, UsageError
+from mien.files import AnyPath
 from mien.files import files_below as files_below
 from mien.files import refuse_overwriting as refuse_overwriting
 from mien.media.kinds import is_image, is_media
+from mien.wording import as_text
 
 if TYPE_CHECKING:
     from mien.pipeline.analyzer import Source
@@ -26,7 +30,7 @@ class Input(NamedTuple):
 
     @property
     def is_video(self) -> bool:
-        return self.pixels is None and not is_image(PurePath(self.path))
+        return bool(self.path) and not is_image(PurePath(self.path))
 
     @property
     def effort(self) -> float:
@@ -34,39 +38,41 @@ class Input(NamedTuple):
         return 0.003 + self.bytes * (2e-6 if self.is_video else 4e-8)
 
 
-def find_inputs(sources: Iterable[Source]) -> list[Input]:
+def find_inputs(names: Iterable[AnyPath]) -> list[Input]:
     """Files in the order given, each once; a folder gives its images and videos at any depth, by name.
 
     A file that is missing is still an input, to be reported as unreadable, unless nothing at all is there.
     """
-    sources = list(sources)
-    named = [os.fspath(source) for source in sources if isinstance(source, str | os.PathLike)]
-    if "" in named:
-        raise UsageError("an input's name is empty")
-    root = _common_folder(named)
-    inputs: dict[str | int, Input] = {}
-    for number, source in enumerate(sources):
-        if not isinstance(source, str | os.PathLike):
-            inputs[number] = Input(f"image {number}" if len(sources) > 1 else "", pixels=source)
-            continue
-        for name in files_below(os.fspath(source)) if Path(source).is_dir() else [os.fspath(source)]:
-            if name == os.fspath(source) or is_media(PurePath(name)) or os.path.isdir(name):  # noqa: PTH112
-                found = _file(name, root)
-                inputs.setdefault(found.path, found)
-    if named and not any(found.pixels is not None or os.path.lexists(found.path) for found in inputs.values()):
+    named = list(map(os.fspath, names))
+    root, known = _common_folder(named), KnownInputs()
+    inputs = [source for name in named for source in _files_of(name, root) if known.add(source)]
+    if named and not any(os.path.lexists(source.path) for source in inputs):
         cause = "holds no images or videos" if Path(named[0]).is_dir() else "no such file or folder"
         raise InputError(f"{named[0]}: {cause}")
-    return list(inputs.values())
+    return inputs
 
 
-def _file(name: str, root: str) -> Input:
-    path = _absolute(name)
-    place = path.removeprefix(root).replace(":", "").lstrip(os.sep)
-    try:
-        status = Path(path).stat()
-    except OSError:
-        return Input(name, path, place)
-    return Input(name, path, place, status.st_size, status.st_mtime_ns)
+def inputs_as_they_come(sources: Iterable[Source], *, numbered: bool) -> Iterator[Input]:
+    """Pixels, and perhaps files among them. None is asked for early: a camera may fill one array again and again."""
+    known = KnownInputs()
+    for number, source in enumerate(sources):
+        if isinstance(source, str | os.PathLike):
+            yield from filter(known.add, _files_of(os.fspath(source), ""))
+        else:
+            yield Input(f"image {number}" if numbered else "", pixels=source)
+
+
+def _files_of(named: str, root: str) -> Iterator[Input]:
+    if not named:
+        raise UsageError("an input's name is empty")
+    for name in files_below(named) if Path(named).is_dir() else [named]:
+        if name == named or is_media(PurePath(name)) or os.path.isdir(name):  # noqa: PTH112
+            path = _absolute(name)
+            source = Input(as_text(name), path, path.removeprefix(root).replace(":", "").lstrip(os.sep))
+            with suppress(OSError):
+                status = Path(path).stat()
+                source = source._replace(bytes=status.st_size, modified=status.st_mtime_ns)
+            yield source
 
 
 def _absolute(name: str) -> str:

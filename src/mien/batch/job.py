@@ -36,6 +36,8 @@ class Job:
 def check_stretch(baseline: tuple[float, float]) -> None:
     if isinstance(baseline, str) or len(baseline) != 2 or not baseline[0] < baseline[1]:
         raise UsageError(f"baseline must be a start and a later end, in seconds, got {baseline!r}")
+    if baseline[0] < 0:
+        raise UsageError(f"baseline is in seconds from the video's start, so it cannot begin at {baseline[0]:g}")
 
 
 @dataclass(slots=True)
@@ -44,6 +46,7 @@ class Outcome:
     path: str = ""  # absolute
     bytes: int = 0
     modified: int = 0  # nanoseconds
+    fingerprint: str | None = None  # tells a file that was moved from another like it
     width: int | None = None  # as displayed
     height: int | None = None
     frames: int = 0  # those in the table
@@ -53,3 +56,4 @@ class Outcome:
     warning: str | None = None
     fault: Exception | None = None  # an error in mien rather than in the input
     skipped: bool = False  # an earlier run had done it
+    kept: bool = False  # not done, as its table holds the user's changes

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import itertools
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mien.batch.executors import cluster_workers, local_workers, usable_cores
+from mien.batch.identity import KnownInputs
 from mien.batch.inputs import Input
 from mien.batch.job import Job, Outcome
-from mien.batch.output_paths import place_tables
+from mien.batch.output_paths import OutputFolder
 from mien.batch.tasks import Done, Task, run_tasks, scratch_folder, stop_workers
 from mien.batch.worker import Worker, outcome_of
 from mien.errors import UsageError
-from mien.models.storage import BUNDLED
-from mien.tables.records import describe, is_record_free, publish, record_of, refuse_foreign_record
+from mien.models.storage import BUNDLED, model_path
+from mien.outputs import RESULTS, OutputFile, move_into_place, spare_name
+from mien.tables.records import describe, record_of
 from mien.tables.writing import TableWriter, writing
 
 if TYPE_CHECKING:
@@ -44,10 +45,8 @@ class Batch:
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise UsageError(f"jobs must be 1 or more, got {self.jobs}")
-        if self.job.baseline is not None and not any(source.is_video for source in self.inputs):
-            raise UsageError("a baseline is a stretch of a video, and no input is a video")
-        if self.scheduler and not all(source.path for source in self.inputs):
-            raise UsageError("a scheduler takes files, not pixels in memory")
+        if self.inputs:
+            self._check_baseline(any(source.is_video for source in self.inputs))
         if self.job.settings.model not in BUNDLED:  # a worker may run in another folder
             self.job = replace(
                 self.job, settings=replace(self.job.settings, model=Path(self.job.settings.model).absolute())
@@ -58,15 +57,28 @@ class Batch:
         if self._workers_for(self.inputs):
             # A cluster shares the working folder far more often than the temporary one.
             parent = Path.cwd() if self.scheduler else Path(tempfile.gettempdir())
-            with writing(parent), scratch_folder(parent) as scratch:
+            with writing(parent), scratch_folder(parent, is_private=not self.scheduler) as scratch:
                 self._stream_from_workers(write, scratch, describe(self.job))
         else:
             self._stream_from_here(write)
 
-    def to_table(self, output: Path) -> None:
+    def from_memory(self, inputs: Iterable[Input], count: int, write: Callable[[pa.Table], None]) -> None:
+        """`to_stream` for inputs that include pixels, and so stay in this process. `count` is 0 if it is not known."""
+        if self.scheduler:
+            raise UsageError("a scheduler takes files, not pixels in memory")
+        worker = Worker(self.job, self.jobs or 0, lambda _: None, self._finish)
+        for table in worker.tables(inputs, several_sources=count != 1):
+            write(table)
+            if count:
+                self.advance(len(self.outcomes) / count)
+        self._check_baseline(any(Input(outcome.source, outcome.path).is_video for outcome in self.outcomes))
+
+    def to_table(self, output: Path, *, force: bool = False) -> None:
         """Write one table. If that is interrupted, the rows so far are kept under another name."""
-        refuse_foreign_record(output)
         description = describe(self.job)
+        read = [model_path(self.job.settings.model), *(source.path for source in self.inputs)]
+        same = KnownInputs(self.inputs).are_those_of
+        table = OutputFile(output, RESULTS, inputs=read, force=force, recorded=True, is_of_the_same_inputs=same)
         with writing(output), scratch_folder(output.parent) as scratch:
             partial, writer = scratch / "table", None
             try:
@@ -77,24 +89,25 @@ class Batch:
                         self._stream_from_here(writer.write)
             except KeyboardInterrupt:
                 if writer and writer.rows:
-                    self.unfinished = _unfinished_name(output)
-                    publish(partial, self.unfinished, {**record_of(description, self.outcomes), "interrupted": True})
+                    self.unfinished = spare_name(output, "unfinished")
+                    record = {**record_of(description, self.outcomes), "interrupted": True}
+                    move_into_place(partial, self.unfinished, RESULTS, record)
                 raise
-            publish(partial, output, record_of(description, self.outcomes))
+            table.publish(partial, record_of(description, self.outcomes))
 
-    def to_folder(self, folder: Path, suffix: str = ".csv") -> None:
+    def to_folder(self, folder: Path, suffix: str = ".csv", *, force: bool = False) -> None:
         """Write a table for each input, in a mirror of their folders, unless an earlier run already has."""
         description = describe(self.job)
+        tables = OutputFolder(folder.absolute(), suffix, description, force)
         with writing(folder):
-            placed = place_tables(self.inputs, folder.absolute(), suffix, description)
-        for place in placed:
-            if place.done:
-                self._finish(place.done)
-        inputs, outputs = [p.source for p in placed if not p.done], [p.output for p in placed if not p.done]
+            settled, planned = tables.plan(self.inputs)
+        for outcome in settled:
+            self._finish(outcome)
+        inputs, outputs = list(planned), list(planned.values())
         if not inputs:
             return
         with writing(folder), scratch_folder(folder) as scratch:
-            tasks = Task(self.job, description, inputs, 0, outputs, scratch).split()
+            tasks = Task(self.job, description, inputs, 0, outputs, scratch, folder=tables).split()
             if self._workers_for(inputs):
                 # The longest go first, so that no worker is left alone with one at the end.
                 with self._running(sorted(tasks, key=lambda task: -task.effort), inputs) as results:
@@ -103,7 +116,11 @@ class Batch:
             else:
                 with self._worker_here(inputs) as worker:
                     for task in tasks:
-                        worker.save(task.inputs, task.outputs or (), scratch / "table", description)
+                        worker.save(task.inputs, task.outputs or (), scratch / "table", tables)
+
+    def _check_baseline(self, has_a_video: bool) -> None:
+        if self.job.baseline is not None and not has_a_video:
+            raise UsageError("a baseline is a stretch of a video, and no input is a video")
 
     def _stream_from_here(self, write: Callable[[pa.Table], None]) -> None:
         with self._worker_here(self.inputs) as worker:
@@ -146,7 +163,7 @@ class Batch:
         if self.scheduler:
             return len(inputs)
         efforts = [source.effort for source in inputs]
-        if not efforts or self.jobs == 1 or not all(source.path for source in inputs):
+        if not efforts or self.jobs == 1:
             return 0
         worthwhile = min(len(efforts), 1 + int((sum(efforts) - max(efforts)) / EFFORT_PER_WORKER))
         count = min(worthwhile, self.jobs or usable_cores()) if worthwhile > 1 else 1
@@ -188,8 +205,3 @@ class Batch:
     def _finish(self, outcome: Outcome) -> None:
         self.outcomes.append(outcome)
         self.finished(outcome)
-
-
-def _unfinished_name(output: Path) -> Path:
-    names = (output.with_suffix(f".unfinished{f'-{n}' * (n > 1)}{output.suffix}") for n in itertools.count(1))
-    return next(name for name in names if not name.exists() and is_record_free(name))

@@ -21,6 +21,7 @@ from typing import Any, NamedTuple
 from mien.batch.executors import Workers
 from mien.batch.inputs import Input
 from mien.batch.job import Job, Outcome
+from mien.batch.output_paths import OutputFolder
 from mien.errors import MienError
 from mien.tables.records import DECISIVE, describe
 
@@ -43,6 +44,7 @@ class Task:
     scratch: Path
     several_sources: bool = False
     attempt: int = 1
+    folder: OutputFolder | None = None
 
     @property
     def effort(self) -> float:
@@ -70,7 +72,7 @@ class Done(NamedTuple):
 
 
 @contextmanager
-def scratch_folder(parent: Path) -> Iterator[Path]:
+def scratch_folder(parent: Path, *, is_private: bool = False) -> Iterator[Path]:
     """A hidden folder for unfinished files. None of them has a table's suffix, so no search for tables finds one."""
     parent.mkdir(parents=True, exist_ok=True)
     for old in parent.glob(f"{_SCRATCH_PREFIX}*"):  # left by a run that was killed outright
@@ -78,7 +80,8 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
             if time.time() - max(path.stat().st_mtime for path in [old, *old.iterdir()]) > _ABANDONED_SECONDS:
                 shutil.rmtree(old)
     folder = parent.absolute() / f"{_SCRATCH_PREFIX}{secrets.token_hex(8)}"
-    folder.mkdir(mode=0o700)
+    # On Windows, a file keeps the rights of the folder that it was made in.
+    folder.mkdir(mode=0o700 if is_private else 0o777)
     try:
         yield folder
     finally:
@@ -181,8 +184,8 @@ def _perform(task: Task) -> Done:
     worker = Worker(task.job, 1, advance, finished)
     # A cluster may run a task twice at once, if it wrongly gives a worker up.
     partial = task.scratch / secrets.token_hex(8)
-    if task.outputs is not None:
-        worker.save(task.inputs, task.outputs, partial, task.description)
+    if task.outputs and task.folder:
+        worker.save(task.inputs, task.outputs, partial, task.folder)
         return Done(task, outcomes, None)
     with writing(task.scratch.parent), partial.open("wb") as file:
         stream = None

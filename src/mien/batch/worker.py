@@ -5,17 +5,18 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from mien.batch.identity import fingerprint
 from mien.batch.inputs import Input
 from mien.batch.job import Job, Outcome
+from mien.batch.output_paths import OutputFolder
 from mien.errors import InputError, MienError
 from mien.media.picture import Frame
 from mien.models.storage import model_path
@@ -23,7 +24,6 @@ from mien.pipeline.analyzer import Analyzer
 from mien.series.baseline import against_baseline
 from mien.tables.exports import convert
 from mien.tables.layout import Rows
-from mien.tables.records import path_from, publish, record_of
 from mien.tables.writing import TableWriter, as_files, writing
 
 # Rows are handed on when there are this many, or when they have waited this long.
@@ -52,32 +52,27 @@ class Worker:
 
         return self._joined(batches(), several_sources)
 
-    def save(
-        self, inputs: Sequence[Input], outputs: Sequence[Path], partial: Path, description: Mapping[str, Any]
-    ) -> None:
+    def save(self, inputs: Sequence[Input], outputs: Sequence[Path], partial: Path, folder: OutputFolder) -> None:
         """Write each input's table and its record, by way of the file `partial`. Several inputs must be small."""
         outcomes = [outcome_of(source) for source in inputs]
         if len(inputs) == 1:
             with writing(outputs[0]), partial.open("wb") as file, TableWriter(file, outputs[0].suffix) as writer:
                 for table in self._joined(self._rows(inputs[0], outcomes[0]), several_sources=False):
                     writer.write(table)
-            self._publish(partial, outputs[0], outcomes[0], description)
+            self._publish(inputs[0], outputs[0], partial, outcomes[0], folder)
             return
         # Printing a table costs as much as analysing a photo, and hardly more for a hundred rows than for one.
         rows = [list(self._rows(source, outcome)) for source, outcome in zip(inputs, outcomes, strict=True)]
         table = self._table(list(chain.from_iterable(rows)), several_sources=False)
         contents = as_files(table, [sum(map(len, own)) for own in rows], outputs[0].suffix)
-        for content, output, outcome in zip(contents, outputs, outcomes, strict=True):
+        for content, source, output, outcome in zip(contents, inputs, outputs, outcomes, strict=True):
             with writing(output):
                 partial.write_bytes(content)
-            self._publish(partial, output, outcome, description)
+            self._publish(source, output, partial, outcome, folder)
 
-    def _publish(self, partial: Path, output: Path, outcome: Outcome, description: Mapping[str, Any]) -> None:
-        # An input that has become unreadable, as on a drive that was unplugged, keeps the table that it had.
-        if not outcome.fault and (outcome.frames or not outcome.problem or not output.exists()):
-            record = {**record_of(description, [outcome]), "path_from_here": path_from(output, outcome.path)}
-            with writing(output):
-                publish(partial, output, record)
+    def _publish(self, source: Input, output: Path, partial: Path, outcome: Outcome, folder: OutputFolder) -> None:
+        if not outcome.fault:
+            folder.publish(source, output, partial, outcome)
         self._finished(outcome)
 
     def unreadable(self, source: Input, *, several_sources: bool) -> pa.Table:
@@ -105,7 +100,7 @@ class Worker:
         """One input's rows. Whatever goes wrong with it ends up in its outcome."""
         media = source.path if source.pixels is None else source.pixels
         batches = self._analyzer.rows(media, source.name, self._watcher(source, outcome))
-        if self._job.baseline is not None:
+        if self._job.baseline is not None and source.is_video:
             batches = self._against_baseline(batches, self._job.baseline, outcome)
         try:
             for rows in batches:
@@ -155,7 +150,7 @@ class Worker:
 
 
 def outcome_of(source: Input) -> Outcome:
-    return Outcome(source.name, source.path, source.bytes, source.modified)
+    return Outcome(source.name, source.path, source.bytes, source.modified, fingerprint(source))
 
 
 def _count(rows: Rows, outcome: Outcome) -> None:
@@ -178,7 +173,7 @@ def _analyzer_for(job: Job, threads: int) -> Analyzer:
     """This thread's last analyzer, if it still fits: opening the models takes as long as many photos."""
     settings = job.analyzer_settings
     model = model_path(settings.model).absolute()
-    key = (settings, threads, model, model.exists() and model.stat().st_mtime_ns)
+    key = (repr(settings), threads, model, model.exists() and model.stat().st_mtime_ns)
     if getattr(_kept, "key", None) != key:
         _kept.analyzer = Analyzer(threads=threads, **asdict(settings))
         _kept.key = key

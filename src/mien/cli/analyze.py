@@ -23,6 +23,7 @@ def analyze(
             rich_help_panel=_OUTPUT,
         ),
     ] = None,
+    force: shared.Force = False,
     format: Annotated[
         str, typer.Option(metavar="mien|openface|py-feat", help="Whose columns to write.", rich_help_panel=_OUTPUT)
     ] = "mien",
@@ -72,4 +73,4 @@ def analyze(
         fps=fps,
     )
     job = Job(settings, format, shared.parse_baseline(baseline))
-    raise typer.Exit(run(job, inputs, output, parquet=parquet, jobs=jobs, scheduler=scheduler))
+    raise typer.Exit(run(job, inputs, output, parquet=parquet, force=force, jobs=jobs, scheduler=scheduler))

@@ -8,10 +8,11 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from mien.batch.inputs import find_inputs, refuse_overwriting
+from mien.batch.inputs import find_inputs
 from mien.batch.job import Job, Outcome
 from mien.batch.run import Batch
 from mien.errors import UsageError
+from mien.files import refuse_overwriting
 from mien.progress import progress_bar
 from mien.tables.writing import TABLE_SUFFIXES, TableWriter, writing
 from mien.wording import counted, say
@@ -20,7 +21,14 @@ _INTERRUPTED = 130
 
 
 def run(
-    job: Job, names: Sequence[str], output: str | None, *, parquet: bool, jobs: int | None, scheduler: str | None
+    job: Job,
+    names: Sequence[str],
+    output: str | None,
+    *,
+    parquet: bool,
+    force: bool,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> int:
     """Analyse the named files and folders, and return the exit status."""
     began = time.monotonic()
@@ -29,8 +37,6 @@ def run(
     if parquet and not is_folder and not (target and target.suffix.lower() == ".parquet"):
         raise UsageError("--parquet goes with a folder as -o; for one table, end its name in .parquet")
     inputs = find_inputs(names)
-    if target and not is_folder:
-        refuse_overwriting(target, (source.path for source in inputs))
     overview = None
     if output is None and job.format == "mien" and sys.stdout.isatty():
         from mien.views.overview import Overview
@@ -46,9 +52,9 @@ def run(
                 with writing("standard output"):
                     batch.to_stream(overview.add if overview else TableWriter(sys.stdout.buffer).write)
             elif is_folder:
-                batch.to_folder(target, ".parquet" if parquet else ".csv")
+                batch.to_folder(target, ".parquet" if parquet else ".csv", force=force)
             else:
-                batch.to_table(target)
+                batch.to_table(target, force=force)
     except KeyboardInterrupt:
         kept = f"; the rows so far are in {batch.unfinished}" if batch.unfinished else ""
         say("interrupted" + ("; finished tables are kept, and the same command does the rest" if is_folder else kept))
@@ -92,7 +98,8 @@ def _totals(outcomes: Sequence[Outcome]) -> str:
         "done before": sum(outcome.skipped for outcome in outcomes),
         "with no face": sum(bool(outcome.frames) and not outcome.frames_with_a_face for outcome in outcomes),
         "cut short or damaged": sum(bool(outcome.problem and outcome.frames) for outcome in outcomes),
-        "unreadable": sum(bool(outcome.problem) and not outcome.frames for outcome in outcomes),
+        "not redone": sum(outcome.kept for outcome in outcomes),
+        "unreadable": sum(bool(outcome.problem) and not (outcome.frames or outcome.kept) for outcome in outcomes),
     }
     inputs = ", ".join(
         [counted(len(outcomes), "input"), *(f"{count:,} {note}" for note, count in notes.items() if count)]

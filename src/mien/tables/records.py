@@ -18,7 +18,7 @@ from mien.outputs import is_record_free as is_record_free
 from mien.outputs import read_record as read_record
 from mien.outputs import record_path as record_path
 
-RECORDED = tuple(field.name for field in fields(Outcome) if field.name not in ("fault", "skipped"))
+RECORDED = tuple(field.name for field in fields(Outcome) if field.name not in ("fault", "skipped", "kept"))
 # The keys of a record that decide a table's values.
 DECISIVE = ("mien", "models", "settings")
 
@@ -48,17 +48,6 @@ def save_record(output: Path, record: Mapping[str, Any]) -> None:
     refuse_foreign_record(output)
     with written_atomically(record_path(output)) as partial:
         _dump(record, partial)
-
-
-def publish(finished: Path, output: Path, record: Mapping[str, Any]) -> None:
-    """Move a finished table to `output`, in an order that never leaves a table without its own record."""
-    with finished.open("rb+") as table:
-        os.fsync(table.fileno())
-    _dump({**record, "output_bytes": finished.stat().st_size}, record_path(finished))
-    output.parent.mkdir(parents=True, exist_ok=True)
-    output.unlink(missing_ok=True)
-    record_path(finished).replace(record_path(output))
-    finished.replace(output)
 
 
 def path_from(output: Path, path: str) -> str:
