@@ -19,6 +19,7 @@ import numpy as np
 import mien
 from mien.media.video import Video
 from mien.media.video_writer import write_video
+from mien.tables.columns import schema_of
 from mien.tables.writing import write_table
 from mien.views.live import live
 from tests.browsers import open_browser, wait_for
@@ -60,7 +61,8 @@ def time_report(clip):
     hour = table.iloc[np.arange(frames) % len(table)].reset_index(drop=True)
     hour["frame"], hour["time"] = np.arange(frames), np.arange(frames) / RATE
     # Repeats would compress far better than a real hour, so each score gets noise of its own.
-    scores = [name for name in hour.loc[:, "expression_confidence":] if not name.endswith("_intensity")]
+    outputs = [output for output in schema_of(hour).outputs if output.range == (0, 1)]
+    scores = [name for output in outputs for name in output.columns if "_intensity" not in name]
     noise = np.random.default_rng(0).normal(0, 0.02, (frames, len(scores)))
     hour[scores] = (hour[scores] + noise).clip(0, 1).round(4)
     write_table(hour, path := clip.with_name("hour.csv"))

@@ -132,7 +132,10 @@ def test_the_study_is_listed_worst_first_and_sorts(study, browser):
     browser.find_element("xpath", "//button[.='mouth hidden']").click()
     assert names_in(browser)[0] == "=1+1.mp4"
     numbers = {recording["name"]: recording["number"] for recording in data_of(study)["recordings"]}
-    for name, row in zip(names_in(browser), browser.find_elements("css selector", "#study tbody tr"), strict=True):
+    for name, row in zip(
+        names_in(browser), browser.find_elements("css selector", "#study td:first-child"), strict=True
+    ):
+        browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", row)
         row.click()
         wait_for(browser, f"document.body.dataset.shown === '{numbers[name]}'")
         assert browser.find_element("id", "name").text == name

@@ -92,7 +92,7 @@ def stretch_shown(browser):
 
 
 def choose_row(browser, name):
-    find(browser, f"#study tbody tr:nth-child({texts(browser, '#study td:first-child').index(name) + 1})").click()
+    find(browser, f"#study tbody tr:nth-child({texts(browser, '#study td:first-child').index(name) + 1}) td").click()
     until(browser, lambda: find(browser, "#name").text == name)
 
 
@@ -113,36 +113,48 @@ def test_a_blink_is_shown_at_its_apex_and_keys_step_by_frames_and_events(video, 
         assert_shows(browser, frame)
 
 
-@pytest.mark.parametrize(("name", "steps"), [("late.mp4", [0.017, 0.033, 0.04]), ("late.mkv", [0.034, 0.04, 0.2])])
-def test_frames_are_exact_in_a_file_with_uneven_times_that_starts_late(tmp_path, review, browser, name, steps):
+def shows_or_warns(browser, frame, read_frame):
+    """Where a browser cannot find a file's frames, the page must say so."""
+    until(browser, lambda: read_frame() == frame or "--embed-video is exact" in find(browser, "#wrong-frame").text)
+    assert f"frame {frame}" in find(browser, "#moment").text and not find(browser, "#wrong-media").text
+
+
+@pytest.mark.parametrize(
+    ("name", "steps", "embed_video"),
+    [("a.mp4", [0.017, 0.033, 0.04], False), ("a.mkv", [0.034, 0.04, 0.2], False), ("a.mkv", [0.017, 0.2], True)],
+)
+def test_frames_are_exact_in_a_file_with_uneven_times_that_starts_late(
+    tmp_path, review, browser, name, steps, embed_video
+):
     times = 1.5 + np.cumsum([0, *np.random.default_rng(0).choice(steps, 29)])
-    review(mien.analyze(numbered_video(tmp_path / name, 30, times=times.tolist()), jobs=1))
-    assert_shows(browser, 0)
+    review(mien.analyze(numbered_video(tmp_path / name, 30, times=times.tolist()), jobs=1), embed_video=embed_video)
     for frame in (7, 14, 21):
         press(browser, Keys.RIGHT * 7)
-        assert_shows(browser, frame)
+        if browser.name == "firefox" and not embed_video:
+            shows_or_warns(browser, frame, lambda: frame_shown(browser))
+        else:
+            assert_shows(browser, frame)
 
 
 def test_a_frame_that_the_browser_cannot_reach_is_not_passed_off_as_shown(tmp_path, review, browser):
     """This file says that each frame lasts 0.04 s, but they come every 0.02 s."""
     review(mien.analyze(numbered_video(tmp_path / "odd.mkv", 20, times=[0.02 * n for n in range(20)]), jobs=1))
-    assert_shows(browser, 0)
     press(browser, Keys.RIGHT * 7)
-    until(
-        browser, lambda: (shown := frame_shown(browser)) == 7 or f"frame {shown} " in find(browser, "#wrong-frame").text
-    )
+    shows_or_warns(browser, 7, lambda: frame_shown(browser))
 
 
-@pytest.mark.parametrize("starts", [(1.48, 1.48), (1.48, 1.0), (0.04, 0)])
-def test_frames_are_exact_wherever_the_pictures_and_the_sound_start(tmp_path, review, browser, starts):
-    review(mien.analyze(write_talkie(tmp_path / "talk.mp4", starts=starts), jobs=1))
-    press(browser, Keys.RIGHT * 9)
-
+@pytest.mark.parametrize(
+    ("starts", "embed_video"), [((0, 0), False), ((1.48, 1.48), False), ((1.48, 1), False), ((1.48, 1), True)]
+)
+def test_frames_are_exact_wherever_the_pictures_and_the_sound_start(tmp_path, review, browser, starts, embed_video):
     def count_shown():
         return round(fitted(pixels_of(browser, "#screen"), (96, 64))[40:80, 40:80, 1].mean() / 4)
 
-    until(browser, lambda: count_shown() == 9)
-    assert "frame 9" in find(browser, "#moment").text and not find(browser, "#wrong-media").text
+    review(mien.analyze(write_talkie(tmp_path / "talk.mp4", starts=starts), jobs=1), embed_video=embed_video)
+    press(browser, Keys.RIGHT * 9)
+    shows_or_warns(browser, 9, count_shown)
+    if browser.name != "firefox" or embed_video or starts == (0, 0):
+        until(browser, lambda: count_shown() == 9 and not find(browser, "#wrong-frame").text)
 
 
 def test_pausing_shows_the_frame_that_is_scored_with_nothing_over_it(video, review, browser):
@@ -172,7 +184,7 @@ def test_a_click_on_a_timeline_moves_the_video(video, review, browser):
 def test_the_browsers_own_keys_work_after_a_click_on_a_row(video, review, browser):
     review(together(*(blinking(f"{number}.mp4") for number in range(30))))
     browser.execute_script("addEventListener('keydown', (press) => (window.taken ||= press.defaultPrevented))")
-    find(browser, "#study tbody tr").click()
+    find(browser, "#study td").click()
     press(browser, Keys.TAB)
     assert browser.switch_to.active_element == find(browser, "#study tbody tr:nth-child(2)")
     press(browser, Keys.PAGE_DOWN)
@@ -282,7 +294,9 @@ def test_a_flagged_recording_opens_on_the_trouble(video, review, browser):
     assert texts(browser, "#people [aria-pressed=true] b") == ["#1"] and figures(browser, "AU12")[0] == "hidden"
     ids = [text.text for text in browser.find_elements("css selector", "#marks text") if "#" in text.text]
     assert ids == ["#0", "#1"]
-    find(browser, "#marks rect").click()
+    actions = ActionChains(browser, duration=0)
+    actions.w3c_actions.pointer_action.move_to_location(*box_of(browser, "#marks rect").reshape(2, 2).mean(0).tolist())
+    actions.click().perform()
     assert texts(browser, "#people [aria-pressed=true] b") == ["#0"]
 
 

@@ -46,7 +46,7 @@ def size_of(path: Path) -> tuple[int, int] | None:
 
 
 def stored_starts(path: Path) -> dict[str, float] | None:
-    """A video's own timestamps at mien's time 0, and where its first track starts. Browsers play it by those."""
+    """A video's own timestamps at mien's time 0, and where its first and last tracks start, for the browser."""
     with suppress(InputError), open_container(path) as container:
         clock = Clock(container)
         starts = [
@@ -54,7 +54,8 @@ def stored_starts(path: Path) -> dict[str, float] | None:
             for track in (clock.picture, clock.sound)
             if track and track.start_time is not None
         ]
-        return {"zero": clock.origin, "first": max(float(min(starts, default=0)), 0)}
+        first, last = (max(float(end(starts, default=0)), 0) for end in (min, max))
+        return {"zero": clock.origin, "first": first, "last": last}
     return None
 
 
@@ -77,7 +78,11 @@ def _frame_at(path: Path, time: float) -> Picture | None:
 
 def _small_frames(video: Video, end: float) -> Iterator[tuple[float, Array]]:
     with suppress(InputError):  # the report says that it was cut short
-        yield from ((frame.time, _shrunk(frame.picture)) for frame in video.frames(end=end))
+        for count, frame in enumerate(video.frames(end=end)):
+            pixels = _shrunk(frame.picture)
+            if not count and frame.time > 0:  # Firefox misplaces pictures that start after the sound
+                yield 0, pixels
+            yield frame.time, pixels
 
 
 def _shrunk(picture: Picture) -> Array:

@@ -20,14 +20,24 @@ export const isStill = () => view.recording.duration === null;
 export const naturalSize = () =>
   isStill() ? [photo.naturalWidth, photo.naturalHeight] : [video.videoWidth, video.videoHeight];
 
+// The stored starts of the file on the screen, if that is the very one that was analysed.
+function startsOfOriginal() {
+  const file = chosenFiles.get(view.recording);
+  const isTheOriginal = file ? file.name.normalize() === ownName() : !byId(`media-${view.recording.number}`);
+  return isTheOriginal ? view.recording.starts : null;
+}
+
 // What the browser's clock says at mien's time 0; to be asked once the video has loaded, and before it is moved.
 // Where a file's timestamps start late, Firefox counts from its first track's start, and other browsers keep them.
 export function findOrigin() {
-  const { starts, number } = view.recording;
-  const file = chosenFiles.get(view.recording);
-  const isTheOriginal = file ? file.name.normalize() === ownName() : !byId(`media-${number}`);
-  if (!starts || !isTheOriginal) return video.currentTime;
-  return starts.zero - (isFirefox ? starts.first : 0);
+  const starts = startsOfOriginal();
+  return starts ? starts.zero - (isFirefox ? starts.first : 0) : video.currentTime;
+}
+
+// Firefox misplaces reordered frames in Matroska, and the pictures of an MP4 whose tracks do not start at 0.
+export function isInexact() {
+  const name = chosenFiles.get(view.recording)?.name ?? (startsOfOriginal() ? ownName() : "");
+  return isFirefox && (/\.mkv$/i.test(name) || (!/\.webm$/i.test(name) && startsOfOriginal()?.last > 0));
 }
 
 function show(address) {

@@ -2,7 +2,7 @@
 
 import { byId, setText } from "common/dom.js";
 import { clock } from "common/wording.js";
-import { findOrigin, isFirefox, isStill, video } from "report/media.js";
+import { findOrigin, isFirefox, isInexact, isStill, video } from "report/media.js";
 import { change, view, whenChanged } from "report/view.js";
 
 // At a frame's own time, rounding decides whether a browser shows it or the one before.
@@ -87,6 +87,7 @@ whenChanged(["scores", "person", "time"], showMoment);
 video.addEventListener("loadeddata", () => {
   if (isLoaded) return;
   [origin, isLoaded] = [findOrigin(), true];
+  if (isInexact()) setText(byId("wrong-frame"), "Firefox may show other frames of this file; --embed-video is exact.");
   if (!isFirefox) watching = video.requestVideoFrameCallback(checkFrame);
   seek(view.time);
   showMoment();
