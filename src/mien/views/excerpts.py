@@ -42,7 +42,7 @@ def portraits(path: Path, people: list[Person]) -> dict[int, str]:
 def size_of(path: Path) -> tuple[int, int] | None:
     """The width and height in which a table's boxes are given."""
     picture = read_image(path) if is_image(path) else _frame_at(path, -math.inf)
-    return picture and (picture.width, picture.height)
+    return (picture.width, picture.height) if picture else None
 
 
 def stored_starts(path: Path) -> dict[str, float] | None:

@@ -111,7 +111,7 @@ class Recorder:
             if self._writer:
                 with writing(path):
                     os.truncate(path, self._saved_bytes)  # a failed write leaves part of a row
-                self._csv.save_record(record := self._record(problem and str(problem)))
+                self._csv.save_record(record := self._record(str(problem) if problem else None))
                 if self._csv is not self._output and not failure:
                     self.path = self._as_parquet(record)
         finally:

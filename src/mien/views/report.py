@@ -18,6 +18,7 @@ from mien.outputs import OutputFile, Record, read_record
 from mien.progress import with_progress
 from mien.results.schema import BOX, GAZE, Schema
 from mien.series.recordings import Person, Recording, recordings_in
+from mien.series.study import place_of
 from mien.tables.reading import find_tables, read_table
 from mien.tables.records import path_from
 from mien.views.checks import check
@@ -96,7 +97,8 @@ class _Report:
         for recording in recordings:
             known = inputs.get(recording.source, {})
             share = min(max(samples * rows[recording.source] // len(table), 1000), _SAMPLES_IN_A_RECORDING)
-            media = _find(recording.source, path, record, known)
+            place = place_of(recording.source, path, known.get("path"), record.get("path_from_here"))
+            media = place if place and is_media(place) and place.is_file() else None
             self._add(recording, frames[recording.source], share, known, record.get("settings", {}), media)
 
     def _add(
@@ -162,12 +164,6 @@ class _Report:
         }
         with self._output.written() as partial:
             partial.write_text(build_page("report", data, blobs="\n".join(self._blobs)), "utf-8")
-
-
-def _find(source: str, table: Path | None, record: dict[str, Any], known: dict[str, Any]) -> Path | None:
-    folder = table.parent if table else Path()
-    places = [folder / name for name in (record.get("path_from_here"), known.get("path"), source) if name]
-    return next((place.absolute() for place in [*places, Path(source)] if is_media(place) and place.is_file()), None)
 
 
 def _link(output: Path, media: Path) -> str:
