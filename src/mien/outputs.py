@@ -210,6 +210,3 @@ def _check_folder(path: Path) -> None:
     folder = next((parent for parent in path.absolute().parents if parent.exists()), path)
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise OutputError(f"{path}: cannot be written: {folder} is {'read-only' if folder.is_dir() else 'no folder'}")
-
-
-Output = OutputFile

@@ -42,9 +42,11 @@ def with_progress(steps: Iterable[T], label: str, total: int) -> Iterator[T]:
 
 def _bar(label: str) -> Any:
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-    columns = [TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()]
+    # The spinner shows life while long videos are with other processes, which report only when they are done.
+    columns = [SpinnerColumn("line"), TextColumn("{task.description}", markup=False), BarColumn()]
+    columns += [TaskProgressColumn(), TimeRemainingColumn()]
     # Standard output may be carrying the table, so it is left alone.
     bar = Progress(*columns, console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False)
     bar.add_task(label, total=1)

@@ -17,11 +17,12 @@ from media_files import head, scene, write_video
 from PIL import Image
 from pytest import approx
 
-from mien import MienError, analyze, read_table
+from mien import Analyzer, MienError, analyze, read_table
 from mien.batch import run as batch
 from mien.batch.api import InputWarning
-from mien.pipeline.scoring import Reader
-from mien.series.smoothing import apply_baseline
+from mien.pipeline.scoring import Scorer
+from mien.results.schema import Schema
+from mien.series.baseline import apply_baseline
 
 
 @pytest.fixture(scope="module")
@@ -180,6 +181,7 @@ def test_a_video_cut_in_half_keeps_its_frames_and_its_record_says_so(options):
     assert known["problem"].startswith("clip.mp4: cut short")
     assert known["problem"] in messages
     assert f"mien {record['mien']}" in record["methods"]
+    assert Schema.from_json(record["schema"]) == Analyzer().schema
 
 
 @pytest.mark.parametrize(
@@ -222,10 +224,10 @@ def test_a_run_that_cannot_start_leaves_the_last_table_alone(arguments):
 
 
 def test_an_error_inside_a_stage_surfaces_once_the_other_inputs_are_done(monkeypatch):
-    def read(reader, located, real=Reader.read):
-        return 1 / 0 if len(located) > 1 else real(reader, located)
+    def score(scorer, sighted, real=Scorer.__call__):
+        return 1 / 0 if len(sighted) > 1 else real(scorer, sighted)
 
-    monkeypatch.setattr(Reader, "read", read)
+    monkeypatch.setattr(Scorer, "__call__", score)
     with pytest.raises(ZeroDivisionError):
         analyze("clip.mp4")
     with pytest.raises(ZeroDivisionError):
@@ -257,7 +259,7 @@ def test_time_options_reach_the_analysis():
 
 
 def test_a_handful_of_photos_starts_no_pool(monkeypatch):
-    monkeypatch.delattr(batch, "local_workers")
+    monkeypatch.delattr(batch, "run_parts")
     assert len(analyze([copy("a.png", f"{n}.png") for n in range(5)], jobs=4)) == 5
 
 

@@ -19,7 +19,8 @@ from PIL import Image
 
 from mien import read_table
 from mien.batch import run as batch
-from mien.batch import tasks, worker
+from mien.batch import worker
+from mien.batch.parts import Assignment
 from mien.tables.writing import TableWriter
 
 
@@ -44,7 +45,7 @@ def _in_a_folder_with_the_media(media, tmp_path, monkeypatch):
 @pytest.fixture
 def pool_always(monkeypatch):
     monkeypatch.setattr(batch, "EFFORT_PER_WORKER", 1e-9)
-    monkeypatch.setattr(tasks, "_TASK_EFFORT", 0)
+    monkeypatch.setattr(batch, "EFFORT_PER_PART", 0)
 
 
 def tables(folder):
@@ -195,14 +196,13 @@ def test_two_workers_give_what_one_does():
     assert mien(*arguments, "--jobs", 2) == mien(*arguments, "--jobs", 1)
 
 
-@pytest.mark.usefixtures("pool_always")
-def test_an_input_that_kills_every_worker_stops_no_other(monkeypatch):
-    def perform(task):
-        from mien.batch.tasks import _perform
+def test_an_input_that_kills_every_worker_stops_no_other_even_in_its_own_part(monkeypatch):
+    class Deadly(Assignment):
+        def perform(self, part):
+            return os._exit(1) if any(source.is_video for source in part.inputs) else super().perform(part)
 
-        return os._exit(1) if task.inputs[0].is_video else _perform(task)
-
-    monkeypatch.setattr(tasks, "_perform", perform)
+    monkeypatch.setattr(batch, "EFFORT_PER_WORKER", 1e-9)
+    monkeypatch.setattr(batch, "Assignment", Deadly)
     status, _, message = mien("analyze", "in", "-o", "out.csv", "--jobs", 2)
     assert (status, list(read_table("out.csv").status)) == (1, ["ok", "ok", "unreadable"])
     assert "in/clip.mp4: each worker that read it died" in message
@@ -211,7 +211,7 @@ def test_an_input_that_kills_every_worker_stops_no_other(monkeypatch):
 def test_ctrl_c_and_a_killed_worker_lose_nothing_and_leave_nothing_unfinished():
     # A test run that was started in the background passes on an ignored SIGINT.
     script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-    script += "import mien.cli, mien.batch.run as b; b.EFFORT_PER_WORKER = 1e-9; mien.cli.main()"
+    script += "import mien.cli, mien.batch.run as b; b.EFFORT_PER_WORKER = b.EFFORT_PER_PART = 1e-9; mien.cli.main()"
     command = ["-c", script, "analyze", long_videos(6), "-o", "out", "--jobs", "2"]
     with ExitStack() as stack:
         run = started(stack, *command)

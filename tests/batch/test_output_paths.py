@@ -8,9 +8,9 @@ import pytest
 
 from mien.batch.identity import fingerprint
 from mien.batch.inputs import find_inputs
-from mien.batch.job import Outcome
 from mien.batch.output_paths import OutputFolder
 from mien.outputs import read_record
+from mien.tables.records import Outcome
 
 DESCRIPTION = {"mien": "1", "models": {}, "settings": {}, "methods": ""}
 FOLDERS = ["", "P01", "P02", "p01", "P01/day 2", "task.csv", "task.csv.json", "얼굴"]

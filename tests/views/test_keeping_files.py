@@ -11,10 +11,10 @@ import pytest
 from media_files import write_video
 
 import mien
-from mien.batch.job import Outcome
 from mien.errors import OutputError
 from mien.media.picture import ArrayPicture, Frame
 from mien.outputs import read_record
+from mien.tables.records import Outcome
 from mien.views import recorder
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")

@@ -7,7 +7,7 @@ import pytest
 
 import mien
 from mien.errors import UsageError
-from mien.tables.records import read_record
+from mien.outputs import read_record
 from mien.views import live as live_view
 from mien.views.live import live
 from mien.views.live_server import LiveServer

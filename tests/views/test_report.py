@@ -13,11 +13,10 @@ from media_files import head
 from PIL import Image
 
 import mien
-from mien.batch.job import Job, Outcome
 from mien.errors import UsageError
 from mien.pipeline.settings import Settings
 from mien.series.recordings import recordings_in
-from mien.tables.records import describe, record_of, save_record
+from mien.tables.records import Job, Outcome, describe, record_of
 from mien.tables.writing import write_table
 from mien.views.packing import ABSENT, HIDDEN, columns_packed, pack
 
@@ -49,7 +48,7 @@ def study(tmp_path):
     ]
     write_table(pd.concat(tables), tmp_path / "all.csv")
     outcomes = [Outcome("cut.mp4", problem="cut.mp4: cut short")]
-    save_record(tmp_path / "all.csv", record_of(describe(Job(Settings())), outcomes))
+    (tmp_path / "all.csv.json").write_text(json.dumps(record_of(describe(Job(Settings())), outcomes)))
     assert mien.report(tmp_path / "all.csv", tmp_path / "report.html") == []
     return tmp_path / "report.html"
 

@@ -14,11 +14,11 @@ import pyarrow as pa
 from PIL.Image import Image
 
 from mien.batch.inputs import find_inputs, inputs_as_they_come
-from mien.batch.job import Job, Outcome
 from mien.batch.run import Batch
 from mien.media.picture import Picture
 from mien.pipeline.settings import Settings
 from mien.progress import progress_bar
+from mien.tables.records import Job, Outcome
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,13 +61,12 @@ def analyze(
             break
     tables: list[pa.Table] = []
     with progress_bar("Analysing", shown=progress) as advance:
+        batch = Batch(job, jobs, scheduler, advance, _raise_faults)
         if len(paths := [name for name in named if isinstance(name, str | os.PathLike)]) == len(named):
-            batch = Batch(job, find_inputs(paths), jobs, scheduler, advance, _raise_faults)
-            batch.to_stream(tables.append)
+            batch.to_stream(find_inputs(paths), tables.append)
         else:
             count = length_hint(inputs) if _is_many(inputs) else 1
             in_memory = inputs_as_they_come(chain(named, sources), numbered=count != 1)
-            batch = Batch(job, [], jobs, scheduler, advance, _raise_faults)
             batch.from_memory(in_memory, count, tables.append)
     for outcome in batch.outcomes:
         for message in filter(None, (outcome.problem, outcome.warning)):

@@ -1,27 +1,63 @@
-"""Where tasks run: in processes on this machine, or on a Dask cluster. Both are `concurrent.futures` executors."""
+"""Running parts on an `Executor`, of processes on this machine or of a Dask cluster, and outliving workers that die."""
 
 from __future__ import annotations
 
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING
 
 from mien.errors import MienError, UsageError
 from mien.wording import say
+
+if TYPE_CHECKING:
+    from mien.batch.parts import Done, Part
 
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 _CONNECT_SECONDS = 15
+_WAKE_SECONDS = 0.25
 
 
-class Workers(NamedTuple):
-    executor: Executor
-    died: type[Exception]  # what a task raises when its worker was lost
+def run_parts(
+    perform: Callable[[Part], Done], parts: Sequence[Part], workers: int | str, waiting: Callable[[], None]
+) -> Generator[tuple[Part, Done | None]]:
+    """Each part and its result, as they come. That is None for an input that keeps killing the workers that read it.
+
+    `workers` is a number of processes, or a scheduler's address. `waiting` is called while nothing comes.
+    """
+    while parts:
+        unfinished = dict(enumerate(parts))
+        with _cluster(workers) if isinstance(workers, str) else _processes(workers) as (executor, death):
+            ended: SimpleQueue[Future[Done]] = SimpleQueue()
+            futures = {}
+            with suppress(death):
+                for number, part in enumerate(parts):
+                    futures[future := executor.submit(perform, part)] = number
+                    future.add_done_callback(ended.put)
+            while futures:
+                try:
+                    number = futures.pop(future := ended.get(timeout=_WAKE_SECONDS))
+                except Empty:
+                    waiting()
+                    continue
+                with suppress(death):
+                    done = future.result()
+                    yield unfinished.pop(number), done
+        # On a cluster, only the killers fail, after Dask's own retries. Here, one death fails all that is unfinished,
+        # of which the first were running. Those get half as many workers, which also helps if memory ran out.
+        lost = list(unfinished.values())
+        running, fewer = (len(lost), workers) if isinstance(workers, str) else (workers, max(workers // 2, 1))
+        suspects, parts = lost[:running], lost[running:]
+        guilty = [part for part in suspects if len(part.inputs) == 1 and fewer == workers]
+        yield from ((part, None) for part in guilty)
+        singles = [single for part in suspects if part not in guilty for single in part.split()]
+        yield from run_parts(perform, singles, fewer, waiting)
 
 
 def usable_cores() -> int:
@@ -32,16 +68,26 @@ def usable_cores() -> int:
 
 
 @contextmanager
-def local_workers(count: int) -> Iterator[Workers]:
-    pool = _LocalPool(count)
+def _processes(count: int) -> Iterator[tuple[Executor, type[Exception]]]:
+    # Unlike the standard pool, loky does not run the user's script again in each worker.
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(count, initializer=_start, initargs=(os.getpid(),), env=ONE_THREAD)
     try:
-        yield Workers(pool, BrokenExecutor)
+        if hasattr(signal, "pthread_sigmask"):
+            # The first task starts the processes, which inherit this. So Ctrl-C prints nothing even while they start.
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+            try:
+                pool.submit(int)
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        yield pool, BrokenExecutor
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(kill_workers=True)
 
 
 @contextmanager
-def cluster_workers(address: str) -> Iterator[Workers]:
+def _cluster(address: str) -> Iterator[tuple[Executor, type[Exception]]]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
@@ -53,41 +99,10 @@ def cluster_workers(address: str) -> Iterator[Workers]:
     with client:
         if not client.nthreads():  # type: ignore[no-untyped-call]
             say(f"{address}: has no workers yet; waiting for them")
-        yield Workers(client.get_executor(pure=False), KilledWorker)  # type: ignore[no-untyped-call]
-
-
-class _LocalPool(ThreadPoolExecutor):
-    """Each thread drives a process of its own. In a shared pool, one death would fail every task in progress."""
-
-    def __init__(self, count: int) -> None:
-        super().__init__(count)
-        self._processes: dict[int, Executor] = {}
-
-    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return super().submit(self._in_a_process, fn, *args, **kwargs)
-
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        super().shutdown(wait, cancel_futures=cancel_futures)
-        for process in self._processes.values():
-            process.shutdown(wait=False)
-
-    def _in_a_process(self, fn: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        # Unlike the standard pool, loky does not run the user's script again in each worker.
-        from joblib.externals.loky import ProcessPoolExecutor
-
-        thread = threading.get_ident()
-        if thread not in self._processes:
-            if hasattr(signal, "pthread_sigmask"):
-                # The process inherits this, so Ctrl-C prints no traceback even while it is starting.
-                signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-            self._processes[thread] = ProcessPoolExecutor(
-                1, initializer=_start, initargs=(os.getpid(),), env=ONE_THREAD
-            )
         try:
-            return self._processes[thread].submit(fn, *args, **kwargs).result()
-        except BrokenExecutor:
-            self._processes.pop(thread).shutdown(wait=False)
-            raise
+            yield client.get_executor(pure=False), KilledWorker  # type: ignore[no-untyped-call]
+        except CancelledError:
+            raise MienError("the scheduler went away, or cancelled the work; run the command again") from None
 
 
 def _start(parent: int) -> None:

@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mien.batch.identity import KnownInputs
 from mien.errors import InputError, UsageError
-from mien.files import AnyPath
-from mien.files import files_below as files_below
-from mien.files import refuse_overwriting as refuse_overwriting
+from mien.files import AnyPath, files_below
 from mien.media.kinds import is_image, is_media
 from mien.wording import as_text
 

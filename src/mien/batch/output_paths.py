@@ -12,11 +12,10 @@ from pathlib import Path, PurePath
 
 from mien.batch.identity import KnownInputs
 from mien.batch.inputs import Input
-from mien.batch.job import Outcome
 from mien.errors import UsageError
 from mien.files import files_below, writing
 from mien.outputs import LIVE, RESULTS, OutputFile, Record, move_into_place, read_record, reason_to_keep, record_path
-from mien.tables.records import DECISIVE, RECORDED, path_from, record_of
+from mien.tables.records import DECISIVE, RECORDED, Outcome, path_from, record_of
 
 _OUR_HEADER = b"source,frame,time,face,status,"
 # File systems allow 255 bytes, and the suffixes need some.

@@ -3,30 +3,34 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from mien.batch.executors import cluster_workers, local_workers, usable_cores
+import cv2
+import pyarrow as pa
+
+from mien.batch.executors import run_parts, usable_cores
 from mien.batch.identity import KnownInputs
 from mien.batch.inputs import Input
-from mien.batch.job import Job, Outcome
 from mien.batch.output_paths import OutputFolder
-from mien.batch.tasks import Done, Task, run_tasks, scratch_folder, stop_workers
-from mien.batch.worker import Worker, outcome_of
+from mien.batch.parts import Assignment, Done, Part, scratch_folder
+from mien.batch.worker import Worker, outcome_of, stored_rows
 from mien.errors import UsageError
+from mien.files import writing
 from mien.models.storage import BUNDLED, model_path
 from mien.outputs import RESULTS, OutputFile, move_into_place, spare_name
-from mien.tables.records import describe, record_of
-from mien.tables.writing import TableWriter, writing
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from mien.series.baseline import check_stretch
+from mien.tables.records import Job, Outcome, describe, record_of
+from mien.tables.writing import TableWriter
 
 # A worker takes about a second to start, so each must have more than that to do.
 EFFORT_PER_WORKER = 1.5
+# Small inputs go together in parts of this effort, as each part opens the models.
+EFFORT_PER_PART = 1.0
+
+Write = Callable[[pa.Table], None]
 
 
 @dataclass
@@ -34,7 +38,6 @@ class Batch:
     """A run. `advance` is told the share that is done; `finished` gets each outcome, and `outcomes` holds them."""
 
     job: Job
-    inputs: Sequence[Input]
     jobs: int | None = None  # cores; None takes them all
     scheduler: str | None = None  # the address of a Dask scheduler
     advance: Callable[[float], None] = lambda share: None
@@ -45,48 +48,48 @@ class Batch:
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise UsageError(f"jobs must be 1 or more, got {self.jobs}")
-        if self.inputs:
-            self._check_baseline(any(source.is_video for source in self.inputs))
-        if self.job.settings.model not in BUNDLED:  # a worker may run in another folder
-            self.job = replace(
-                self.job, settings=replace(self.job.settings, model=Path(self.job.settings.model).absolute())
-            )
+        if self.job.baseline is not None:
+            check_stretch(self.job.baseline)
+        if (model := self.job.settings.model) not in BUNDLED:  # a worker may run in another folder
+            self.job = replace(self.job, settings=replace(self.job.settings, model=Path(model).absolute()))
 
-    def to_stream(self, write: Callable[[pa.Table], None]) -> None:
-        """Give `write` all the rows, in the order of the inputs."""
-        if self._workers_for(self.inputs):
+    def to_stream(self, inputs: Sequence[Input], write: Write, scratch: Path | None = None) -> None:
+        """Give `write` all the rows, in the order of the inputs. Those of other processes pass through `scratch`."""
+        self._check_for_video(inputs)
+        if not self._workers_for(inputs):
+            with self._worker_here(inputs, several_sources=len(inputs) > 1) as worker:
+                for table in worker.tables(inputs, self._finish):
+                    write(table)
+        elif scratch:
+            self._join(inputs, Assignment(self.job, describe(self.job), scratch, None, len(inputs) > 1), write)
+        else:
             # A cluster shares the working folder far more often than the temporary one.
             parent = Path.cwd() if self.scheduler else Path(tempfile.gettempdir())
             with writing(parent), scratch_folder(parent, is_private=not self.scheduler) as scratch:
-                self._stream_from_workers(write, scratch, describe(self.job))
-        else:
-            self._stream_from_here(write)
+                self.to_stream(inputs, write, scratch)
 
-    def from_memory(self, inputs: Iterable[Input], count: int, write: Callable[[pa.Table], None]) -> None:
+    def from_memory(self, inputs: Iterable[Input], count: int, write: Write) -> None:
         """`to_stream` for inputs that include pixels, and so stay in this process. `count` is 0 if it is not known."""
         if self.scheduler:
             raise UsageError("a scheduler takes files, not pixels in memory")
-        worker = Worker(self.job, self.jobs or 0, lambda _: None, self._finish)
-        for table in worker.tables(inputs, several_sources=count != 1):
-            write(table)
-            if count:
-                self.advance(len(self.outcomes) / count)
-        self._check_baseline(any(Input(outcome.source, outcome.path).is_video for outcome in self.outcomes))
+        with self._worker_here((), several_sources=count != 1) as worker:
+            for table in worker.tables(inputs, self._finish):
+                write(table)
+                if count:
+                    self.advance(len(self.outcomes) / count)
+        self._check_for_video(Input(outcome.source, outcome.path) for outcome in self.outcomes)
 
-    def to_table(self, output: Path, *, force: bool = False) -> None:
+    def to_table(self, inputs: Sequence[Input], output: Path, *, force: bool = False) -> None:
         """Write one table. If that is interrupted, the rows so far are kept under another name."""
         description = describe(self.job)
-        read = [model_path(self.job.settings.model), *(source.path for source in self.inputs)]
-        same = KnownInputs(self.inputs).are_those_of
+        read = [model_path(self.job.settings.model), *(source.path for source in inputs)]
+        same = KnownInputs(inputs).are_those_of
         table = OutputFile(output, RESULTS, inputs=read, force=force, recorded=True, is_of_the_same_inputs=same)
         with writing(output), scratch_folder(output.parent) as scratch:
             partial, writer = scratch / "table", None
             try:
                 with partial.open("wb") as file, TableWriter(file, output.suffix) as writer:
-                    if self._workers_for(self.inputs):
-                        self._stream_from_workers(writer.write, scratch, description)
-                    else:
-                        self._stream_from_here(writer.write)
+                    self.to_stream(inputs, writer.write, scratch)
             except KeyboardInterrupt:
                 if writer and writer.rows:
                     self.unfinished = spare_name(output, "unfinished")
@@ -95,113 +98,113 @@ class Batch:
                 raise
             table.publish(partial, record_of(description, self.outcomes))
 
-    def to_folder(self, folder: Path, suffix: str = ".csv", *, force: bool = False) -> None:
+    def to_folder(self, inputs: Sequence[Input], path: Path, suffix: str = ".csv", *, force: bool = False) -> None:
         """Write a table for each input, in a mirror of their folders, unless an earlier run already has."""
-        description = describe(self.job)
-        tables = OutputFolder(folder.absolute(), suffix, description, force)
-        with writing(folder):
-            settled, planned = tables.plan(self.inputs)
+        self._check_for_video(inputs)
+        folder = OutputFolder(path.absolute(), suffix, describe(self.job), force)
+        with writing(path):
+            settled, planned = folder.plan(inputs)
         for outcome in settled:
             self._finish(outcome)
-        inputs, outputs = list(planned), list(planned.values())
-        if not inputs:
+        if not planned:
             return
-        with writing(folder), scratch_folder(folder) as scratch:
-            tasks = Task(self.job, description, inputs, 0, outputs, scratch, folder=tables).split()
-            if self._workers_for(inputs):
-                # The longest go first, so that no worker is left alone with one at the end.
-                with self._running(sorted(tasks, key=lambda task: -task.effort), inputs) as results:
-                    for done in results:
-                        self._finish_task(done)
+        with writing(path), scratch_folder(path) as scratch:
+            assignment = Assignment(self.job, folder.description, scratch, suffix)
+            with closing(self._own_tables(list(planned), assignment, suffix)) as tables:
+                for source, outcome, table in tables:
+                    if table and not outcome.fault:
+                        folder.publish(source, planned[source], table, outcome)
+                    self._finish(outcome)
+
+    def _own_tables(
+        self, inputs: Sequence[Input], assignment: Assignment, suffix: str
+    ) -> Generator[tuple[Input, Outcome, Path | None]]:
+        if not self._workers_for(inputs):
+            with self._worker_here(inputs, several_sources=False) as worker:
+                table = assignment.scratch / "table"
+                yield from ((source, worker.save(source, table, suffix), table) for source in inputs)
+            return
+        with closing(self._results(inputs, assignment)) as results:
+            for part, done in results:
+                if done:
+                    yield from zip(part.inputs, done.outcomes, done.files, strict=True)
+                else:
+                    yield part.inputs[0], _killer(part.inputs[0]), None
+
+    def _join(self, inputs: Sequence[Input], assignment: Assignment, write: Write) -> None:
+        """Hand on the parts' rows in the order of the inputs."""
+
+        def hand_on(part: Part, done: Done | None) -> None:
+            if done:
+                with done.files[0].open("rb") as file:
+                    for table in stored_rows(file):
+                        write(table)
+                done.files[0].unlink()
             else:
-                with self._worker_here(inputs) as worker:
-                    for task in tasks:
-                        worker.save(task.inputs, task.outputs or (), scratch / "table", tables)
+                with self._worker_here((), several_sources=assignment.several_sources) as worker:
+                    write(worker.unreadable(part.inputs[0]))
+            for outcome in done.outcomes if done else [_killer(part.inputs[0])]:
+                self._finish(outcome)
 
-    def _check_baseline(self, has_a_video: bool) -> None:
-        if self.job.baseline is not None and not has_a_video:
-            raise UsageError("a baseline is a stretch of a video, and no input is a video")
-
-    def _stream_from_here(self, write: Callable[[pa.Table], None]) -> None:
-        with self._worker_here(self.inputs) as worker:
-            for table in worker.tables(self.inputs, several_sources=len(self.inputs) > 1):
-                write(table)
-
-    def _stream_from_workers(
-        self, write: Callable[[pa.Table], None], scratch: Path, description: Mapping[str, Any]
-    ) -> None:
-        tasks = list(Task(self.job, description, self.inputs, 0, None, scratch, len(self.inputs) > 1).split())
-        waiting: dict[int, Done] = {}
-        place = 0
+        early: dict[int, tuple[Part, Done | None]] = {}
         try:
-            with self._running(tasks, self.inputs) as results:
-                for result in results:
-                    waiting[result.task.first] = result
-                    while done := waiting.pop(place, None):
-                        self._hand_on(done, write)
-                        place += len(done.task.inputs)
+            with closing(self._results(inputs, assignment)) as results:
+                for part, done in results:
+                    early[part.first] = part, done
+                    while len(self.outcomes) in early:
+                        hand_on(*early.pop(len(self.outcomes)))
         except KeyboardInterrupt:
-            for place in sorted(waiting):  # finished ahead of their turn
-                self._hand_on(waiting[place], write)
+            for place in sorted(early):
+                hand_on(*early[place])
             raise
 
-    def _hand_on(self, done: Done, write: Callable[[pa.Table], None]) -> None:
-        import pyarrow as pa
+    def _results(self, inputs: Sequence[Input], assignment: Assignment) -> Generator[tuple[Part, Done | None]]:
+        whole = Part(0, inputs)
+        parts, spent, total = list(whole.split(EFFORT_PER_PART)), 0.0, whole.effort
+        if assignment.suffix:  # with no order to keep, the longest go first, so that none is left to run alone
+            parts.sort(key=lambda part: -part.effort)
 
-        if done.rows is None:
-            with self._worker_here(done.task.inputs) as worker:
-                write(worker.unreadable(done.task.inputs[0], several_sources=done.task.several_sources))
-        else:
-            with done.rows.open("rb") as file:
-                for rows in pa.ipc.open_stream(file):
-                    write(pa.Table.from_batches([rows]))
-            done.rows.unlink()
-        self._finish_task(done)
+        def show() -> None:
+            self.advance(spent / total)
 
-    def _workers_for(self, inputs: Sequence[Input]) -> int:
-        """How many processes are worth starting; 0 if this one would be done sooner alone."""
-        if self.scheduler:
-            return len(inputs)
+        with closing(run_parts(assignment.perform, parts, self._workers_for(inputs), show)) as results:
+            for part, done in results:
+                spent += part.effort
+                show()
+                yield part, done
+
+    def _workers_for(self, inputs: Sequence[Input]) -> int | str:
+        """The scheduler, or how many processes are worth starting; 0 if this one would be done sooner alone."""
         efforts = [source.effort for source in inputs]
-        if not efforts or self.jobs == 1:
-            return 0
-        worthwhile = min(len(efforts), 1 + int((sum(efforts) - max(efforts)) / EFFORT_PER_WORKER))
+        if self.scheduler and inputs:
+            return self.scheduler
+        worthwhile = min(len(efforts), 1 + int((sum(efforts) - max(efforts, default=0)) / EFFORT_PER_WORKER))
         count = min(worthwhile, self.jobs or usable_cores()) if worthwhile > 1 else 1
         return count if count > 1 else 0
 
     @contextmanager
-    def _running(self, tasks: Sequence[Task], inputs: Sequence[Input]) -> Iterator[Iterator[Done]]:
-        (tasks[0].scratch / "progress").mkdir()
-        pool = cluster_workers(self.scheduler) if self.scheduler else local_workers(self._workers_for(inputs))
-        with pool as workers:
-            try:
-                with closing(run_tasks(tasks, workers, self._share_of(inputs))) as results:
-                    yield results
-            finally:
-                stop_workers(tasks[0].scratch)
+    def _worker_here(self, inputs: Sequence[Input], *, several_sources: bool) -> Iterator[Worker]:
+        def advance(spent: float) -> None:
+            if total:
+                self.advance(spent / total)
 
-    @contextmanager
-    def _worker_here(self, inputs: Sequence[Input]) -> Iterator[Worker]:
-        import cv2
-
+        total, threads = Part(0, inputs).effort, cv2.getNumThreads()
         # The warps are too small to gain from OpenCV's threads; spare cores decode video instead.
-        threads = cv2.getNumThreads()
         cv2.setNumThreads(1)
         try:
-            yield Worker(self.job, self.jobs or 0, self._share_of(inputs), self._finish)
+            yield Worker(self.job, self.jobs or 0, advance, several_sources=several_sources)
         finally:
             cv2.setNumThreads(threads)
 
-    def _share_of(self, inputs: Sequence[Input]) -> Callable[[float], None]:
-        total = sum(source.effort for source in inputs)
-        return lambda spent: self.advance(spent / total)
-
-    def _finish_task(self, done: Done) -> None:
-        source = done.task.inputs[0]
-        problem = f"{source.name}: each worker that read it died, perhaps for lack of memory"
-        for outcome in done.outcomes or [replace(outcome_of(source), problem=problem)]:
-            self._finish(outcome)
+    def _check_for_video(self, inputs: Iterable[Input]) -> None:
+        if self.job.baseline is not None and not any(source.is_video for source in inputs):
+            raise UsageError("a baseline is a stretch of a video, and no input is a video")
 
     def _finish(self, outcome: Outcome) -> None:
         self.outcomes.append(outcome)
         self.finished(outcome)
+
+
+def _killer(source: Input) -> Outcome:
+    problem = f"{source.name}: each worker that read it died, perhaps for lack of memory"
+    return replace(outcome_of(source), problem=problem)

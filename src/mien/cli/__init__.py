@@ -1,5 +1,6 @@
 """The `mien` command. Each command imports its work late, so that `--help` is quick."""
 
+import warnings
 from typing import Annotated, Any
 
 import typer
@@ -62,5 +63,7 @@ def _options(
 
 
 def main() -> None:
+    # What is wrong with an image is said in one line of mien's own.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     with stopping_cleanly(), errors_in_one_line():
         app()

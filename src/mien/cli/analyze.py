@@ -56,9 +56,9 @@ def analyze(
     # Before NumPy loads: its matrices here are too small for threads to pay.
     os.environ.update(ONE_THREAD)
 
-    from mien.batch.job import Job
     from mien.cli.batch_command import run
     from mien.pipeline.settings import Settings
+    from mien.tables.records import Job
 
     settings = Settings(
         model,

@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mien.batch.inputs import find_inputs
-from mien.batch.job import Job, Outcome
 from mien.batch.run import Batch
 from mien.errors import UsageError
-from mien.files import refuse_overwriting
+from mien.files import refuse_overwriting, writing
+from mien.pipeline.scoring import schema_for
 from mien.progress import progress_bar
-from mien.tables.writing import TABLE_SUFFIXES, TableWriter, writing
+from mien.tables.records import Job, Outcome
+from mien.tables.writing import TABLE_SUFFIXES, TableWriter
 from mien.wording import counted, say
 
 _INTERRUPTED = 130
@@ -41,8 +42,8 @@ def run(
     if output is None and job.format == "mien" and sys.stdout.isatty():
         from mien.views.overview import Overview
 
-        overview = Overview()
-    batch = Batch(job, inputs, jobs, scheduler, finished=_report)
+        overview = Overview(schema_for(job.settings))
+    batch = Batch(job, jobs, scheduler, finished=_report)
     try:
         rows_reach_the_screen = target is None and overview is None and sys.stdout.isatty()
         with progress_bar(
@@ -50,11 +51,11 @@ def run(
         ) as batch.advance:
             if target is None:
                 with writing("standard output"):
-                    batch.to_stream(overview.add if overview else TableWriter(sys.stdout.buffer).write)
+                    batch.to_stream(inputs, overview.add if overview else TableWriter(sys.stdout.buffer).write)
             elif is_folder:
-                batch.to_folder(target, ".parquet" if parquet else ".csv", force=force)
+                batch.to_folder(inputs, target, ".parquet" if parquet else ".csv", force=force)
             else:
-                batch.to_table(target, force=force)
+                batch.to_table(inputs, target, force=force)
     except KeyboardInterrupt:
         kept = f"; the rows so far are in {batch.unfinished}" if batch.unfinished else ""
         say("interrupted" + ("; finished tables are kept, and the same command does the rest" if is_folder else kept))

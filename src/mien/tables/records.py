@@ -1,53 +1,91 @@
-"""The JSON file beside each output, which says how it was made."""
+"""What the JSON file beside a results table says: what was asked, and how each input went."""
 
 from __future__ import annotations
 
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 import mien
-from mien.batch.job import Job, Outcome
 from mien.errors import ModelError, UsageError
-from mien.files import digest_of as digest_of
-from mien.files import written_atomically
-from mien.outputs import is_record_free as is_record_free
-from mien.outputs import read_record as read_record
-from mien.outputs import record_path as record_path
+from mien.files import digest_of
+from mien.pipeline.settings import Settings
+from mien.results.schema import HIDDEN_BELOW
+
+FORMATS = ("mien", "openface", "py-feat")
+
+
+@dataclass(frozen=True)
+class Job:
+    """What is asked of every input of a run."""
+
+    settings: Settings = field(default_factory=Settings)
+    format: str = "mien"
+    baseline: tuple[float, float] | None = None  # seconds in which each face is at rest
+
+    def __post_init__(self) -> None:
+        if self.format not in FORMATS:
+            raise UsageError(f"format must be one of {', '.join(FORMATS)}, got {self.format!r}")
+
+    @property
+    def analyzer_settings(self) -> Settings:
+        """The settings, with whatever the format and the baseline need besides."""
+        settings = replace(self.settings, landmarks=self.settings.landmarks or self.format != "mien")
+        if self.baseline is None:
+            return settings
+        # One pass over both stretches, so that a person has one id in both.
+        start, end = settings.span
+        return replace(settings, start=min(start, self.baseline[0]), end=max(end, self.baseline[1]))
+
+
+@dataclass(slots=True)
+class Outcome:
+    """How one input went."""
+
+    source: str
+    path: str = ""  # absolute
+    bytes: int = 0
+    modified: int = 0  # nanoseconds
+    fingerprint: str | None = None  # tells a file that was moved from another like it
+    width: int | None = None  # as displayed
+    height: int | None = None
+    frames: int = 0  # those in the table
+    frames_with_a_face: int = 0
+    duration: float | None = None  # the time of the last of them
+    problem: str | None = None  # why it was unreadable or cut short
+    warning: str | None = None
+    fault: Exception | None = None  # an error in mien rather than in the input
+    skipped: bool = False  # an earlier run had done it
+    kept: bool = False  # not done, as its table holds the user's changes
+
 
 RECORDED = tuple(field.name for field in fields(Outcome) if field.name not in ("fault", "skipped", "kept"))
 # The keys of a record that decide a table's values.
 DECISIVE = ("mien", "models", "settings")
 
 
-def refuse_foreign_record(output: Path) -> None:
-    if not is_record_free(output):
-        raise UsageError(f"{record_path(output)}: is not mien's, and would be overwritten; name another output")
-
-
 def describe(job: Job) -> dict[str, Any]:
     """The part of a record that all the inputs of a job share."""
+    from mien.pipeline.scoring import schema_for
+
     name = os.fspath(job.settings.model)
     # The bundled model judges doubtful faces for every other, and gives the outputs that they lack.
     models = {"default": _model_digest("default"), "chosen": _model_digest(job.settings.model)}
     settings = {**asdict(job.settings), "baseline": job.baseline, "format": job.format}
     del settings["model"]
     methods = _methods(job, f"model {Path(name).name!r}, SHA-256 {models['chosen'][:12]}")
-    record = {"mien": mien.__version__, "model": name, "models": models, "settings": settings, "methods": methods}
+    record: dict[str, Any] = {"mien": mien.__version__, "model": name, "models": models, "settings": settings}
+    record["methods"] = methods
+    if job.format == "mien":
+        record["schema"] = schema_for(job.settings).to_json()
     return dict(json.loads(json.dumps(record, default=_as_plain)))  # as it will be read back: lists for tuples
 
 
 def record_of(description: Mapping[str, Any], outcomes: Sequence[Outcome]) -> dict[str, Any]:
     return {**description, "inputs": [{name: getattr(outcome, name) for name in RECORDED} for outcome in outcomes]}
-
-
-def save_record(output: Path, record: Mapping[str, Any]) -> None:
-    refuse_foreign_record(output)
-    with written_atomically(record_path(output)) as partial:
-        _dump(record, partial)
 
 
 def path_from(output: Path, path: str) -> str:
@@ -56,10 +94,6 @@ def path_from(output: Path, path: str) -> str:
         return os.path.relpath(path, output.parent)
     except ValueError:  # on another drive
         return path
-
-
-def _dump(record: Mapping[str, Any], path: Path) -> None:
-    path.write_bytes(json.dumps(record, indent=1).encode() + b"\n")
 
 
 def _as_plain(number: Any) -> Any:
@@ -88,7 +122,7 @@ def _methods(job: Job, model: str) -> str:
         f"{mien.__version__} ({model}), on landmarks from the MediaPipe face mesh",
         "action units were scored whether or not their region was in view"
         if settings.keep_hidden
-        else "action units whose region was judged hidden (confidence below 0.5) were treated as missing",
+        else f"action units whose region was judged hidden (confidence below {HIDDEN_BELOW}) were treated as missing",
     ]
     if settings.mirrored:
         clauses.append("left and right were corrected for a mirrored recording")

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from mien.batch.job import Outcome
 from mien.drawing.colours import person_colour
 from mien.drawing.raster import jpeg
 from mien.errors import UsageError
@@ -24,6 +23,7 @@ from mien.media.picture import ArrayPicture
 from mien.pipeline.analyzer import Analyzer
 from mien.results.faces import Faces
 from mien.results.schema import HIDDEN_BELOW, PART_COLUMNS, Schema
+from mien.tables.records import Outcome
 from mien.views.cards import unit_scores
 from mien.views.lanes import lanes_as_json, lanes_of
 from mien.views.live_server import LiveServer

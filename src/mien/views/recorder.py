@@ -9,14 +9,13 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from mien.batch.job import Job, Outcome
 from mien.errors import InputError, OutputError, UsageError
 from mien.files import AnyPath, writing
 from mien.outputs import LIVE, OutputFile, Record, record_path, spare_name
 from mien.pipeline.analyzer import Analyzer
 from mien.results.faces import FrameResult
 from mien.tables.building import TableBuilder
-from mien.tables.records import describe, record_of
+from mien.tables.records import Job, Outcome, describe, record_of
 from mien.tables.writing import TABLE_SUFFIXES, TableWriter, as_arrow, write_table
 from mien.wording import counted, say
 

@@ -1,0 +1,112 @@
+"""A run's work in parts that need nothing from each other, and what another process does with one.
+
+A worker only leaves files in the run's scratch folder. The run joins or publishes them, so a part can be stopped at
+any moment, or done twice.
+"""
+
+from __future__ import annotations
+
+import secrets
+import shutil
+import time
+import traceback
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+
+from mien.batch.inputs import Input
+from mien.batch.worker import Worker, store_rows
+from mien.errors import MienError
+from mien.files import flush_to_disk, writing
+from mien.outputs import Record
+from mien.tables.records import DECISIVE, Job, Outcome, describe
+
+_SCRATCH_PREFIX = ".mien-scratch-"
+_ABANDONED_SECONDS = 24 * 3600
+
+
+class Part(NamedTuple):
+    first: int  # the place of its first input in the run
+    inputs: Sequence[Input]
+
+    @property
+    def effort(self) -> float:
+        return sum(source.effort for source in self.inputs)
+
+    def split(self, effort: float = 0) -> Iterator[Part]:
+        """Runs of consecutive inputs, each of at most this effort, or of one input."""
+        start, total = 0, 0.0
+        for stop, source in enumerate(self.inputs):
+            if stop > start and total + source.effort > effort:
+                yield Part(self.first + start, self.inputs[start:stop])
+                start, total = stop, 0.0
+            total += source.effort
+        yield Part(self.first + start, self.inputs[start:])
+
+
+class Done(NamedTuple):
+    outcomes: list[Outcome]
+    files: list[Path]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What is to be done with every part of a run."""
+
+    job: Job
+    description: Record
+    scratch: Path
+    suffix: str | None = None  # of a table for each input; without one, a part's rows go to one file, to be joined
+    several_sources: bool = False
+
+    def perform(self, part: Part) -> Done:
+        self._check_scratch()
+        own = describe(self.job)
+        if any(own[key] != self.description[key] for key in DECISIVE):
+            raise MienError("a worker has another version of mien or of the model; install the same one everywhere")
+        cv2.setNumThreads(1)
+        warnings.filterwarnings("ignore", module=r"PIL\.")  # as in the command: the outcome says what is wrong
+        # A cluster cannot stop a running task, so this one gives up when the run has removed its folder.
+        worker = Worker(self.job, 1, lambda _: self._check_scratch(), several_sources=self.several_sources)
+        done = Done([], [self.scratch / secrets.token_hex(8) for _ in part.inputs[: None if self.suffix else 1]])
+        with writing(self.scratch.parent):
+            if self.suffix:
+                for source, path in zip(part.inputs, done.files, strict=True):
+                    done.outcomes.append(worker.save(source, path, self.suffix))
+                    flush_to_disk(path)  # here, so that the run does not wait for each in turn
+            else:
+                with done.files[0].open("wb") as file:
+                    store_rows(worker.tables(part.inputs, done.outcomes.append), file)
+        for outcome in done.outcomes:
+            if outcome.fault:  # its traceback does not travel with it
+                outcome.fault.add_note("".join(traceback.format_exception(outcome.fault)))
+        return done
+
+    def _check_scratch(self) -> None:
+        if not self.scratch.is_dir():
+            raise MienError(f"{self.scratch.parent}: a worker cannot see it; a cluster needs a shared file system")
+
+
+@contextmanager
+def scratch_folder(parent: Path, *, is_private: bool = False) -> Iterator[Path]:
+    """A hidden folder for unfinished files. None of them has a table's suffix, so no search for tables finds one."""
+    parent.mkdir(parents=True, exist_ok=True)
+    for old in parent.glob(f"{_SCRATCH_PREFIX}*"):  # left by a run that was killed outright
+        with suppress(OSError):
+            if time.time() - max(path.stat().st_mtime for path in [old, *old.iterdir()]) > _ABANDONED_SECONDS:
+                shutil.rmtree(old)
+    folder = parent.absolute() / f"{_SCRATCH_PREFIX}{secrets.token_hex(8)}"
+    # On Windows, a file keeps the rights of the folder that it was made in.
+    folder.mkdir(mode=0o700 if is_private else 0o777)
+    try:
+        yield folder
+    finally:
+        # Renaming comes first, so that no worker adds a file while the folder is being emptied.
+        with suppress(OSError):
+            folder = folder.rename(folder.with_name(f"{folder.name}-ended"))
+        shutil.rmtree(folder, ignore_errors=True)
