@@ -59,7 +59,7 @@ def evaluate_model(
     rows = _scorable_rows(labelled, model, task)
     table = labelled[np.any(list(rows.values()), axis=0) | (labelled.expression.notna() & ("expression" in rows))]
     table = table[protocols.held_out_rows(table, split)]
-    for line in _left_out(labelled[labelled.split.isin(table.split)], model, task, list(rows)):
+    for line in _left_out(_in_splits_of(table, labelled), model, task, list(rows)):
         run.note(line)
     chosen = {kind: table[mask[table.index]] for kind, mask in rows.items() if mask[table.index].any()}
     if not chosen:
@@ -73,7 +73,7 @@ def evaluate_model(
     report = run.report({kind: (labels, [predicted[kind]]) for kind, labels in chosen.items()})
     if "coder" not in table or table.coder.isna().all():
         return report
-    coded = coded.assign(**{ROW: face_numbers(coded)})[coded.coder.notna() & coded.split.isin(table.split)]
+    coded = _in_splits_of(table, coded.assign(**{ROW: face_numbers(coded)}).dropna(subset="coder"))
     read = {kind: (labels.index.difference(run.unreadable), predicted[kind]) for kind, labels in chosen.items()}
     report.figures["data"] = list(dict.fromkeys([*report.figures["data"], *coded.dataset]))
     report.figures["agreement"] = compare_coders(coded, read, seed)
@@ -193,6 +193,10 @@ class _Run:
             scores = runs[0].scores.rename(columns={name: f"{name}_score" for name in faces.columns})
             faces = faces.join([labels[given].add_prefix("true_"), scores, intensity])
         return Report(figures, faces.reset_index(drop=True))
+
+
+def _in_splits_of(scored: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    return table[table.split.fillna("").isin(scored.split.fillna(""))]
 
 
 def _outputs(model: Model, task: Task | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
