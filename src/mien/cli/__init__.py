@@ -8,6 +8,7 @@ from typer.core import TyperGroup
 
 import mien
 from mien.cli.analyze import analyze
+from mien.cli.code import code
 from mien.cli.demo import demo
 from mien.cli.endings import errors_in_one_line, stopping_cleanly
 from mien.cli.evaluate import evaluate
@@ -42,6 +43,7 @@ app.command(short_help="Sum up each person in each video or trial.")(summary)
 app.command(short_help="Draw the results on a photo or a video.")(render)
 app.command(short_help="Make one page for checking a study by eye.")(report)
 app.command(short_help="Watch a camera, with the results drawn on it.")(live)
+app.command(short_help="Make one page on which your coders check mien.")(code)
 app.command(short_help="Score a model or a training method on labelled faces.")(evaluate)
 app.add_typer(train, name="train")
 reproduce.command()(action_units)

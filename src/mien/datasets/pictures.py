@@ -95,13 +95,8 @@ def _frames(path: str, wanted: set[int]) -> Iterator[tuple[int, Picture]]:
         pictures = fer.fer_pictures(Path(path))
         yield from ((number, ArrayPicture(pictures[number])) for number in sorted(wanted) if number < len(pictures))
         return
-    last = max(wanted)
     with Video(Path(path)) as video:
-        for frame in video.frames():
-            if frame.number in wanted:
-                yield frame.number, frame.picture
-            if frame.number >= last:
-                return
+        yield from ((frame.number, frame.picture) for frame in video.numbered(wanted))
 
 
 def _stood_upright(frames: Iterator[tuple[int, Picture]]) -> Iterator[tuple[int, Picture]]:

@@ -1,0 +1,32 @@
+import { CANNOT_TELL } from "coding/work.js";
+import { data, element } from "common/dom.js";
+
+// Text is quoted, and a spreadsheet must not take it for a formula.
+function cell(value) {
+  if (typeof value !== "string" || value === "") return String(value);
+  return `"${value.replace(/^[-+=@]/, "'$&").replaceAll('"', '""')}"`;
+}
+
+// Presence, then intensity. What was not coded, or could not be told, is blank.
+function unitCells(answer) {
+  return answer === null || answer === CANNOT_TELL ? ["", ""] : [Math.min(answer, 1), answer];
+}
+
+function labelsTable(work) {
+  const units = data.units.flatMap(({ name }) => [name, `${name}_intensity`]);
+  const lines = [[...Object.keys(data.frames[0].cells), "coder", ...units].join(",")];
+  for (const [frame, { cells }] of data.frames.entries()) {
+    const answers = work.answers(frame);
+    if (answers.some((answer) => answer !== null)) {
+      lines.push([...Object.values(cells), work.coder, ...answers.flatMap(unitCells)].map(cell).join(","));
+    }
+  }
+  // The byte-order mark tells Excel that this is UTF-8.
+  return `\ufeff${lines.join("\n")}\n`;
+}
+
+export function saveTable(work) {
+  const href = URL.createObjectURL(new Blob([labelsTable(work)], { type: "text/csv" }));
+  element("a", { href, download: `codes-${work.coder.replace(/[^\p{L}\p{N}]+/gu, "-")}.csv` }).click();
+  work.isSaved = true;
+}
