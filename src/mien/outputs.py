@@ -197,8 +197,15 @@ def _listed(folder: Path) -> Iterator[tuple[str, str, str]]:
 
 
 def _as_json(record: Record, kind: str, file: Path) -> bytes:
+    """A line for each key, or for each item of a list. The standard `indent` is slow enough to show with photos."""
+
+    def lines(value: Any) -> str:
+        return "[\n  " + ",\n  ".join(map(json.dumps, value)) + "\n ]" if isinstance(value, list) else json.dumps(value)
+
     whole = {**record, "kind": kind, "output_bytes": file.stat().st_size, "output_sha256": digest_of(file)}
-    return json.dumps(whole, indent=1).encode() + b"\n"
+    return (
+        "{\n" + ",\n".join(f" {json.dumps(key)}: {lines(value)}" for key, value in whole.items()) + "\n}\n"
+    ).encode()
 
 
 def _is_read_only(path: Path) -> bool:

@@ -228,6 +228,19 @@ def test_ctrl_c_and_a_killed_worker_lose_nothing_and_leave_nothing_unfinished():
     assert len(list(Path("out").iterdir())) == 12
 
 
+def test_workers_end_with_a_run_that_is_killed_outright():
+    script = "import mien.cli, mien.batch.run as b; b.EFFORT_PER_WORKER = b.EFFORT_PER_PART = 1e-9; mien.cli.main()"
+    with ExitStack() as stack:
+        run = started(stack, "-c", script, "analyze", long_videos(4), "-o", "out", "--jobs", "2")
+        busy = wait_for(lambda: list(filter(is_writing_a_table, psutil.Process(run.pid).children())))
+        # Its tables will keep the rights of the folder that they are made in, on Windows.
+        assert [path.stat().st_mode for path in Path("out").glob(".mien-scratch-*")] == [Path("out").stat().st_mode]
+        run.kill()
+        run.wait()
+        run.communicate(timeout=60)  # standard error closes only when every worker has gone
+        wait_for(lambda: all(not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in busy))
+
+
 def test_a_cluster_that_loses_a_worker_gives_the_local_tables():
     pytest.importorskip("distributed")
     dask, loopback = ["-m", "dask"], ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

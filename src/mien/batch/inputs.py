@@ -41,7 +41,7 @@ def find_inputs(names: Iterable[AnyPath]) -> list[Input]:
 
     A file that is missing is still an input, to be reported as unreadable, unless nothing at all is there.
     """
-    named = list(map(os.fspath, names))
+    named = [os.fspath(name) for name in names]
     root, known = _common_folder(named), KnownInputs()
     inputs = [source for name in named for source in _files_of(name, root) if known.add(source)]
     if named and not any(os.path.lexists(source.path) for source in inputs):

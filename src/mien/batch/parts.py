@@ -73,13 +73,15 @@ class Assignment:
         warnings.filterwarnings("ignore", module=r"PIL\.")  # as in the command: the outcome says what is wrong
         # A cluster cannot stop a running task, so this one gives up when the run has removed its folder.
         worker = Worker(self.job, 1, lambda _: self._check_scratch(), several_sources=self.several_sources)
-        done = Done([], [self.scratch / secrets.token_hex(8) for _ in part.inputs[: None if self.suffix else 1]])
+        done = Done([], [])
         with writing(self.scratch.parent):
             if self.suffix:
-                for source, path in zip(part.inputs, done.files, strict=True):
-                    done.outcomes.append(worker.save(source, path, self.suffix))
+                for outcome, path in worker.own_tables(part.inputs, self.scratch, self.suffix):
                     flush_to_disk(path)  # here, so that the run does not wait for each in turn
+                    done.outcomes.append(outcome)
+                    done.files.append(path)
             else:
+                done.files.append(self.scratch / secrets.token_hex(8))
                 with done.files[0].open("wb") as file:
                     store_rows(worker.tables(part.inputs, done.outcomes.append), file)
         for outcome in done.outcomes:

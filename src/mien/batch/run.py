@@ -27,7 +27,7 @@ from mien.tables.writing import TableWriter
 
 # A worker takes about a second to start, so each must have more than that to do.
 EFFORT_PER_WORKER = 1.5
-# Small inputs go together in parts of this effort, as each part opens the models.
+# Small inputs go together in parts of this effort, as each part opens the models and builds a table.
 EFFORT_PER_PART = 1.0
 
 Write = Callable[[pa.Table], None]
@@ -82,7 +82,7 @@ class Batch:
     def to_table(self, inputs: Sequence[Input], output: Path, *, force: bool = False) -> None:
         """Write one table. If that is interrupted, the rows so far are kept under another name."""
         description = describe(self.job)
-        read = [model_path(self.job.settings.model), *(source.path for source in inputs)]
+        read = [str(model_path(self.job.settings.model)), *(source.path for source in inputs)]
         same = KnownInputs(inputs).are_those_of
         table = OutputFile(output, RESULTS, inputs=read, force=force, recorded=True, is_of_the_same_inputs=same)
         with writing(output), scratch_folder(output.parent) as scratch:
@@ -121,8 +121,9 @@ class Batch:
     ) -> Generator[tuple[Input, Outcome, Path | None]]:
         if not self._workers_for(inputs):
             with self._worker_here(inputs, several_sources=False) as worker:
-                table = assignment.scratch / "table"
-                yield from ((source, worker.save(source, table, suffix), table) for source in inputs)
+                for part in Part(0, inputs).split(EFFORT_PER_PART):
+                    tables = worker.own_tables(part.inputs, assignment.scratch, suffix)
+                    yield from ((source, *table) for source, table in zip(part.inputs, tables, strict=True))
             return
         with closing(self._results(inputs, assignment)) as results:
             for part, done in results:

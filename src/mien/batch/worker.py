@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
+import secrets
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import IO
 
@@ -35,36 +38,47 @@ class Worker:
     def __init__(self, job: Job, threads: int, advance: Callable[[float], None], *, several_sources: bool) -> None:
         self._job, self._advance, self._several_sources = job, advance, several_sources
         self._analyzer = Analyzer(threads=threads, **asdict(job.analyzer_settings))
+        self._rows = TableBuilder(self._analyzer.schema)
         self._spent = 0.0
         self._sizes: dict[str, tuple[int, int]] = {}
 
     def tables(self, inputs: Iterable[Input], finished: Finished) -> Iterator[pa.Table]:
         """The rows of all the inputs, in order and in the job's format."""
-        if (stretch := self._job.baseline) is None:
-            pieces = self._pieces(inputs, finished)
-        else:
-            pieces = (piece for source in inputs for piece in self._against_baseline(source, stretch, finished))
-        return map(self._formatted, pieces)
+        return map(self._formatted, self._adjusted(inputs, finished))
 
-    def save(self, source: Input, path: Path, suffix: str) -> Outcome:
-        """Write one input's table."""
+    def own_tables(self, inputs: Sequence[Input], scratch: Path, suffix: str) -> Iterator[tuple[Outcome, Path]]:
+        """A file in `scratch` with each input's table. Several inputs must be small."""
         outcomes: list[Outcome] = []
-        with path.open("wb") as file, TableWriter(file, suffix) as writer:
-            for table in self.tables([source], outcomes.append):
-                writer.write(table)
-        return outcomes[0]
+        if len(inputs) == 1 or len({source.name for source in inputs}) < len(inputs):
+            tables: list[Iterable[pa.Table]] = [self.tables([source], outcomes.append) for source in inputs]
+        else:
+            # Building a table costs hardly more for a hundred photos than for one.
+            rows = pa.concat_tables(self._adjusted(inputs, outcomes.append))
+            counts, whole = Counter(rows["source"].to_pylist()), self._formatted(rows)
+            bounds = pairwise(accumulate((counts[source.name] for source in inputs), initial=0))
+            tables = [[whole[start:stop]] for start, stop in bounds]
+        for number, pieces in enumerate(tables):
+            path = scratch / secrets.token_hex(8)
+            with path.open("wb") as file, TableWriter(file, suffix) as writer:
+                for piece in pieces:
+                    writer.write(piece)
+            yield outcomes[number], path
 
     def unreadable(self, source: Input) -> pa.Table:
-        rows = TableBuilder(self._analyzer.schema)
-        rows.add_unreadable(source.name)
-        return self._formatted(rows.take())
+        self._rows.add_unreadable(source.name)
+        return self._formatted(self._rows.take())
 
     def _formatted(self, piece: pa.Table) -> pa.Table:
         return convert(piece, self._job.format, several_sources=self._several_sources, sizes=self._sizes)
 
+    def _adjusted(self, inputs: Iterable[Input], finished: Finished) -> Iterator[pa.Table]:
+        if (stretch := self._job.baseline) is None:
+            return self._pieces(inputs, finished)
+        return (piece for source in inputs for piece in self._against_baseline(source, stretch, finished))
+
     def _pieces(self, inputs: Iterable[Input], finished: Finished) -> Iterator[pa.Table]:
         """Rows in mien's own columns, as one piece at least."""
-        rows, since = TableBuilder(self._analyzer.schema), time.monotonic()
+        rows, since = self._rows, time.monotonic()
         try:
             for source in inputs:
                 outcome = outcome_of(source)
