@@ -60,17 +60,13 @@ class _Source:
 class Overview:
     """Takes tables a few rows at a time, and keeps only counts. Print it with Rich."""
 
-    def __init__(self, schema: Any = None) -> None:
+    def __init__(self, schema: Schema) -> None:
         self._schema = schema
         self._sources: dict[str, _Source] = {}
         self._all = _Tally()
         self._count, self._last = 0, None
 
     def add(self, table: pa.Table) -> None:
-        if self._schema is None:
-            from mien.tables.columns import schema_of
-
-            self._schema = schema_of(table.to_pandas())
         for row in table.to_pylist():
             if row["source"] != self._last:
                 self._count, self._last = self._count + 1, row["source"]
