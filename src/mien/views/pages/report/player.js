@@ -2,7 +2,8 @@
 
 import { byId, setText } from "common/dom.js";
 import { clock } from "common/wording.js";
-import { findOrigin, isFirefox, isInexact, isStill, video } from "report/media.js";
+import { watchFrames } from "report/exactness.js";
+import { findOrigin, isStill, video } from "report/media.js";
 import { change, view, whenChanged } from "report/view.js";
 
 // At a frame's own time, rounding decides whether a browser shows it or the one before.
@@ -11,7 +12,6 @@ const MOST_INSIDE_A_FRAME = 0.008;
 const position = byId("position");
 let origin = 0;
 let isLoaded = false;
-let watching;
 
 const length = () =>
   Math.max(view.scores.whole[1], isLoaded && Number.isFinite(video.duration) ? video.duration - origin : 0);
@@ -51,19 +51,6 @@ function followVideo() {
   requestAnimationFrame(followVideo);
 }
 
-// Where a file misstates how long its frames last, a browser cannot reach them all. Firefox does not tell.
-function checkFrame(_, { mediaTime }) {
-  const slot = view.scores.slotAt(mediaTime - origin + INSIDE_A_FRAME);
-  const wanted = view.scores.slotAt(view.time);
-  const isOff =
-    video.paused && !video.seeking && slot !== wanted && [slot, wanted].every((one) => view.scores.isAnalysed(one));
-  setText(
-    byId("wrong-frame"),
-    isOff ? `This browser shows frame ${view.scores.frames[slot]} here; --embed-video is exact.` : "",
-  );
-  watching = video.requestVideoFrameCallback(checkFrame);
-}
-
 function showMoment() {
   const { scores, person, time } = view;
   const slot = scores.slotAt(time);
@@ -76,9 +63,7 @@ function showMoment() {
 
 function unload() {
   isLoaded = false;
-  if (watching) video.cancelVideoFrameCallback(watching);
   setText(byId("play"), "Play");
-  setText(byId("wrong-frame"), "");
 }
 
 whenChanged(["recording"], unload);
@@ -87,8 +72,7 @@ whenChanged(["scores", "person", "time"], showMoment);
 video.addEventListener("loadeddata", () => {
   if (isLoaded) return;
   [origin, isLoaded] = [findOrigin(), true];
-  if (isInexact()) setText(byId("wrong-frame"), "Firefox may show other frames of this file; --embed-video is exact.");
-  if (!isFirefox) watching = video.requestVideoFrameCallback(checkFrame);
+  watchFrames(origin);
   seek(view.time);
   showMoment();
 });

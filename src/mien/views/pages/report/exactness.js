@@ -1,0 +1,42 @@
+// Saying so when the browser does not show the frame that was asked for, as where a file misstates its frames' length.
+
+import { byId, setText } from "common/dom.js";
+import { isFirefox, isInexact, video } from "report/media.js";
+import { view } from "report/view.js";
+
+// A frame reaches the screen a little before or after its seek is reported done.
+const SETTLING_MILLISECONDS = 300;
+const warn = (words) => setText(byId("wrong-frame"), words && `${words}; --embed-video is exact.`);
+let shownTime; // of the frame on the screen, on mien's clock
+let watching;
+let timer;
+
+function check() {
+  const { scores, time } = view;
+  const [shown, wanted] = [shownTime + 0.001, time].map((moment) => scores.slotAt(moment));
+  const isOff = shown !== wanted && scores.isAnalysed(shown) && scores.isAnalysed(wanted);
+  warn(isOff && video.paused && !video.seeking ? `This browser shows frame ${scores.frames[shown]} here` : "");
+}
+
+function checkSoon() {
+  clearTimeout(timer);
+  if (shownTime !== undefined) timer = setTimeout(check, SETTLING_MILLISECONDS);
+}
+
+// `origin` is the browser's time at mien's 0. Firefox does not tell truly which frame it shows.
+export function watchFrames(origin) {
+  if (isFirefox) return warn(isInexact() ? "Firefox may show other frames of this file" : "");
+  watching = video.requestVideoFrameCallback((_, { mediaTime }) => {
+    shownTime = mediaTime - origin;
+    checkSoon();
+    watchFrames(origin);
+  });
+}
+
+video.addEventListener("seeked", checkSoon);
+video.addEventListener("emptied", () => {
+  if (watching) video.cancelVideoFrameCallback(watching);
+  shownTime = undefined;
+  checkSoon();
+  warn("");
+});
