@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mien.series.smoothing import smooth as smooth
     from mien.series.summary import summarize as summarize
     from mien.tables.reading import read_table as read_table
+    from mien.views.coding import code as code
     from mien.views.render import render as render
     from mien.views.report import report as report
 
@@ -22,6 +23,7 @@ _MODULES = {
     "Faces": "mien.results.faces",
     "MienError": "mien.errors",
     "analyze": "mien.batch.api",
+    "code": "mien.views.coding",
     "find_events": "mien.series.events",
     "load_model": "mien.models.storage",
     "read_table": "mien.tables.reading",

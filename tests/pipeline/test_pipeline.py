@@ -10,6 +10,7 @@ from media_files import head, scene
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
+import mien
 from mien.faces.fitter import Fitter
 from mien.geometry.landmarks import MOUTH, POINTS, RIGHT_EYE
 from mien.media.picture import ArrayPicture
@@ -120,16 +121,15 @@ def test_no_false_face(analyzer, name):
 @pytest.mark.parametrize("cropped", [False, True])
 @pytest.mark.parametrize("shape", [(1, 1), (1, 900), (64, 64), (480, 640)])
 def test_a_blank_picture_is_one_row_with_nothing_measured(shape, cropped):
-    analyzer = Analyzer(cropped=cropped)
-    (row,) = analyzer.layout.to_arrow(list(analyzer.rows(np.zeros(shape, np.uint8)))).to_pylist()
-    assert {name for name, value in row.items() if value is not None} == {"source", "frame", "status"}
+    row = mien.analyze(np.zeros(shape, np.uint8), cropped=cropped).squeeze()
+    assert set(row.dropna().index) == {"source", "frame", "status"}
     assert row["status"] == "no_face"
 
 
-def test_an_error_inside_a_stage_is_not_taken_for_no_face(analyzer, monkeypatch):
+def test_an_error_inside_a_stage_is_not_taken_for_no_face(monkeypatch):
     monkeypatch.setattr(Fitter, "__call__", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        list(analyzer.rows(ArrayPicture(head(0))))
+        mien.analyze(ArrayPicture(head(0)))
 
 
 @pytest.mark.shared

@@ -6,6 +6,7 @@ import pytest
 from media_files import head, scene, write_video
 from numpy.testing import assert_allclose
 
+import mien
 from mien.media.picture import ArrayPicture, Frame
 from mien.pipeline.analyzer import Analyzer
 
@@ -64,13 +65,13 @@ def test_a_newcomer_is_found_soon_and_gets_a_new_id(analyzer):
 
 def test_the_table_and_the_stream_agree_and_no_state_is_kept(analyzer, tmp_path):
     path = write_video(tmp_path / "a.mp4", [scene((head(0), 100 + 2 * n, 60)) for n in range(55)] + [BLACK] * 3)
-    table = analyzer.layout.to_arrow(list(analyzer.rows(path)))
-    assert table["frame"].to_pylist() == list(range(58))
-    assert table["status"].to_pylist() == ["ok"] * 55 + ["no_face"] * 3
+    table = mien.analyze(path)
+    assert table["frame"].tolist() == list(range(58))
+    assert table["status"].tolist() == ["ok"] * 55 + ["no_face"] * 3
     streamed = [result.faces.probabilities[0, 1] for result in analyzer.stream(path) if len(result.faces)]
-    assert_allclose(table["happiness"].to_pylist()[:55], streamed, atol=2e-4)
-    assert min(table["AU12"].to_pylist()[:55]) > 0.5
-    assert analyzer.layout.to_arrow(list(analyzer.rows(path))).equals(table)
+    assert_allclose(table["happiness"].tolist()[:55], streamed, atol=2e-4)
+    assert min(table["AU12"].tolist()[:55]) > 0.5
+    assert mien.analyze(path).equals(table)
 
 
 @pytest.mark.shared

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -20,7 +20,6 @@ from mien.pipeline.following import Follower
 from mien.pipeline.scoring import Scorer
 from mien.pipeline.settings import Settings
 from mien.results.faces import Faces, FrameResult
-from mien.tables.layout import Layout, Rows
 from mien.wording import as_text
 
 if TYPE_CHECKING:
@@ -44,9 +43,6 @@ class Analyzer:
         self._finder = FaceFinder()
         self._threads = threads
         self.schema = self._scorer.schema
-        actions = self.schema.of_kind("action")
-        graded, sided = [one.name for one in actions if one.graded], [one.name for one in actions if one.sided]
-        self.layout = Layout(self.schema.classes, self.schema.units, graded, sided, self.settings.landmarks)
 
     def __call__(self, image: Source) -> Faces:
         """The faces in one image: an RGB array, a PIL image or an image file. The largest is first."""
@@ -66,21 +62,6 @@ class Analyzer:
     def follow(self, frames: Iterable[Frame], name: str = "") -> Iterator[FrameResult]:
         """`stream` over frames from anywhere, such as a camera. Each result comes before the next frame is taken."""
         return self._results(([frame] for frame in frames), name)
-
-    def rows(
-        self, source: Source, name: str | None = None, watch: Callable[[Frame], None] | None = None
-    ) -> Iterator[Rows]:
-        name, is_read = source_name(source) if name is None else name, False
-        try:
-            for result in self.stream(source, name):
-                if watch:
-                    watch(Frame(result.frame, result.time, result.picture))
-                is_read = True
-                yield self.layout.rows(name, [(result.frame, result.time, len(result.faces))], result.faces)
-        except InputError:
-            if not is_read:
-                yield self.layout.unreadable(name)
-            raise
 
     def _results(self, groups: Iterable[list[Frame]], name: str) -> Iterator[FrameResult]:
         follower, chooser = Follower(self._finder), Chooser(self.settings)
