@@ -2,14 +2,20 @@
 
 import io
 import json
+from functools import partial
 
+import numpy as np
 import pandas as pd
 import pytest
 from commands import mien
 from pytest import approx
-from results_tables import at_rest, during
+from results_tables import absent, at_rest, during, together
 
 from mien import find_events, summarize
+from mien.series import study
+from mien.series.study import Study
+from mien.series.summary import summary_of
+from mien.tables.reading import read_pieces
 from mien.tables.writing import write_table
 
 
@@ -122,3 +128,16 @@ def test_a_users_file_is_replaced_only_by_force_and_our_own_freely(save, tmp_pat
     (tmp_path / name).write_text("mine")
     assert (mien(command, "a.csv", "-o", name)[0], (tmp_path / name).read_text()) == (2, "mine")
     assert [mien(command, "a.csv", "-o", name, *force)[0] for force in (["--force"], [])] == [0, 0]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+@pytest.mark.parametrize("baseline", [None, (8, 9)])
+def test_a_table_that_is_read_in_pieces_gives_what_it_gives_whole(name, baseline, monkeypatch):
+    first = absent(during(at_rest(), 4, 6, AU12=0.9), 0, 3)
+    table = together(first, during(at_rest(face=1), 5, 9, AU04=0.8)[150:], at_rest(1, source="z.mp4"))
+    table = table.rename(columns={"fear": "contempt"})  # which the first piece, with no face, cannot show
+    write_table(table.assign(rating=np.where(table.frame > 100, 3, np.nan)), name)
+    whole = summary_of(Study(table, baseline, print), None)
+    monkeypatch.setattr(study, "read_pieces", partial(read_pieces, rows=70))
+    pd.testing.assert_frame_equal(summary_of(Study(name, baseline, print), None), whole)
+    assert whole.contempt_mean[0] == approx(0.02)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
@@ -14,12 +15,12 @@ from mien.arrays import Array
 from mien.errors import DataError
 from mien.media.kinds import is_image
 from mien.results.schema import LANDMARKS, Output, Schema
+from mien.series.store import Column, ColumnStore
 from mien.tables.columns import schema_of
 
 # A step of this many usual ones is a gap if frames are missing or, as when a camera stalls, if it is this long too.
 _STEPS_IN_A_GAP = 2.5
 _STALL_SECONDS = 0.5
-_EXACT = ("frame", "time", "face")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class Person:
     start: Array  # (n,) seconds
     end: Array  # (n,) seconds; the next slot's start
     rows: Array  # (n,) positions in the table; -1 where the person was not found
-    columns: Mapping[str, Array]  # the whole table's
+    columns: Mapping[str, Column]  # the whole table's
     schema: Schema
 
     @property
@@ -40,6 +41,10 @@ class Person:
     @property
     def units(self) -> tuple[str, ...]:
         return self.schema.units
+
+    @cached_property
+    def found(self) -> Array:
+        return np.asarray(self.rows >= 0)
 
     @cached_property
     def durations(self) -> Array:
@@ -53,8 +58,7 @@ class Person:
         """A column, (n,): NaN where the person was not found, and throughout if the table lacks it."""
         values = np.full(len(self.rows), np.nan)
         if name in self.columns:
-            found = self.rows >= 0
-            values[found] = self.columns[name][self.rows[found]]
+            values[self.found] = self.columns[name][self.rows[self.found]]
         return values
 
     def confidence(self, output: Output) -> Array:
@@ -95,23 +99,38 @@ class Recording:
 
 def recordings_in(table: pd.DataFrame, *, stills: bool = False) -> Iterator[Recording]:
     """Each video of a table, in order. Stills have no time: if asked for, each is a recording of one moment."""
-    schema = schema_of(table)
-    columns = {
-        name: _numbers(table, name)
-        for name in (*_EXACT, *schema.columns)
-        if name in table and name not in LANDMARKS.members
-    }
-    is_unreadable = (table["status"] == "unreadable").to_numpy(bool, na_value=False)
-    for source, rows in table.groupby("source", sort=False, dropna=False, observed=True).indices.items():
-        timed = rows[~np.isnan(columns["time"][rows] + columns["frame"][rows])]
-        if 0 < len(timed) < len(rows):
+    return recordings_from([table], stills=stills)
+
+
+def recordings_from(pieces: Iterable[pd.DataFrame], *, stills: bool = False) -> Iterator[Recording]:
+    """`recordings_in` for a table that comes as one piece or more, and may be larger than memory."""
+    store, schema, keys = ColumnStore(), None, []
+    sources: dict[str, list[Array]] = defaultdict(list)
+    for piece in pieces:
+        schema = schema or schema_of(piece)
+        for source, rows in piece.groupby("source", sort=False, dropna=False, observed=True).indices.items():
+            sources[str(source)].append(rows + store.rows)
+        is_unreadable = (piece["status"] == "unreadable").to_numpy(bool, na_value=False)
+        keys.append([is_unreadable, *(_numbers(piece, name, float) for name in ("frame", "time", "face"))])
+        names = [name for name in schema.columns if name in piece and name not in LANDMARKS.members]
+        store.add({name: _numbers(piece, name, np.float32) for name in names})
+    assert schema is not None
+    is_unreadable, frames, times, faces = map(np.concatenate, zip(*keys, strict=True))
+    columns = {"frame": frames, "time": times, "face": faces, **store.columns()}
+    del keys
+    for source in list(sources):
+        rows = np.concatenate(sources.pop(source))
+        is_timed = ~np.isnan(times[rows] + frames[rows])
+        if is_timed.all():
+            yield _recording(source, rows, columns, schema)
+        elif is_timed.any():
             raise DataError(f"{source}: some of its rows have no time or no frame; analyse it again")
-        if len(timed):
-            yield _recording(str(source), timed, columns, schema)
-        elif stills or (is_unreadable[rows].all() and not is_image(PurePath(str(source)))):
-            faces, now = columns["face"][rows], np.zeros(1)
-            people = [Person(int(faces[n]), now, now, rows[[n]], columns, schema) for n in np.flatnonzero(faces >= 0)]
-            yield Recording(str(source), np.full(1, np.nan), np.empty(0, int), people, schema)
+        elif stills or (is_unreadable[rows].all() and not is_image(PurePath(source))):
+            now = np.zeros(1)
+            people = [
+                Person(int(faces[row]), now, now, np.array([row]), columns, schema) for row in rows[faces[rows] >= 0]
+            ]
+            yield Recording(source, np.full(1, np.nan), np.empty(0, int), people, schema)
 
 
 def runs(mask: Array) -> list[tuple[int, int]]:
@@ -120,14 +139,14 @@ def runs(mask: Array) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def _numbers(table: pd.DataFrame, name: str) -> Array:
+def _numbers(table: pd.DataFrame, name: str, kind: type) -> Array:
     try:
-        return np.asarray(table[name].to_numpy(float if name in _EXACT else np.float32, na_value=np.nan))
+        return np.asarray(table[name].to_numpy(kind, na_value=np.nan))
     except (TypeError, ValueError):
         raise DataError(f"the table's column {name!r} does not hold numbers") from None
 
 
-def _recording(source: str, rows: Array, columns: Mapping[str, Array], schema: Schema) -> Recording:
+def _recording(source: str, rows: Array, columns: Mapping[str, Column], schema: Schema) -> Recording:
     frames, first, which = np.unique(columns["frame"][rows], return_index=True, return_inverse=True)
     # A timestamp that runs backwards takes no time.
     times = np.maximum.accumulate(columns["time"][rows[first]])

@@ -31,7 +31,7 @@ def smooth(table: pd.DataFrame) -> pd.DataFrame:
     columns = {name: table[name].to_numpy(np.float32, na_value=np.nan, copy=True) for name in names}
     columns |= {output.name: table[output.name].to_numpy(object, copy=True) for output in schema.of_kind("classes")}
     for person in (person for recording in recordings_in(table) for person in recording.people):
-        found = person.rows >= 0
+        found = person.found
         for output in schema.of_kind("classes", "action", "level"):
             for name in output.scores:
                 columns[name][person.rows[found]] = smoothed(person, output, name)[found]

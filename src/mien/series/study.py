@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,10 +17,10 @@ import pandas as pd
 from mien.errors import DataError, UsageError
 from mien.outputs import read_record
 from mien.progress import with_progress
-from mien.series.baseline import apply_baseline, check_stretch
-from mien.series.recordings import Recording, recordings_in
-from mien.tables.columns import check_columns
-from mien.tables.reading import find_tables, read_table
+from mien.series.baseline import Baseline, check_stretch
+from mien.series.recordings import Recording, recordings_from
+from mien.tables.columns import check_columns, schema_of
+from mien.tables.reading import find_tables, read_pieces
 from mien.wording import as_text, counted
 
 Tables: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | Iterable[str | os.PathLike[str]]"
@@ -70,12 +71,12 @@ class Study:
                 found += [(table, known["source"]) for known in record["inputs"]]
             else:
                 with suppress(DataError):  # reported when its turn comes
-                    found += [(table, source) for source in read_table(table, landmarks=False)["source"].unique()]
+                    found += [(table, source) for piece in read_pieces(table) for source in piece["source"].unique()]
         return {self._names.get(key, key[1]): self._place(*key) for key in found if key not in self._repeated}
 
     def recordings(self) -> Iterator[Recording]:
         if self._table is not None:
-            yield from self._recordings_in(self._table)
+            yield from self._recordings_of(lambda: [self._table])
             return
         owners: dict[object, Path] = {}
         for table in with_progress(self.records, f"Reading {counted(len(self.records), 'table')}", len(self.records)):
@@ -97,7 +98,7 @@ class Study:
 
     def _read(self, table: Path) -> list[Recording]:
         try:
-            return list(self._recordings_in(read_table(table, landmarks=False)))
+            return list(self._recordings_of(lambda: read_pieces(table)))
         except DataError as error:
             if not self._goes_on:
                 raise
@@ -105,9 +106,15 @@ class Study:
             self.warn(str(error))
             return []
 
-    def _recordings_in(self, table: pd.DataFrame) -> Iterator[Recording]:
-        table = table if self.baseline is None else apply_baseline(table, self.baseline, self.warn)
-        return recordings_in(table, stills=self._stills)
+    def _recordings_of(self, pieces: Callable[[], Iterable[pd.DataFrame]]) -> Iterator[Recording]:
+        if self.baseline is None:
+            yield from recordings_from(pieces(), stills=self._stills)
+            return
+        first = next(rest := iter(pieces()))
+        baseline = Baseline(schema_of(first), self.baseline, chain([first], rest))
+        yield from recordings_from(map(baseline.apply, pieces()), stills=self._stills)
+        for message in baseline.warnings().values():
+            self.warn(message)
 
     def _place(self, table: Path, source: str) -> Path | None:
         return self._recorded.get((table, source)) or place_of(source, table)

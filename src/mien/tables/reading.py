@@ -7,8 +7,9 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +23,10 @@ from mien.files import files_below
 from mien.outputs import read_record
 from mien.results.schema import LANDMARKS, Schema
 from mien.spreadsheets import BLANKS, find_header, header_cells, squeezed
-from mien.tables.columns import PARQUET_KEY, REQUIRED, SCHEMA_KEY, USUAL_OUTPUTS, check_columns, schema_of
+from mien.tables.columns import PARQUET_KEY, REQUIRED, SCHEMA_KEY, USUAL_OUTPUTS, as_attrs, check_columns, schema_of
 from mien.tables.writing import TABLE_SUFFIXES
 
+ROWS_IN_A_PIECE = 16_384
 _KNOWN = {squeezed(name): name for name in (*REQUIRED, *Schema(USUAL_OUTPUTS).columns, *EXPRESSIONS)}
 _AS_IN_PYTHON = str.maketrans(",\N{MINUS SIGN}", ".-")
 _TEXTS = ("source", "status", "expression")
@@ -39,28 +41,42 @@ def to_pandas(table: pa.Table) -> pd.DataFrame:
 
 def read_table(path: str | os.PathLike[str], *, landmarks: bool = True) -> pd.DataFrame:
     """A CSV or Parquet table from `mien analyze`, as `mien.analyze` would have returned it."""
-    path = Path(path)
+    (table,) = read_pieces(Path(path), landmarks=landmarks, rows=None)
+    return table
+
+
+def read_pieces(path: Path, *, landmarks: bool = False, rows: int | None = ROWS_IN_A_PIECE) -> Iterator[pd.DataFrame]:
+    """A table of any length as one DataFrame at least, each of which states the same schema."""
     (names, layout), record = _header(path), read_record(path) or {}
     check_columns(names, path)
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise DataError(f"{path}: two columns are named {twice[0]}; remove or rename one")
     wanted = [name for name in names if name and (landmarks or name not in LANDMARKS.members)]
-    try:
-        if layout is None:
-            from pyarrow.parquet import ParquetFile
 
-            with path.open("rb") as file:
-                table = to_pandas(ParquetFile(file).read(wanted))
-        else:
-            table = _read_csv(path, names, *layout)[wanted]
-            _check_whole(path, names, layout[1], record)
+    def pieces() -> Iterator[pd.DataFrame]:
+        for piece in (
+            _parquet_pieces(path, wanted, rows) if layout is None else _csv_pieces(path, names, wanted, *layout, rows)
+        ):
+            if "schema" in record:
+                piece.attrs.setdefault(SCHEMA_KEY, json.dumps(record["schema"]))
+            yield piece
+
+    try:
+        schema = None
+        for piece in pieces():
+            if schema is None:
+                if layout is not None:
+                    _check_whole(path, names, layout[1], record)
+                # Only rows with an expression show which columns are classes.
+                candidates = chain([piece], () if rows is None or SCHEMA_KEY in piece.attrs else pieces())
+                schema = schema_of(next((one for one in candidates if one["expression"].notna().any()), piece), path)
+            typed = piece if layout is None else _with_types(piece, schema, path)
+            typed.attrs = piece.attrs | as_attrs(schema)
+            yield typed
     except UnicodeDecodeError:
         raise DataError(f"{path}: is not UTF-8 text; save it as CSV UTF-8") from None
     except (OSError, ValueError, pd.errors.ParserWarning) as error:
         raise DataError(f"{path}: is damaged ({' '.join(str(error).split())})") from error
-    if stated := record.get("schema"):
-        table.attrs.setdefault(SCHEMA_KEY, json.dumps(stated))
-    return table if layout is None else _with_numbers(table, path, layout[0] + 2)
 
 
 def find_tables(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
@@ -135,13 +151,27 @@ def _own_spelling(name: str) -> str:
     return _KNOWN.get(squeezed(name), name)
 
 
-def _read_csv(path: Path, names: list[str], above: int, separator: str) -> pd.DataFrame:
-    labels = [name or f" {place}" for place, name in enumerate(names)]
-    with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):  # it would drop cells
-        table = pd.read_csv(
+def _parquet_pieces(path: Path, wanted: list[str], rows: int | None) -> Iterator[pd.DataFrame]:
+    from pyarrow.parquet import ParquetFile
+
+    with path.open("rb") as file:
+        parquet = ParquetFile(file, pre_buffer=False, buffer_size=2**16)
+        if rows is None or parquet.metadata.num_rows <= rows:
+            yield to_pandas(parquet.read(wanted))
+        else:
+            for batch in parquet.iter_batches(rows, columns=wanted, use_threads=False):
+                yield to_pandas(pa.Table.from_batches([batch]))
+
+
+def _csv_pieces(
+    path: Path, names: list[str], wanted: list[str], above: int, separator: str, rows: int | None
+) -> Iterator[pd.DataFrame]:
+    """Each is indexed by its rows' numbers in a spreadsheet. A column is numbers if it all is."""
+    with (
+        pd.read_csv(
             path,
             sep=separator,
-            names=labels,
+            names=[name or f" {place}" for place, name in enumerate(names)],
             skiprows=above + 1,
             index_col=False,
             encoding="utf-8-sig",
@@ -151,44 +181,45 @@ def _read_csv(path: Path, names: list[str], above: int, separator: str) -> pd.Da
             skipinitialspace=True,
             skip_blank_lines=False,
             low_memory=False,
-        )
-    table = table[[name for name in names if name]].dropna(how="all")
-    table = table[table.status != "status"]  # tables that were pasted together repeat the header
-    if table.status.isna().any():
-        raise DataError(
-            f"{path}, row {table.status.isna().idxmax() + above + 2}: has no status, so is no row of results"
-        )
-    # The writer put "./" before a name that a spreadsheet would take for a formula.
-    source = table.source.fillna("").str.replace(r"^\./(\s*[-+=@])", r"\1", regex=True)
-    return table.assign(source=source, status=table.status.str.strip(), expression=table.expression.str.strip())
+            iterator=True,
+        ) as reader,
+        suppress(StopIteration),
+    ):
+        while True:
+            with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):  # it would drop cells
+                piece = reader.read(rows)[wanted].dropna(how="all")
+            piece = piece[piece.status != "status"]  # tables that were pasted together repeat the header
+            piece.index += above + 2
+            if piece.status.isna().any():
+                raise DataError(f"{path}, row {piece.status.isna().idxmax()}: has no status, so is no row of results")
+            columns = {name: piece[name].str.strip() for name in ("status", "expression")}
+            # The writer put "./" before a name that a spreadsheet would take for a formula.
+            columns["source"] = piece.source.fillna("").str.replace(r"^\./(\s*[-+=@])", r"\1", regex=True)
+            for name in piece.select_dtypes(exclude=["number", "bool"]).columns.difference(_TEXTS):
+                if (numbers := _as_numbers(piece[name])).count() == piece[name].count():
+                    columns[name] = numbers
+            yield pd.DataFrame(dict(piece.items()) | columns)
 
 
-def _with_numbers(table: pd.DataFrame, path: Path, first_row: int) -> pd.DataFrame:
-    """What the schema measures must be numbers. A column of the user's own becomes numbers if it all is."""
-    columns = dict(table.items())
-    for name in table.columns.difference(_TEXTS):
-        with suppress(DataError):
-            columns[name] = _numbers(table[name], path, first_row)
-    numbers = pd.DataFrame(columns, copy=False)
-    numbers.attrs = table.attrs
-    measures = {*schema_of(numbers, path).columns, *_KNOWN.values()}.intersection(table).difference(_TEXTS)
-    types = {"frame": "Int64", "face": "Int64", "time": float}
-    columns |= {
-        name: _numbers(columns[name], path, first_row).astype(types.get(name, np.float32)) for name in sorted(measures)
-    }
-    numbers = pd.DataFrame(columns).reset_index(drop=True)
-    numbers.attrs = table.attrs
-    return numbers
+def _with_types(piece: pd.DataFrame, schema: Schema, path: Path) -> pd.DataFrame:
+    """What is measured must be numbers, and gets the types that mien gave it."""
+    columns, measures = dict(piece.items()), {*schema.columns, *_KNOWN.values()}.difference(_TEXTS)
+    for name, cells in columns.items():
+        if name in measures:
+            is_text = not pd.api.types.is_numeric_dtype(cells)
+            numbers = (_as_numbers(cells) if is_text else cells).to_numpy(float)
+            wrong = cells.notna().to_numpy() & ~np.isfinite(numbers) if is_text else np.isinf(numbers)
+            is_whole = name in ("frame", "face")
+            if wrong.any() or (is_whole and (wrong := numbers % 1 > 0).any()):
+                row = cells.index[wrong.argmax()]
+                raise DataError(f"{path}, row {row}: {name} is {str(cells[row])!r}, not a valid number")
+            columns[name] = (
+                pd.array(numbers, "Int64") if is_whole else numbers.astype(float if name == "time" else np.float32)
+            )
+        else:
+            columns[name] = cells.reset_index(drop=True)
+    return pd.DataFrame(columns)
 
 
-def _numbers(cells: pd.Series, path: Path, first_row: int) -> pd.Series:
-    numbers = cells
-    if not pd.api.types.is_numeric_dtype(cells):
-        numbers = pd.to_numeric(cells.astype(str).str.translate(_AS_IN_PYTHON), errors="coerce")
-    wrong = cells.notna() & ~np.isfinite(numbers)
-    if cells.name in ("frame", "face"):
-        wrong |= numbers % 1 > 0
-    if wrong.any():
-        row = wrong.idxmax()
-        raise DataError(f"{path}, row {row + first_row}: {cells.name} is {str(cells[row])!r}, not a valid number")
-    return numbers
+def _as_numbers(cells: pd.Series) -> pd.Series:
+    return pd.to_numeric(cells.astype(str).str.translate(_AS_IN_PYTHON), errors="coerce")
