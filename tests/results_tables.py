@@ -48,3 +48,21 @@ def mouth_hidden(table, start, end):
 
 def together(*tables):
     return pd.concat(tables).sort_values(["source", "frame"], kind="stable").reset_index(drop=True)
+
+
+def with_eyes(table, opening=0.3):
+    """Also what a model gives that measures the lids, the lips' gap and the gaze: all at rest, facing the camera."""
+    eyes = {"eye_opening_right": opening, "eye_opening_left": opening, "gaze_yaw": 0.0, "gaze_pitch": 0.0}
+    return table.assign(**eyes, eye_contact=0.9, mouth_opening=0.01)
+
+
+def waving(table, column, start, end, hertz, size):
+    """Add whole or part waves that leave from rest, and go `size` away from it."""
+    inside = table.time.between(start, end)
+    table.loc[inside, column] += size * (1 - np.cos(2 * np.pi * hertz * (table.time[inside] - start))) / 2
+    return table
+
+
+def jittered(table, seed=0, **deviations):
+    rng = np.random.default_rng(seed)
+    return table.assign(**{name: table[name] + rng.normal(0, size, len(table)) for name, size in deviations.items()})

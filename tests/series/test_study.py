@@ -13,8 +13,9 @@ from results_tables import absent, at_rest, during, together
 
 from mien import find_events, summarize
 from mien.series import study
+from mien.series.event import Rules
 from mien.series.study import Study
-from mien.series.summary import summary_of
+from mien.series.summary import Summary
 from mien.tables.reading import read_pieces
 from mien.tables.writing import write_table
 
@@ -137,7 +138,7 @@ def test_a_table_that_is_read_in_pieces_gives_what_it_gives_whole(name, baseline
     table = together(first, during(at_rest(face=1), 5, 9, AU04=0.8)[150:], at_rest(1, source="z.mp4"))
     table = table.rename(columns={"fear": "contempt"})  # which the first piece, with no face, cannot show
     write_table(table.assign(rating=np.where(table.frame > 100, 3, np.nan)), name)
-    whole = summary_of(Study(table, baseline, print), None)
+    whole = Summary(Rules()).of(Study(table, baseline, print))
     monkeypatch.setattr(study, "read_pieces", partial(read_pieces, rows=70))
-    pd.testing.assert_frame_equal(summary_of(Study(name, baseline, print), None), whole)
+    pd.testing.assert_frame_equal(Summary(Rules()).of(Study(name, baseline, print)), whole)
     assert whole.contempt_mean[0] == approx(0.02)

@@ -9,6 +9,24 @@ from mien.cli.analysis_options import Baseline, Force, parse_baseline
 from mien.wording import say
 
 Tables = Annotated[list[Path], typer.Argument(metavar="TABLE", help="Tables from `mien analyze`, or folders of them.")]
+TableOutput = Annotated[Path | None, typer.Option("--output", "-o", metavar="OUT", help="A .csv or .parquet table.")]
+Combine = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=AU06+AU12",
+        help="Action units that count together; -AU06 for one that must be absent. Repeat for more.",
+    ),
+]
+GazeTarget = Annotated[
+    str | None,
+    typer.Option(
+        metavar="YAW,PITCH|usual",
+        help="Count looks in this direction, or where each person usually looks, and not at the camera.",
+    ),
+]
+Threshold = Annotated[
+    float | None, typer.Option(metavar="P", help="The probability from which an action unit is present; usually 0.5.")
+]
 
 
 def events(
@@ -16,46 +34,62 @@ def events(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="OUT", help="A .csv or .parquet table, or ELAN's .eaf.")
     ] = None,
+    combine: Combine = None,
+    gaze_target: GazeTarget = None,
+    threshold: Threshold = None,
     baseline: Baseline = None,
     force: Force = False,
 ) -> None:
-    """Find when each expression and action unit begins, peaks and ends, with blinks and hidden stretches."""
+    """Find when expressions, action units, blinks, speech, looks, nods and hidden stretches begin and end."""
     from mien.cli.study_output import StudyOutput, save_elan
     from mien.outputs import EVENTS
+    from mien.series.event import Rules
     from mien.series.events import events_in
     from mien.series.methods import record_of_events
     from mien.series.study import Study
 
+    rules = Rules.typed(threshold, combine, gaze_target)
     study = Study(tables, parse_baseline(baseline), say, goes_on=True)
     if output and output.suffix.lower() == ".eaf":
-        save_elan(events_in(study), study, output, record_of_events(study), force=force)
+        save_elan(events_in(study, rules), study, output, record_of_events(study, rules), force=force)
     else:
         shown = ["source", "face", "kind", "name", "onset", "offset", "peak", "side"]
-        StudyOutput(study, output, EVENTS, force=force).write(events_in(study), record_of_events(study), "event", shown)
+        StudyOutput(study, output, EVENTS, force=force).write(
+            events_in(study, rules), record_of_events(study, rules), "event", shown
+        )
     raise typer.Exit(1 if study.problems else 0)
 
 
 def summary(
     tables: Tables,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="OUT", help="A .csv or .parquet table.")
-    ] = None,
+    output: TableOutput = None,
     trials: Annotated[
         Path | None,
         typer.Option(metavar="TABLE", help="A row for each of these trials: source, start, end and your own columns."),
     ] = None,
+    combine: Combine = None,
+    gaze_target: GazeTarget = None,
+    threshold: Threshold = None,
     baseline: Baseline = None,
+    without_speech: Annotated[
+        bool, typer.Option("--without-speech", help="Leave out the time in which a person speaks.")
+    ] = False,
+    long: Annotated[bool, typer.Option("--long", help="A row for each figure, as R's models and plots want.")] = False,
     force: Force = False,
 ) -> None:
     """Sum up each person in each video or trial: time seen and hidden, and means and rates over the visible time."""
     from mien.cli.study_output import StudyOutput
     from mien.outputs import SUMMARY
+    from mien.series.event import Rules
     from mien.series.methods import record_of_events
     from mien.series.study import Study
-    from mien.series.summary import summary_of
+    from mien.series.summary import Summary
 
+    rules = Rules.typed(threshold, combine, gaze_target)
     study = Study(tables, parse_baseline(baseline), say, goes_on=True)
     destination = StudyOutput(study, output, SUMMARY, force=force, trials=trials)
     shown = ["source", "face", "start", "end", "time_seen", "neutral_share", "happiness_share", "blink_per_minute"]
-    destination.write(summary_of(study, trials), record_of_events(study), "row", shown)
+    table = Summary(rules, without_speech=without_speech).of(study, trials, long=long)
+    record = record_of_events(study, rules, without_speech=without_speech)
+    destination.write(table, record, "row", [*shown, "measure", "statistic", "value"])
     raise typer.Exit(1 if study.problems else 0)

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import mien
-from mien.results.schema import PRESENT_FROM, action_unit
-from mien.series import events, smoothing
+from mien.results.schema import action_unit
+from mien.series import events, eyes, signals, smoothing
+from mien.series.event import Rules
 from mien.series.study import Study
 
 
@@ -24,18 +25,26 @@ def record_of(study: Study, methods: str, settings: Mapping[str, Any]) -> dict[s
     }
 
 
-def record_of_events(study: Study) -> dict[str, Any]:
+def record_of_events(study: Study, rules: Rules, *, without_speech: bool = False) -> dict[str, Any]:
     seconds = action_unit("").smoothing_seconds
+    combinations = {name: str(combination) for name, combination in rules.combinations.items()}
     settings = {
+        "threshold": rules.threshold,
+        "combinations": combinations,
+        "gaze_target": rules.gaze_target,
+        "without_speech": without_speech,
         "unit_smoothing_seconds": seconds,
         "expression_switch_cost": smoothing.SWITCH_COST,
-        "hold_above": events.HOLD_ABOVE,
+        "hold_above": signals.HOLD_SHARE * rules.threshold,
         "min_event_seconds": events.MIN_EVENT_SECONDS,
-        "max_blink_seconds": events.MAX_BLINK_SECONDS,
+        "max_blink_seconds": eyes.MAX_BLINK_SECONDS,
     }
-    methods = (
-        f"Events were at least {events.MIN_EVENT_SECONDS:g} s with an action unit's probability at {PRESENT_FROM:g} "
-        f"or more after confidence-weighted Gaussian smoothing (SD {seconds:g} s), blinks were eye "
-        f"closures of at most {events.MAX_BLINK_SECONDS:g} s, and means and rates were taken over visible time only"
-    )
-    return record_of(study, methods, settings)
+    clauses = [
+        f"Events were at least {events.MIN_EVENT_SECONDS:g} s with an action unit's probability at "
+        f"{rules.threshold:g} or more after confidence-weighted Gaussian smoothing (SD {seconds:g} s)",
+        *(f"{name} was {units}" for name, units in combinations.items()),
+        f"blinks were eye closures of at most {eyes.MAX_BLINK_SECONDS:g} s",
+        "speech was told from the movement of the lips" + " and left out" * without_speech,
+        "and means and rates were taken over visible time only",
+    ]
+    return record_of(study, ", ".join(clauses), settings)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ from mien.facs import SIDES
 from mien.results.schema import PART_COLUMNS, PRESENT_FROM, Output
 from mien.series.baseline import on_the_same_side
 from mien.series.recordings import Person, recordings_in, runs
+from mien.series.signals import gaussian
+from mien.series.speech import is_of_speech, speaking
 from mien.tables.columns import schema_of
 
 # What a change of expression must gain, in log-likelihood times seconds. With the floor, it lets a clear
@@ -36,7 +38,7 @@ def smooth(table: pd.DataFrame) -> pd.DataFrame:
             for name in output.scores:
                 columns[name][person.rows[found]] = smoothed(person, output, name)[found]
             if output.kind == "classes":
-                path = steady_classes(person, output)[found]
+                path = steady_classes(person, output, speaking(person))[found]
                 columns[output.name][person.rows[found]] = np.array([*output.members, None])[path]
     return table.assign(**columns)
 
@@ -44,7 +46,7 @@ def smooth(table: pd.DataFrame) -> pd.DataFrame:
 def smoothed(person: Person, output: Output, name: str) -> Array:
     """One of an output's columns. An intensity stays at 1 or more exactly where its action is present."""
     values = person.seen(name)
-    if not output.smoothing_seconds:
+    if not output.smoothing_seconds or name not in output.scores:
         return values
     values = gaussian(person, values, output.smoothing_seconds, person.confidence(output))
     for side in "", *(f"_{side}" for side in SIDES):
@@ -53,31 +55,25 @@ def smoothed(person: Person, output: Output, name: str) -> Array:
     return values
 
 
-def gaussian(person: Person, values: Array, seconds: float, confidence: Array | float = 1.0) -> Array:
-    """(n,) values under a Gaussian window that stops wherever they are NaN."""
-    known = ~np.isnan(values)
-    stretch = (~known).cumsum()
-    weights = known * np.nan_to_num(confidence, nan=1).clip(1e-3)
-    own = np.array([np.nan_to_num(values) * weights, weights])
-    sums = own.copy()
-    reach = math.floor(3 * seconds / max(person.frame_seconds, 1e-3))
-    for lag in range(1, min(reach + 1, len(values))):
-        apart = (person.start[lag:] - person.start[:-lag]) / seconds
-        window = np.exp(-0.5 * apart**2) * (stretch[lag:] == stretch[:-lag])
-        sums[:, lag:] += window * own[:, :-lag]
-        sums[:, :-lag] += window * own[:, lag:]
-    return np.asarray(np.divide(*sums, out=np.full_like(values, np.nan), where=known))
+def steady_classes(person: Person, output: Output, speech: Array) -> Array:
+    """Each slot's class on the likeliest path, where every change has a cost; -1 where what was seen settles none.
 
-
-def steady_classes(person: Person, output: Output) -> Array:
-    """Each slot's class on the likeliest path, where every change has a cost; -1 where what was seen settles none."""
+    A class that only a shape of the mouth in `speech` brought gives way to the one before it.
+    """
     probabilities = person.probabilities(output)
     is_settled = output.top_class(probabilities, np.column_stack([person[name] for name in PART_COLUMNS])) >= 0
     # The tiny term decides for a lone frame, which has no duration.
     weights = np.nan_to_num(person.confidence(output), nan=1) * person.durations + 1e-9
+    evidence = np.log(np.add(probabilities, _FLOOR, out=probabilities), out=probabilities)
+    evidence *= weights[:, None]
     path = np.full(len(weights), -1)
     for start, stop in runs(is_settled):
-        path[start:stop] = _likeliest_path(np.log(probabilities[start:stop] + _FLOOR) * weights[start:stop, None])
+        path[start:stop] = _likeliest_path(evidence[start:stop])
+    at_rest = output.members.index("neutral") if "neutral" in output.members else None
+    for start, stop in pairwise([0, *(np.flatnonzero(np.diff(path)) + 1).tolist(), len(path)]):
+        before = path[start - 1] if start and path[start - 1] >= 0 else at_rest
+        if path[start] >= 0 and before is not None and is_of_speech(person, speech, start, stop):
+            path[start:stop] = before
     return path
 
 

@@ -4,143 +4,136 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mien.arrays import Array
-from mien.geometry.landmarks import PARTS
-from mien.results.schema import EYES_SHUT, HIDDEN_BELOW, PART_COLUMNS, PRESENT_FROM, Output, Schema
-from mien.series.events import events_of
+from mien.errors import DataError
+from mien.results.schema import Schema
+from mien.series.event import Combine, GazeTarget, Rules
+from mien.series.figures import DURATION, TIME_SEEN, Figure, Figures
 from mien.series.matching import overlaps, with_trials
 from mien.series.recordings import Person, Recording
-from mien.series.smoothing import steady_classes
+from mien.series.speech import shows_speech
 from mien.series.study import Study, Tables
 from mien.series.trials import Trial, Trials, own_columns, read_trials
+from mien.series.windows import people_in
 
-_EYE_EVENTS = ("blink", "wink", "closure")
-_NOTHING_SEEN = 1e-6  # seconds
+_LONG_COLUMNS = ("measure", "statistic", "value")
 
 
-def summarize(table: Tables, trials: Trials | None = None) -> pd.DataFrame:
+def summarize(
+    table: Tables,
+    trials: Trials | None = None,
+    *,
+    combine: Combine = None,
+    gaze_target: GazeTarget = None,
+    threshold: float | None = None,
+    baseline: tuple[float, float] | None = None,
+    without_speech: bool = False,
+    long: bool = False,
+) -> pd.DataFrame:
     """Times, means and rates for each person in each video. `table` is a DataFrame, or saved tables and folders.
 
     `trials` has the columns `source`, `start` and `end` in seconds, perhaps `face`, and any others, which are carried
-    along. With it there is a row for each trial, and for each person if several were seen in it.
+    along. With it there is a row for each trial, and for each person if several were seen in it. `without_speech`
+    leaves out the time in which a person speaks, and `long` gives a row for each figure. The other options are those
+    of `find_events`.
     """
-    return summary_of(Study(table), trials)
+    rules = Rules.typed(threshold, combine, gaze_target)
+    return Summary(rules, without_speech=without_speech).of(Study(table, baseline), trials, long=long)
 
 
-def summary_of(study: Study, trials: Trials | None) -> pd.DataFrame:
-    return _by_video(study) if trials is None else _by_trial(study, *read_trials(trials))
+class _Row(NamedTuple):
+    source: str
+    face: int | None
+    trial: Trial
+    places: Array  # of its values among the summary's figures
+    values: Array
 
 
-def _by_video(study: Study) -> pd.DataFrame:
-    rows, names = [], dict.fromkeys(("source", "face", "duration"))
-    for recording in study.recordings():
-        names |= _names(recording.schema)
-        people = [_Windows(person, [(recording.start, recording.end)]).rows()[0] for person in recording.people]
-        whole = {"source": recording.source, "duration": recording.end - recording.start}
-        rows += [whole | person for person in people or [_nobody(recording)]]
-    return _as_frame(rows, names)
+class Summary:
+    def __init__(self, rules: Rules, *, without_speech: bool = False) -> None:
+        self._rules, self._without_speech = rules, without_speech
+        self._figures = {DURATION: 0, TIME_SEEN: 1}  # those of every table so far, and their places
+        self._places: dict[Schema, Array] = {}
+
+    def of(self, study: Study, trials: Trials | None = None, *, long: bool = False) -> pd.DataFrame:
+        if trials is None:
+            wholes = ((one, Trial(0, "", one.source, one.start, one.end, None)) for one in study.recordings())
+            rows = [row for recording, whole in wholes for row in self._rows(recording, [whole])]
+            keys = _keys(rows)[["source", "face"]]
+        else:
+            listed, own = read_trials(trials)
+            found = defaultdict(list)
+            for recording, its_trials in with_trials(study, listed):
+                for row in self._rows(recording, its_trials):
+                    found[row.trial.number].append(row)
+            # A trial with no video keeps its row, empty.
+            rows = [row for trial in listed for row in found.get(trial.number) or [_empty(trial.source, trial)]]
+            keys = _keys(rows)
+            taken = {*keys, *(_LONG_COLUMNS if long else (figure.column for figure in self._figures))}
+            keys = keys.join(own_columns(own, [row.trial.number for row in rows], taken))
+        values = np.full((len(rows), len(self._figures)), np.nan)
+        for row, own_values in zip(rows, values, strict=True):
+            own_values[row.places] = row.values
+        values[:, 0] = [row.trial.end - row.trial.start for row in rows]
+        return (_as_long if long else _as_wide)(keys, list(self._figures), values.round(4) + 0.0)
+
+    def _rows(self, recording: Recording, trials: Sequence[Trial]) -> Iterator[_Row]:
+        places = self._places_of(recording)
+        bounds = np.array([(trial.start, trial.end) for trial in trials]).reshape(-1, 2)
+        is_filled = np.zeros(len(trials), bool)
+        for person, numbers in people_in(recording, bounds, np.array([trial.face for trial in trials], float)):
+            figures = Figures(person, bounds[numbers], self._rules, without_speech=self._without_speech)
+            for number, values in zip(numbers, np.column_stack([values for _, values in figures]), strict=True):
+                if overlaps(trials[number], recording):
+                    is_filled[number] = True
+                    yield _Row(recording.source, person.face, trials[number], places, values)
+        for number in np.flatnonzero(~is_filled):
+            yield _empty(recording.source, trials[number], 0 if overlaps(trials[number], recording) else math.nan)
+
+    def _places_of(self, recording: Recording) -> Array:
+        """A table's figures are known from its schema, so the columns do not depend on whether anyone was seen."""
+        schema = recording.schema
+        if schema not in self._places:
+            self._rules.check(schema, recording.source)
+            if self._without_speech and not shows_speech(schema):
+                raise DataError(f"{recording.source}: its results have nothing to tell speech by; analyse it again")
+            nobody = Person(0, np.zeros(1), np.ones(1), np.full(1, -1), {}, schema)
+            figures = Figures(nobody, np.zeros((0, 2)), self._rules, without_speech=False)
+            self._places[schema] = np.array([self._figures.setdefault(one, len(self._figures)) for one, _ in figures])
+        return self._places[schema]
 
 
-def _by_trial(study: Study, trials: Sequence[Trial], own: pd.DataFrame) -> pd.DataFrame:
-    """A trial with no video keeps its row, empty."""
-    names = dict.fromkeys(("source", "face", "start", "end", "duration"))
-    found: dict[int, list[dict[str, Any]]] = {}
-    for recording, its_trials in with_trials(study, trials):
-        names |= _names(recording.schema)
-        for trial, people in _in_trials(its_trials, recording) if its_trials else ():
-            found[trial.number] = [{"source": recording.source, **person} for person in people]
-    rows, numbers = [], []
-    for trial in trials:
-        for row in found.get(trial.number, [{}]):
-            rows.append(trial._asdict() | {"duration": trial.end - trial.start} | row)
-            numbers.append(trial.number)
-    summary = _as_frame(rows, names)
-    return pd.concat([summary.iloc[:, :4], own_columns(own, numbers, names), summary.iloc[:, 4:]], axis=1)
+def _empty(source: str, trial: Trial, time_seen: float = math.nan) -> _Row:
+    return _Row(source, trial.face, trial, np.array([1]), np.array([time_seen]))
 
 
-class _Windows:
-    """One person's figures in any number of windows of time. Each series is summed once, for all of them."""
-
-    def __init__(self, person: Person, windows: Sequence[tuple[float, float]]) -> None:
-        self._person, self._windows = person, np.array(windows).T
-        self._edges = np.append(person.start, person.end[-1])
-        self._onsets = defaultdict(list)
-        for event in events_of(person):
-            self._onsets[event.kind if event.kind in _EYE_EVENTS else event.name].append(event.onset)
-
-    def rows(self) -> list[dict[str, Any]]:
-        person = self._person
-        figures = {"time_seen": self._total(person.rows >= 0)}
-        for part, column in zip(PARTS, PART_COLUMNS, strict=True):
-            figures[f"time_hidden_{part}"] = self._total(person[column] < HIDDEN_BELOW)
-        for output in person.schema.of_kind("level", "classes", "action"):
-            figures |= self._figures(output)
-        values = np.column_stack(list(figures.values())).tolist()
-        return [{"face": person.face, **dict(zip(figures, row, strict=True))} for row in values]
-
-    def _figures(self, output: Output) -> Iterator[tuple[str, Array]]:
-        person, name = self._person, output.name
-        path = steady_classes(person, output) if output.kind == "classes" else None
-        visible = ~np.isnan(person.seen(name)) if path is None else path >= 0
-        seconds = self._total(visible)
-        if output.seen_by:
-            yield f"{name}_time_visible", seconds
-        for number, score in enumerate(output.members or [name]):
-            values = person.seen(score)
-            yield f"{score}_mean", self._mean(values, visible)
-            if output.graded:
-                yield f"{score}_intensity_mean", self._mean(person.seen(output.roles["_intensity"]), visible)
-            if output.kind != "level":
-                yield f"{score}_share", self._mean(values >= PRESENT_FROM if path is None else path == number, visible)
-        if output.kind != "level":
-            for counted in _EYE_EVENTS if name == EYES_SHUT else output.members or [name]:
-                count = np.diff(np.searchsorted(self._onsets[counted], self._windows), axis=0)[0]
-                yield f"{counted}_count", np.where(seconds > _NOTHING_SEEN, count, np.nan)
-                yield f"{counted}_per_minute", _ratio(60 * count, seconds)
-
-    def _total(self, values: Array) -> Array:
-        """The integral over each window."""
-        so_far = np.append(0, np.cumsum(values * self._person.durations))
-        return np.asarray(np.diff(np.interp(self._windows, self._edges, so_far), axis=0)[0])
-
-    def _mean(self, values: Array, visible: Array) -> Array:
-        visible = visible & ~np.isnan(values)
-        return _ratio(self._total(np.where(visible, values, 0)), self._total(visible))
+def _keys(rows: Sequence[_Row]) -> pd.DataFrame:
+    keys = pd.DataFrame(
+        [(*row[:2], row.trial.start, row.trial.end) for row in rows], columns=["source", "face", "start", "end"]
+    )
+    return keys.astype({"source": "string", "face": "Int64", "start": float, "end": float}).round(4)
 
 
-def _ratio(total: Array, seconds: Array) -> Array:
-    return np.asarray(total / np.where(seconds > _NOTHING_SEEN, seconds, np.nan))
+def _as_wide(keys: pd.DataFrame, figures: Sequence[Figure], values: Array) -> pd.DataFrame:
+    columns = {
+        figure.column: pd.array(column, "Int64") if figure.statistic == "count" else column
+        for figure, column in zip(figures, values.T, strict=True)
+    }
+    return pd.concat([keys, pd.DataFrame(columns)], axis=1)
 
 
-@lru_cache(maxsize=8)
-def _names(schema: Schema) -> dict[str, None]:
-    """The columns of a summary, which do not depend on whether anyone was seen."""
-    nobody = Person(0, np.zeros(1), np.ones(1), np.full(1, -1), {}, schema)
-    return dict.fromkeys(_Windows(nobody, [(0, 1)]).rows()[0])
-
-
-def _in_trials(trials: Sequence[Trial], recording: Recording) -> Iterator[tuple[Trial, list[dict[str, Any]]]]:
-    people = [_Windows(person, [(trial.start, trial.end) for trial in trials]).rows() for person in recording.people]
-    for number, trial in enumerate(trials):
-        rows = [person[number] for person in people]
-        if trial.face is not None:
-            rows = [row for row in rows if row["face"] == trial.face]
-        elif len(rows) > 1:
-            rows = [row for row in rows if row["time_seen"] > _NOTHING_SEEN]
-        yield trial, (rows or [_nobody(recording)]) if overlaps(trial, recording) else [{}]
-
-
-def _nobody(recording: Recording) -> dict[str, Any]:
-    return {} if math.isnan(recording.start) else {"time_seen": 0.0}
-
-
-def _as_frame(rows: list[dict[str, Any]], names: Iterable[str]) -> pd.DataFrame:
-    kinds = {name: "Int64" if name == "face" or name.endswith("_count") else float for name in names}
-    return pd.DataFrame(rows, columns=list(kinds)).astype(kinds | {"source": "string"}).round(4).copy()
+def _as_long(keys: pd.DataFrame, figures: Sequence[Figure], values: Array) -> pd.DataFrame:
+    rows, places = np.indices(values.shape).reshape(2, -1)
+    names = pd.DataFrame(figures, dtype="string")
+    return (
+        keys.iloc[rows]
+        .reset_index(drop=True)
+        .join(names.iloc[places].reset_index(drop=True))
+        .assign(value=values.ravel())
+    )

@@ -15,6 +15,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 import pandas as pd
 
+from mien.results.schema import EYES_SHUT
 from mien.tables.records import path_from
 
 _MIME_TYPES = {
@@ -92,10 +93,10 @@ def _milliseconds(seconds: float) -> int:
 
 
 def _tier(event: Any) -> str:
-    tiers = {"expression": "expression", "action_unit": event.name, "hidden": f"hidden {event.name}"}
-    return str(tiers.get(event.kind, "eyes"))
+    tiers = {"action_unit": event.name, "combination": event.name, "hidden": f"hidden {event.name}"}
+    return str("eyes" if event.name == EYES_SHUT else tiers.get(event.kind, event.kind))
 
 
 def _value(event: Any) -> str:
-    value = event.name if event.kind in ("expression", "action_unit") else event.kind
+    value = event.kind if event.kind == "hidden" or event.name == EYES_SHUT else event.name
     return f"{value} {event.side}" if pd.notna(event.side) and event.side != "both" else str(value)
