@@ -18,6 +18,7 @@ from mien.cli.render import render
 from mien.cli.report import report
 from mien.cli.reproduce import reproduce
 from mien.cli.reproduce_units import action_units, regions
+from mien.cli.time_courses import epochs, synchrony
 from mien.cli.train import train
 
 
@@ -40,6 +41,8 @@ app.command(short_help="Try mien on a sample portrait, clear and covered.")(demo
 app.command(short_help="Read expressions and action units from images and videos.")(analyze)
 app.command(short_help="Find when each expression and action unit begins and ends.")(events)
 app.command(short_help="Sum up each person in each video or trial.")(summary)
+app.command(short_help="Time courses locked to the starts of trials.")(epochs)
+app.command(short_help="How closely two people move together, and who follows.")(synchrony)
 app.command(short_help="Draw the results on a photo or a video.")(render)
 app.command(short_help="Make one page for checking a study by eye.")(report)
 app.command(short_help="Watch a camera, with the results drawn on it.")(live)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import IO, TYPE_CHECKING
 
 import pandas as pd
 
@@ -13,32 +14,67 @@ from mien.files import writing
 from mien.outputs import ELAN, OutputFile, Record
 from mien.series.study import Study
 from mien.tables.elan import elan_paths, write_elan
-from mien.tables.writing import TABLE_SUFFIXES, TableWriter, as_arrow, write_table
+from mien.tables.writing import TABLE_SUFFIXES, TableWriter, as_arrow
 from mien.wording import counted, printable, say
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _ROWS_SHOWN = 40
+_PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 class StudyOutput:
     """Made before the work, so that an output which may not be written is refused at once."""
 
-    def __init__(self, study: Study, path: Path | None, kind: str, *, force: bool, trials: Path | None = None) -> None:
-        if path and path.suffix.lower() not in TABLE_SUFFIXES:
-            raise UsageError(f"{path}: the name given to -o must end in {' or '.join(TABLE_SUFFIXES)}")
-        self._study, self.inputs = study, [*study.records, *filter(None, [trials])]
-        self._file = path and OutputFile(path, kind, inputs=self.inputs, force=force, recorded=True)
+    def __init__(
+        self,
+        study: Study,
+        path: Path | None,
+        kind: str,
+        *,
+        force: bool,
+        trials: Path | None = None,
+        plot: Path | None = None,
+    ) -> None:
+        for name, flag, suffixes in (path, "-o", TABLE_SUFFIXES), (plot, "--plot", _PLOT_SUFFIXES):
+            if name and name.suffix.lower() not in suffixes:
+                raise UsageError(f"{name}: the name given to {flag} must end in {' or '.join(suffixes)}")
+        self._study, inputs = study, [*study.records, *filter(None, [trials])]
+        self._file = OutputFile(path, kind, inputs=inputs, force=force, recorded=True) if path else None
+        self._plot = OutputFile(plot, "plot", inputs=inputs, force=force) if plot else None
 
-    def write(self, table: pd.DataFrame, record: Record, noun: str, shown: Sequence[str]) -> None:
-        """A terminal gets only the first rows of the columns `shown`."""
+    def write(
+        self, table: pd.DataFrame | Iterable[pd.DataFrame], record: Record, noun: str, shown: Sequence[str]
+    ) -> None:
+        """The table may come in pieces. A terminal gets only the first rows of the columns `shown`."""
+        pieces = iter([table] if isinstance(table, pd.DataFrame) else table)
         if self._file:
-            with self._file.written(record) as partial:
-                write_table(table, partial)
-            say(f"{self._file.path}: {counted(len(table), noun)} from {counted(len(self._study.videos), 'video')}")
+            with self._file.written(record) as partial, partial.open("wb") as file:
+                rows = _write(pieces, file, partial.suffix)
+            say(f"{self._file.path}: {counted(rows, noun)} from {counted(len(self._study.videos), 'video')}")
         elif sys.stdout.isatty():
-            _show(table[[name for name in shown if name in table]], noun)
+            first = next(pieces)
+            _show(first[[name for name in first if name in shown]], counted(len(first) + sum(map(len, pieces)), noun))
         else:
             with writing("standard output"):
-                TableWriter(sys.stdout.buffer).write(as_arrow(table))
+                _write(pieces, sys.stdout.buffer, ".csv")
+
+    def draw(self, plot: Callable[[Figure], object]) -> None:
+        from matplotlib.figure import Figure
+
+        if self._plot:
+            plot(figure := Figure())
+            with self._plot.written() as partial:
+                figure.savefig(partial, dpi=150)
+            say(f"{self._plot.path}: drawn")
+
+
+def _write(pieces: Iterable[pd.DataFrame], file: IO[bytes], suffix: str) -> int:
+    with TableWriter(file, suffix) as writer:
+        for piece in pieces:
+            writer.write(as_arrow(piece))
+    return writer.rows
 
 
 def save_elan(events: pd.DataFrame, study: Study, path: Path, record: Record, *, force: bool) -> None:
@@ -52,16 +88,16 @@ def save_elan(events: pd.DataFrame, study: Study, path: Path, record: Record, *,
         say(f"{file.path}: {counted(len(own), 'event')}")
 
 
-def _show(table: pd.DataFrame, noun: str) -> None:
+def _show(table: pd.DataFrame, count: str) -> None:
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Column, Table
     from rich.text import Text
 
-    if table["source"].nunique() == 1:
+    if "source" in table and table["source"].nunique() == 1:
         table = table.drop(columns="source")
-    grid = Table(*table.columns, box=None)
+    grid = Table(*(Column(Text(name)) for name in table), box=None)
     for row in table.head(_ROWS_SHOWN).itertuples(index=False):
         cells = ("" if pd.isna(cell) else f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row)
         grid.add_row(*(Text(printable(cell)) for cell in cells))
-    note = f"[dim]{counted(len(table), noun)}. Add -o NAME.csv for them all, with every column."
+    note = f"[dim]{count}. Add -o NAME.csv for them all, with every column."
     Console().print(grid, note, highlight=False)

@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
+import numpy as np
+
 from mien.errors import DataError
 from mien.media.kinds import is_media
 from mien.series.recordings import Recording
@@ -123,13 +125,17 @@ def _check_times(trials: Sequence[Trial], recording: Recording, warn: Callable[[
         f"{first.origin}: runs from {first.start:g} to {first.end:g} s, but the results of {recording.source} "
         f"run from {recording.start:g} to {recording.end:.2f} s"
     )
-    if last / 1000 <= end < last / 2 and all(one.end - one.start >= _SHORTEST_MILLISECONDS for one in trials):
+    # A trial with no end lasts until the next, for this purpose.
+    lengths = [one.end - one.start for one in trials if one.end > one.start] or np.diff(
+        np.unique([0, *(one.start for one in trials)])
+    )
+    if last / 1000 <= end < last / 2 and all(length >= _SHORTEST_MILLISECONDS for length in lengths):
         raise DataError(f"{cause}; if the times are milliseconds, name the columns start_ms and end_ms")
     warn(f"{cause}; what lies outside the video is left out of {counted(len(outside), 'trial')}")
 
 
 def overlaps(trial: Trial, recording: Recording) -> bool:
-    return trial.start < recording.end and trial.end > recording.start
+    return trial.start < recording.end and (trial.end > recording.start or trial.start == recording.start)
 
 
 def _check_faces(strangers: Sequence[Trial], trials: Sequence[Trial], warn: Callable[[str], None]) -> None:

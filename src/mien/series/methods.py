@@ -8,6 +8,7 @@ from typing import Any
 import mien
 from mien.results.schema import action_unit
 from mien.series import events, eyes, signals, smoothing
+from mien.series.epochs import TimeCourses
 from mien.series.event import Rules
 from mien.series.study import Study
 
@@ -48,3 +49,24 @@ def record_of_events(study: Study, rules: Rules, *, without_speech: bool = False
         "and means and rates were taken over visible time only",
     ]
     return record_of(study, ", ".join(clauses), settings)
+
+
+def record_of_epochs(study: Study, courses: TimeCourses, by: str | None) -> dict[str, Any]:
+    window = courses.times[[0, -1]].round(4).tolist()
+    methods = "Scores were interpolated to {} even times from {:g} to {:g} s after each trial's start".format(
+        len(courses.times), *window
+    )
+    if courses.baseline:
+        methods += ", less that trial's mean from {:g} to {:g} s".format(*courses.baseline)
+    if by:
+        methods += f", and averaged by {by} within and then across people, with 95% t intervals"
+    settings = {"window": window, "baseline": courses.baseline, "by": by, "person": courses.person_columns}
+    return record_of(study, f"{methods}; hidden frames were left out", settings)
+
+
+def record_of_synchrony(study: Study, max_lag: float) -> dict[str, Any]:
+    methods = (
+        f"Synchrony was Pearson's correlation of two people's scores at lags of up to {max_lag:g} s, over the time in "
+        "which both were visible, and chance was the same figure with one series shifted circularly beyond those lags"
+    )
+    return record_of(study, methods, {"max_lag": max_lag})

@@ -43,8 +43,8 @@ class Trial(NamedTuple):
     face: int | None  # None for everyone in view
 
 
-def read_trials(trials: Trials) -> tuple[list[Trial], pd.DataFrame]:
-    """The trials, and the user's own columns with a row for each."""
+def read_trials(trials: Trials, *, needs_end: bool = True) -> tuple[list[Trial], pd.DataFrame]:
+    """The trials, and the user's own columns with a row for each. With no column of ends, a trial is a moment."""
     rows: list[tuple[int, list[Any]]]
     if isinstance(trials, pd.DataFrame):
         what, header, rows = "the trials", list(map(str, trials)), list(enumerate(trials.to_numpy(object).tolist(), 1))
@@ -52,7 +52,7 @@ def read_trials(trials: Trials) -> tuple[list[Trial], pd.DataFrame]:
         what = os.fspath(trials)
         (_, header), *rows = read_rows(Path(trials), _count_known, _WANTED, MAX_MEBIBYTES)
     places = _places([squeezed(name) for name in header])
-    if missing := [name for name in ("source", "start", "end") if name not in places]:
+    if missing := [name for name in ("source", "start", "end")[: 2 + needs_end] if name not in places]:
         raise DataError(f"{what}: {_WANTED}, and has no {missing[0]}")
     if twice := [name for name in header if name and header.count(name) > 1]:
         raise DataError(f"{what}: two columns are named {twice[0]}; remove or rename one")
@@ -60,7 +60,7 @@ def read_trials(trials: Trials) -> tuple[list[Trial], pd.DataFrame]:
     rows = [(n, row + [""] * (len(header) - len(row))) for n, row in rows if list(map(str, row)) != header]
     if not rows:
         raise DataError(f"{what}: has a header and no trials")
-    has_commas = _has_decimal_commas(what, [row[places[name]] for _, row in rows for name in _TIMES])
+    has_commas = _has_decimal_commas(what, [row[places[name]] for _, row in rows for name in _TIMES if name in places])
     found = [_trial(number, f"{what}, row {n}", header, places, row) for number, (n, row) in enumerate(rows)]
     own = [place for place, name in enumerate(header) if name and place not in places.values()]
     if isinstance(trials, pd.DataFrame):
@@ -115,10 +115,13 @@ def _trial(number: int, origin: str, header: list[str], places: Mapping[str, int
     cells = {name: row[place] for name, place in places.items() if pd.notna(row[place]) and row[place] not in BLANKS}
     if "source" not in cells:
         raise DataError(f"{origin}: the source is blank")
-    start, end = (
-        _seconds(origin, name, cells.get(name), _SECONDS_IN[squeezed(header[places[name]])]) for name in _TIMES
-    )
-    if not start < end:
+    times = [
+        _seconds(origin, name, cells.get(name), _SECONDS_IN[squeezed(header[places[name]])])
+        for name in _TIMES
+        if name in places
+    ]
+    start, end = times[0], times[-1]
+    if not start < end and "end" in places:
         raise DataError(f"{origin}: ends at {end:g} s, which is not after its start at {start:g} s")
     face = re.sub(r"[.,]0+$", "", str(cells["face"])) if "face" in cells else None
     if face is not None and not face.isdecimal():

@@ -1,0 +1,100 @@
+"""`mien epochs` and `mien synchrony`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mien.cli.analysis_options import Force
+from mien.cli.events import TableOutput, Tables
+from mien.errors import UsageError
+from mien.wording import say
+
+Measures = Annotated[
+    str | None, typer.Option(metavar="AU12,AU04_intensity", help="Only these columns of the results; usually all.")
+]
+Plot = Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw a figure too: .png, .pdf or .svg.")]
+
+
+def epochs(
+    tables: Tables,
+    trials: Annotated[
+        Path, typer.Option(metavar="TABLE", help="A row for each trial: source, start and your own columns.")
+    ],
+    window: Annotated[str, typer.Option(metavar="START:END", help="Seconds from each trial's start.")] = "-0.5:3",
+    baseline: Annotated[
+        str | None,
+        typer.Option(
+            metavar="START:END|none",
+            help="Subtract each trial's mean in these seconds; usually the window's part before 0.",
+        ),
+    ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="Give means by these columns of the trials: people first, with 95% intervals."
+        ),
+    ] = None,
+    measures: Measures = None,
+    rate: Annotated[float | None, typer.Option(help="Times a second; usually the first video's frame rate.")] = None,
+    plot: Plot = None,
+    output: TableOutput = None,
+    force: Force = False,
+) -> None:
+    """Time courses locked to the starts of trials, each against its own baseline before the stimulus."""
+    from mien.cli.study_output import StudyOutput
+    from mien.series.epochs import time_courses
+    from mien.series.methods import record_of_epochs
+    from mien.series.study import Study
+
+    span = _stretch("--window", window)
+    rest = None if baseline is None or baseline.lower() == "none" else _stretch("--baseline", baseline)
+    study = Study(tables, warn=say, goes_on=True)
+    destination = StudyOutput(study, output, "epochs table", force=force, trials=trials, plot=plot)
+    courses = time_courses(study, trials, span, "before" if baseline is None else rest, measures, rate)
+    averages = courses.averages(by or []) if by or plot else None
+    shown = ["source", "face", "trial", *(by or "").split(","), "time", "measure", "value", "low", "high", "people"]
+    destination.write(averages if by else courses.pieces(), record_of_epochs(study, courses, by), "row", shown)
+    if plot:
+        from mien.views.study_plots import plot_epochs
+
+        destination.draw(lambda figure: plot_epochs(averages, figure=figure))
+    raise typer.Exit(1 if study.problems else 0)
+
+
+def synchrony(
+    tables: Tables,
+    max_lag: Annotated[
+        float, typer.Option(metavar="SECONDS", help="The longest that one may follow the other by.")
+    ] = 2,
+    all_lags: Annotated[bool, typer.Option("--all-lags", help="A row for every lag, and not only the best.")] = False,
+    measures: Measures = None,
+    plot: Plot = None,
+    output: TableOutput = None,
+    force: Force = False,
+) -> None:
+    """How closely two people in a video move together, and who follows, beside what chance gives."""
+    from mien.cli.study_output import StudyOutput
+    from mien.series.methods import record_of_synchrony
+    from mien.series.study import Study
+    from mien.series.synchrony import synchrony_in
+
+    study = Study(tables, warn=say, goes_on=True)
+    destination = StudyOutput(study, output, "synchrony table", force=force, plot=plot)
+    best, every = synchrony_in(study, max_lag, measures)
+    destination.write(every if all_lags else best, record_of_synchrony(study, max_lag), "row", list(best))
+    if plot:
+        from mien.views.study_plots import plot_synchrony
+
+        destination.draw(lambda figure: plot_synchrony(every, figure=figure))
+    raise typer.Exit(1 if study.problems else 0)
+
+
+def _stretch(flag: str, text: str) -> tuple[float, float]:
+    try:
+        start, end = map(float, text.replace("\N{MINUS SIGN}", "-").split(":"))
+    except ValueError:
+        raise UsageError(
+            f"{flag} must be START:END in seconds from the trial's start, such as -0.5:3; got {text!r}"
+        ) from None
+    return start, end
