@@ -157,35 +157,3 @@ def _numbers(piece: Piece, names: Iterable[str]) -> Array:
 def _logit(probability: Array | float) -> Array:
     probability = np.clip(probability, _STEP / 10, 1 - _STEP / 10, dtype=float)
     return np.asarray(np.log(probability / (1 - probability)))
-
-
-# Until batch and views have moved.
-def classes_in(columns):  # type: ignore
-    names = list(columns)
-    return names[names.index("expression_confidence") + 1 : names.index("confidence_right_eye")]
-
-
-def against_baseline(batches, columns, stretch, warn):  # type: ignore
-    from dataclasses import replace
-
-    import pandas as pd
-
-    from mien.errors import InputError
-
-    held, problem = [], None
-    try:
-        for rows in batches:
-            keys = {"source": rows.source, "frame": rows.frame, "time": rows.time, "face": rows.face, "status": "ok"}
-            held.append(
-                (rows, pd.DataFrame(keys | dict(zip(columns, rows.values.T, strict=True)) | {"expression": None}))
-            )
-    except InputError as error:
-        problem = error
-    if held:
-        table = pd.concat([piece for _, piece in held], ignore_index=True)
-        table["expression"] = table[classes_in(columns)].dropna().idxmax(axis=1)
-        values = apply_baseline(table, stretch, warn)[list(columns)].to_numpy(np.float32)
-        for (rows, _), own in zip(held, np.split(values, np.cumsum([len(rows) for rows, _ in held])), strict=False):
-            yield replace(rows, values=own)
-    if problem:
-        raise problem

@@ -89,6 +89,3 @@ def _likeliest_path(evidence: Array) -> list[int]:
     for step in range(len(evidence) - 2, -1, -1):
         path.append(path[-1] if is_worth_staying[step, path[-1]] else leaders[step])
     return path[::-1]
-
-
-from mien.series.baseline import apply_baseline as apply_baseline  # noqa: E402  (until batch has moved)

@@ -6,19 +6,15 @@ import csv
 import io
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import WriteOptions, write_csv
 
-from mien.errors import OutputError, UsageError
-from mien.files import written_atomically
+from mien.errors import UsageError
+from mien.files import writing, written_atomically
 from mien.tables.columns import PARQUET_KEY
 
 if TYPE_CHECKING:
@@ -73,36 +69,18 @@ class TableWriter:
             self._parquet.write_table(table)
 
 
-@contextmanager
-def table_writer(path: Path) -> Iterator[Callable[[pa.Table], None]]:
-    """Yield a function that adds rows. The file appears, whole, when the block succeeds."""
+def write_table(table: pa.Table | pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """The file appears whole, or not at all."""
+    path = Path(path)
     if path.suffix.lower() not in TABLE_SUFFIXES:
         raise UsageError(f"{path}: a table's name must end in .csv or .parquet")
-    with writing(path), written_atomically(path) as partial, partial.open("wb") as file:  # noqa: SIM117
-        with TableWriter(file, path.suffix) as writer:
-            yield writer.write
-
-
-def write_table(table: pa.Table | pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    with table_writer(Path(path)) as write:
-        write(as_arrow(table))
-
-
-def as_files(table: pa.Table, counts: Sequence[int], suffix: str) -> Iterator[bytes]:
-    """The contents of a file for each run of consecutive rows, whose lengths are `counts`."""
-    bounds = list(pairwise(accumulate(counts, initial=0)))
-    if suffix.lower() == ".csv":
-        text = _as_csv(table, header=True)
-        codes = np.frombuffer(text, np.uint8)
-        is_quoted = np.logical_xor.accumulate(codes == ord('"'))
-        ends = np.flatnonzero((codes == ord("\n")) & ~is_quoted) + 1
-        yield from (text[: ends[0]] + text[ends[start] : ends[stop]] for start, stop in bounds)
-        return
-    for start, stop in bounds:
-        file = io.BytesIO()
-        with TableWriter(file, suffix) as writer:
-            writer.write(table[start:stop])
-        yield file.getvalue()
+    with (
+        writing(path),
+        written_atomically(path) as partial,
+        partial.open("wb") as file,
+        TableWriter(file, path.suffix) as writer,
+    ):
+        writer.write(as_arrow(table))
 
 
 def as_arrow(table: pa.Table | pd.DataFrame) -> pa.Table:
@@ -111,17 +89,6 @@ def as_arrow(table: pa.Table | pd.DataFrame) -> pa.Table:
         return table
     arrow = pa.Table.from_pandas(table, preserve_index=False)
     return arrow.replace_schema_metadata({**arrow.schema.metadata, PARQUET_KEY: json.dumps(table.attrs, default=str)})
-
-
-@contextmanager
-def writing(path: str | Path) -> Iterator[None]:
-    """Report what the system refuses as one line about `path`."""
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise OutputError(f"{path}: cannot be written: {error.strerror or error}") from error
 
 
 def _as_csv(table: pa.Table, *, header: bool) -> bytes:
