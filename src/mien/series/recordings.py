@@ -47,6 +47,10 @@ class Person:
         return np.asarray(self.rows >= 0)
 
     @cached_property
+    def _is_always_found(self) -> bool:
+        return bool(self.found.all())
+
+    @cached_property
     def durations(self) -> Array:
         return np.asarray(self.end - self.start)
 
@@ -56,6 +60,8 @@ class Person:
 
     def __getitem__(self, name: str) -> Array:
         """A column, (n,): NaN where the person was not found, and throughout if the table lacks it."""
+        if name in self.columns and self._is_always_found:
+            return self.columns[name][self.rows].astype(float)
         values = np.full(len(self.rows), np.nan)
         if name in self.columns:
             values[self.found] = self.columns[name][self.rows[self.found]]

@@ -30,8 +30,8 @@ def gaussian(person: Person, values: Array, seconds: float, confidence: Array | 
     """(n,) values under a Gaussian window that stops wherever they are NaN."""
     known = ~np.isnan(values)
     stretch = (~known).cumsum()
-    weights = known * np.nan_to_num(confidence, nan=1).clip(1e-3)
-    own = np.array([np.nan_to_num(values) * weights, weights])
+    weights = known * np.where(np.isnan(confidence), 1, np.maximum(confidence, 1e-3))
+    own = np.array([np.where(known, values, 0) * weights, weights])
     sums = own.copy()
     reach = math.floor(3 * seconds / max(person.frame_seconds, TICK_SECONDS))
     for lag in range(1, min(reach + 1, len(values))):

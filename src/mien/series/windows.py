@@ -24,9 +24,10 @@ class Windows:
 
     def total(self, values: Array) -> Array:
         """The integral over each window: for a mask, its seconds."""
-        so_far = np.append(0, np.cumsum(values * self._durations))
-        starts, ends = np.interp(self._bounds, self._edges, so_far)
-        return np.asarray(ends - starts)
+        so_far = np.zeros(len(self._edges))
+        np.multiply(values, self._durations, out=so_far[1:])
+        at_bounds = np.interp(self._bounds, self._edges, so_far.cumsum(out=so_far))
+        return np.asarray(at_bounds[1] - at_bounds[0])
 
     def mean(self, values: Array, visible: Array | bool = True) -> Array:
         visible = visible & ~np.isnan(values)
@@ -34,7 +35,9 @@ class Windows:
 
     def sum_at(self, times: Array, values: Array) -> Array:
         """The sum of the values whose rising `times` are in each window."""
-        starts, ends = np.append(0, np.cumsum(values))[np.searchsorted(times, self._bounds)]
+        if not len(times):
+            return np.zeros(self._bounds.shape[1])
+        starts, ends = np.append(0, values.cumsum())[times.searchsorted(self._bounds)]
         return np.asarray(ends - starts)
 
 
