@@ -28,6 +28,7 @@ WIDER = Schema((*SCHEMA.outputs, action_unit("yawn"), PALLOR))
 def result(frame, count, **values):
     row = dict.fromkeys(WIDER.columns, 0.0) | {"neutral": 1} | values
     faces = SimpleNamespace(ids=np.arange(count), values=np.array([list(row.values())] * count, np.float32))
+    faces.expressions = ["neutral"] * count
     return SimpleNamespace(source='a "b".mp4', frame=frame, time=frame / 30, faces=faces)
 
 

@@ -39,20 +39,25 @@ class TableBuilder:
     def add(self, result: FrameResult) -> None:
         where = result.source, int(result.frame), None if math.isnan(result.time) else round(result.time, 6)
         if ids := result.faces.ids.tolist():
-            self._hold([(*where, face, "ok") for face in ids], result.faces.values)
+            self._hold(
+                [(*where, face, "ok", name) for face, name in zip(ids, result.faces.expressions, strict=True)],
+                result.faces.values,
+            )
         else:
-            self._hold([(*where, None, "no_face")], self._no_values)
+            self._hold([(*where, None, "no_face", None)], self._no_values)
 
     def add_unreadable(self, source: str) -> None:
-        self._hold([(source, None, None, None, "unreadable")], self._no_values)
+        self._hold([(source, None, None, None, "unreadable", None)], self._no_values)
 
     def take(self) -> pa.Table:
         """The rows held, with nulls for what is empty. A thousand rows cost about as much as one."""
         schema, frames, self._frames, self._count = self._schema, self._frames, [], 0
         values = np.vstack([self._no_values[:0], *(values for _, values in frames)])
-        keys = {name: [row[place] for rows, _ in frames for row in rows] for place, name in enumerate(KEYS)}
+        keys = {
+            name: [row[place] for rows, _ in frames for row in rows] for place, name in enumerate((*KEYS, "expression"))
+        }
         keys["source"] = list(map(as_text, keys["source"]))
-        for output in schema.of_kind("classes"):
+        for output in (one for one in schema.of_kind("classes") if one.name not in keys):
             scores, parts = (
                 values[:, [schema.places[name] for name in names]] for names in (output.members, PART_COLUMNS)
             )
