@@ -9,9 +9,11 @@ if TYPE_CHECKING:
     from mien.models.storage import load_model as load_model
     from mien.pipeline.analyzer import Analyzer as Analyzer
     from mien.results.faces import Faces as Faces
+    from mien.series.epochs import epochs as epochs
     from mien.series.events import find_events as find_events
     from mien.series.smoothing import smooth as smooth
     from mien.series.summary import summarize as summarize
+    from mien.series.synchrony import synchrony as synchrony
     from mien.tables.reading import read_table as read_table
     from mien.views.coding import code as code
     from mien.views.render import render as render
@@ -24,6 +26,7 @@ _MODULES = {
     "MienError": "mien.errors",
     "analyze": "mien.batch.api",
     "code": "mien.views.coding",
+    "epochs": "mien.series.epochs",
     "find_events": "mien.series.events",
     "load_model": "mien.models.storage",
     "read_table": "mien.tables.reading",
@@ -31,6 +34,7 @@ _MODULES = {
     "report": "mien.views.report",
     "smooth": "mien.series.smoothing",
     "summarize": "mien.series.summary",
+    "synchrony": "mien.series.synchrony",
 }
 __all__ = list(_MODULES)
 

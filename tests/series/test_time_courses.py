@@ -13,9 +13,9 @@ from results_tables import absent, at_rest, during, mouth_hidden, together, wavi
 from scipy import stats
 from scipy.ndimage import gaussian_filter1d
 
+from mien import epochs, synchrony
 from mien.errors import DataError, UsageError
-from mien.series.epochs import epochs
-from mien.series.synchrony import lagged_correlations, synchrony
+from mien.series.synchrony import lagged_correlations
 from mien.tables.writing import write_table
 from mien.views.study_plots import plot_epochs, plot_synchrony
 

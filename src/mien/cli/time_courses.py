@@ -82,7 +82,8 @@ def synchrony(
     study = Study(tables, warn=say, goes_on=True)
     destination = StudyOutput(study, output, "synchrony table", force=force, plot=plot)
     best, every = synchrony_in(study, max_lag, measures)
-    destination.write(every if all_lags else best, record_of_synchrony(study, max_lag), "row", list(best))
+    shown = ["source", "face", "other_face", "measure", "lag", "correlation", "chance_high"]
+    destination.write(every if all_lags else best, record_of_synchrony(study, max_lag), "row", shown)
     if plot:
         from mien.views.study_plots import plot_synchrony
 

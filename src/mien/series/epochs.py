@@ -122,14 +122,16 @@ def time_courses(
     rate: float | None,
 ) -> TimeCourses:
     _check("window", window)
-    rest = ((window[0], 0.0) if window[0] < 0 else None) if isinstance(baseline, str) else baseline
+    rest = ((window[0], 0.0) if window[0] < 0 else None) if baseline == "before" else baseline
     if rest is not None:
         _check("baseline", rest)
     listed, own = read_trials(trials, needs_end=False)
     found: list[tuple[Trial, str, int | None, Array]] = []
     names, times, has_company = [], np.empty(0), False
     lost: Counter[str] = Counter()
+    sources: dict[int, str] = {}
     for recording, its_trials in with_trials(study, listed):
+        sources |= {trial.number: recording.source for trial in its_trials}
         if not (its_trials := [trial for trial in its_trials if overlaps(trial, recording)]):
             continue
         if not names:
@@ -155,7 +157,11 @@ def time_courses(
     _report(study, found, lost, window, rest)
     # A trial with nobody in it keeps its rows, empty.
     filled, empty = {one[0].number for one in found}, np.full_like(found[0][3], np.nan)
-    found += [(trial, trial.source, trial.face, empty) for trial in listed if trial.number not in filled]
+    found += [
+        (trial, sources.get(trial.number, trial.source), trial.face, empty)
+        for trial in listed
+        if trial.number not in filled
+    ]
     found.sort(key=lambda one: one[0].number)
     keys = pd.DataFrame([(source, face, trial.number + 1) for trial, source, face, _ in found], columns=_OURS[:3])
     keys = keys.astype({"source": "string", "face": "Int64"})

@@ -67,6 +67,6 @@ def record_of_epochs(study: Study, courses: TimeCourses, by: str | None) -> dict
 def record_of_synchrony(study: Study, max_lag: float) -> dict[str, Any]:
     methods = (
         f"Synchrony was Pearson's correlation of two people's scores at lags of up to {max_lag:g} s, over the time in "
-        "which both were visible, and chance was the same figure with one series shifted circularly beyond those lags"
+        "which both were visible, and chance was the highest such correlation with one series shifted circularly"
     )
     return record_of(study, methods, {"max_lag": max_lag})

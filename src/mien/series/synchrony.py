@@ -33,8 +33,8 @@ def synchrony(
 ) -> pd.DataFrame:
     """For each two people in a video and each measure: the lag of the highest correlation or, with `all_lags`, all.
 
-    `lag` is the seconds by which `other_face` follows `face`. `chance` is the mean of the same figure when one series
-    is shifted far against the other, and `chance_high` is what 95% of such shifts stay below.
+    `lag` is the seconds by which `other_face` follows `face`. `chance` is the mean of the highest correlation when one
+    series is shifted far against the other, and `chance_high` is what 95% of such shifts stay below.
     """
     return synchrony_in(Study(table), max_lag, measures)[all_lags]
 
@@ -109,15 +109,11 @@ def _figures(one: Array, other: Array, step: float, max_lag: float, shortest: fl
     near, counts, shifted = lagged_correlations(one, other, reach, shortest / 2 / step)
     # The best of many lags is higher than any one, so its chance is the best of as many, around each far shift.
     peaks = maximum_filter1d(np.nan_to_num(shifted, nan=-np.inf), 2 * reach + 1, mode="wrap")
-    far = reach + math.ceil(CHANCE_MARGIN_SECONDS / step)
-    curve = np.column_stack(
-        np.broadcast_arrays(np.arange(-reach, reach + 1) * step, near, *_chance(shifted, far), counts * step)
-    )
+    chance = _chance(peaks, 2 * reach + math.ceil(CHANCE_MARGIN_SECONDS / step))
+    curve = np.column_stack(np.broadcast_arrays(np.arange(-reach, reach + 1) * step, near, *chance, counts * step))
     if np.isnan(near).all():
         return np.array([[np.nan] * 4 + [counts[reach] * step]]), curve
-    peak = curve[[np.nanargmax(near)]]
-    peak[0, 2:4] = _chance(peaks, far + reach)
-    return peak, curve
+    return curve[[np.nanargmax(near)]], curve
 
 
 def _chance(by_shift: Array, nearest: int) -> tuple[float, float]:

@@ -53,7 +53,7 @@ def plot_epochs(averages: pd.DataFrame, measures: Sequence[str] | None = None, f
 
 
 def plot_synchrony(lags: pd.DataFrame, measures: Sequence[str] | None = None, figure: Figure | None = None) -> Figure:
-    """What `mien.synchrony(..., all_lags=True)` gives: a line for each pair, over what chance gives at any one lag."""
+    """What `mien.synchrony(..., all_lags=True)` gives: a line for each pair, over the peaks that chance gives."""
     pair = ["source", "face", "other_face"]
     if not lags.duplicated([*pair, "measure"]).any():
         raise UsageError("these rows have one lag each; give all_lags=True to mien.synchrony, and a max_lag above 0")
@@ -70,7 +70,7 @@ def plot_synchrony(lags: pd.DataFrame, measures: Sequence[str] | None = None, fi
                 -1, high, color=HIDDEN, alpha=0.15, linewidth=0, label="chance, 95%" + " (highest)" * (len(pairs) > 1)
             )
         ax.axvline(0, color=HIDDEN, linewidth=0.8)
-        ax.set_ylim(-1, 1)
+        ax.set(xlim=(rows["lag"].min(), rows["lag"].max()), ylim=(-1, 1))
     figure.supxlabel("seconds by which the second person follows the first", size="medium")
     figure.supylabel("correlation", size="medium")
     legend = {
