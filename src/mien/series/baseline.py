@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-Piece = TypeVar("Piece", "pd.DataFrame", "pa.Table")
+Piece = TypeVar("Piece", bound="pd.DataFrame | pa.Table")
 
 # A score that is higher than this at rest is brought down to it, in log-odds.
 _AT_REST = 0.1
@@ -56,7 +56,7 @@ class Baseline:
     def __init__(self, schema: Schema, stretch: tuple[float, float], pieces: Iterable[Piece]) -> None:
         check_stretch(stretch)
         self._stretch = stretch
-        self._outputs = [output for output in schema.outputs if output.baseline]
+        self._outputs: list[Output] = [output for output in schema.outputs if output.baseline]
         self._names = [name for output in self._outputs for name in output.scores]
         self._lacking: dict[str, set[int]] = defaultdict(set)  # the faces that lost a score for want of a baseline
         held = defaultdict(list)

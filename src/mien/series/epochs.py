@@ -127,7 +127,8 @@ def time_courses(
         _check("baseline", rest)
     listed, own = read_trials(trials, needs_end=False)
     found: list[tuple[Trial, str, int | None, Array]] = []
-    names, times, has_company = [], np.empty(0), False
+    names: list[str] = []
+    times, has_company = np.empty(0), False
     lost: Counter[str] = Counter()
     sources: dict[int, str] = {}
     for recording, its_trials in with_trials(study, listed):
@@ -230,4 +231,4 @@ def _mean(values: Array) -> tuple[Array, Array]:
 
 
 def _rounded(values: Array | list[Array]) -> Array:
-    return np.asarray(values, float).round(4) + 0.0
+    return np.asarray(np.asarray(values, float).round(4) + 0.0)

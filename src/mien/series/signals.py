@@ -58,7 +58,7 @@ def stretches(person: Person, score: Array, threshold: float, shortest: float) -
 def strokes(person: Person, values: Array, *, slowest: float, smallest: float, longest: float) -> list[Stroke]:
     """Each run of steps one way, at `slowest` a second or faster, that goes `smallest` within `longest` seconds."""
     speed = np.diff(values) / np.maximum(person.durations[:-1], TICK_SECONDS)
-    found = []
+    found: list[Stroke] = []
     for is_moving in speed >= slowest, speed <= -slowest:
         first, last = np.flatnonzero(np.diff(is_moving, prepend=False, append=False)).reshape(-1, 2).T
         size = values[last] - values[first]

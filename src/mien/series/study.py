@@ -153,7 +153,7 @@ class Study:
         for key, place in self._recorded.items():
             if key not in self._repeated:
                 namesakes[key[1]][key] = place or key[0].absolute()
-        names = {}
+        names: dict[tuple[Path, str], str] = {}
         for places in namesakes.values():
             if len(places) > 1:
                 folders = zip(*(place.parent.parts for place in places.values()), strict=False)
@@ -170,6 +170,6 @@ def _making_of(record: Mapping[str, Any], source: str) -> list[object]:
 def place_of(source: str, table: Path | None = None, path: str | None = None, way: str | None = None) -> Path | None:
     """Where a video is or, failing that, where its record says that it was."""
     folder = table.parent if table else Path()
-    names = [path, way and folder / way] if path else [folder / source, source]
+    names: list[str | Path | None] = [path, way and folder / way] if path else [folder / source, source]
     places = [Path(os.path.abspath(name)) for name in names if name]  # noqa: PTH100
     return next((place for place in places if os.path.isfile(place)), places[0] if path else None)  # noqa: PTH113

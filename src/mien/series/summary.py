@@ -89,11 +89,13 @@ class Summary:
         is_filled = np.zeros(len(trials), bool)
         for person, numbers in people_in(recording, bounds, np.array([trial.face for trial in trials], float)):
             figures = Figures(person, bounds[numbers], self._rules, without_speech=self._without_speech)
-            for number, values in zip(numbers, np.column_stack([values for _, values in figures]), strict=True):
+            for number, values in zip(
+                numbers.tolist(), np.column_stack([values for _, values in figures]), strict=True
+            ):
                 if overlaps(trials[number], recording):
                     is_filled[number] = True
                     yield _Row(recording.source, person.face, trials[number], places, values)
-        for number in np.flatnonzero(~is_filled):
+        for number in np.flatnonzero(~is_filled).tolist():
             yield _empty(recording.source, trials[number], 0 if overlaps(trials[number], recording) else math.nan)
 
     def _places_of(self, recording: Recording) -> Array:

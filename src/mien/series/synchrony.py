@@ -54,8 +54,8 @@ def synchrony_in(
             lonely.append(f"{recording.source}: shows {people[min(len(recording.people), 2)]}")
         for one, other, times, step in pairs:
             for name in names:
-                series = (sampled(person, person.seen(name), times) for person in (one, other))
-                peak, curve = _figures(*series, step, max_lag, shortest)
+                ours, theirs = (sampled(person, person.seen(name), times) for person in (one, other))
+                peak, curve = _figures(ours, theirs, step, max_lag, shortest)
                 keys.append((recording.source, one.face, other.face, name))
                 best.append(peak)
                 every.append(curve)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from itertools import cycle
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -19,7 +20,7 @@ MAX_PANELS, MAX_LINES = 12, 12
 # Of a table that holds many measures, these are drawn: the smile, the frown, and the head.
 _USUAL = ("AU12", "AU06", "AU04", "happiness", "valence", "pitch")
 # Okabe and Ito's, which colour-blind people can tell apart.
-_STYLES = [
+_STYLES: list[dict[str, Any]] = [
     {"color": colour, "linestyle": line}
     for line in ("-", "--")
     for colour in ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
