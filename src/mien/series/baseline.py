@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-Piece = TypeVar("Piece", bound="pd.DataFrame | pa.Table")
+Piece: TypeAlias = "pd.DataFrame | pa.Table"
 
 # A score that is higher than this at rest is brought down to it, in log-odds.
 _AT_REST = 0.1
@@ -71,6 +71,7 @@ class Baseline:
             self._rest = {person: np.nanmedian(np.vstack(values), axis=0) for person, values in held.items()}
 
     def apply(self, piece: Piece) -> Piece:
+        """The piece with relative scores, as the same type."""
         import pyarrow as pa
 
         values = _numbers(piece, self._names).astype(np.float32)
