@@ -34,6 +34,17 @@ def load_corpus(data_folder: str | Path) -> LabelledFaces:
     return data.with_table(table.assign(split=_splits(table), has_subject=True))
 
 
+def scored_london_people(data_folder: Path) -> list[str]:
+    """The London Set's people that no bundled model learns from."""
+    people = set(pd.read_csv(data_folder / "london" / "labels.csv", dtype=str).subject)
+    return sorted(people, key=lambda person: lot_of(f"london/{person}"))[: round(len(people) * TEST_LONDON_SHARE)]
+
+
+def lot_of(name: str) -> float:
+    """Lots are drawn by name, so a change to a few groups leaves the others where they were."""
+    return int(digest(name)[:8], 16) / 16**8
+
+
 def _labels(folder: Path) -> pd.DataFrame:
     fer = read_labels(folder / "ferplus").query("split == 'train'").assign(dataset="ferplus")
     fer["image"] = fer.image.fillna("row " + fer.frame.astype(str))
@@ -56,8 +67,7 @@ def _splits(table: pd.DataFrame) -> pd.Series:
     hiddenness = table[["mouth_hidden", "eyes_hidden"]].max(axis=1)
     groups = table.assign(hiddenness=hiddenness).groupby("subject")
     groups = groups.agg({"dataset": "max", "hiddenness": "max", "has_action_units": "max"})
-    # Lots are drawn by name, so a change to a few groups leaves the others where they were.
-    groups["lot"] = [int(digest(name)[:8], 16) / 16**8 for name in groups.index]
+    groups["lot"] = groups.index.map(lot_of)
     groups = groups.sort_values("lot")
     fer, genki, london = (groups[groups.dataset == name] for name in ("ferplus", "genki", "london"))
     hidden = fer[(fer.hiddenness == 1) & (fer.lot < TEST_HIDDEN_SHARE)]

@@ -7,13 +7,11 @@ import numpy as np
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from mien.faces.aligned import AlignedFaces, align
-from mien.faces.finder import FaceFinder
-from mien.facs import ACTION_UNITS
+from mien.faces.aligned import AlignedFaces
 from mien.media.picture import ArrayPicture
+from mien.pipeline.finding import FaceFinder
 from recipes import raster
 
-UNITS = list(ACTION_UNITS)
 PICTURE_SIZE = 256
 
 # The ways of making each unit at full strength, as weights of symmetric shapes. Each head has its own blend of them.
@@ -36,6 +34,7 @@ SHAPES = {
     "AU26": [{"26": 0.65}, {"26_a": 0.65}],
     "AU43": [{"43": 1.0}, {"eyeBlinkLeft": 1.0, "eyeBlinkRight": 1.0}],
 }
+UNITS = list(SHAPES)
 MIDLINE_UNITS = ("AU17", "AU23", "AU25", "AU26")
 # At most one unit of each of these is drawn on a face: their shapes do not add up.
 RIVALS = [
@@ -169,7 +168,7 @@ class Heads:
         """That picture's face, found and aligned as any other. None if it is missed."""
         picture = ArrayPicture(self.render(strength, seed, frontal=frontal))
         fit = self._finder.main_face(picture)
-        return None if fit is None else align(picture, fit.landmarks)
+        return None if fit is None else fit.faces
 
     def _eye_opening(self, head: np.ndarray) -> float:
         upper, lower = self._lids

@@ -7,6 +7,8 @@ import pytest
 import skimage.data
 from PIL import Image
 
+from mien.faces.aligned import AlignedFaces
+
 _FACE = skimage.data.astronaut()[55:185, 160:290]
 
 
@@ -49,3 +51,8 @@ def striped_study(folder, n_subjects=4, takes=3):
         folder / "labels.csv", index=False
     )
     return folder / "labels.csv"
+
+
+def whole_faces(images, landmarks):
+    """Aligned faces that are wholly in view, for the models that read no patches."""
+    return AlignedFaces(images, landmarks, np.ones((len(images), 49), bool), np.empty((len(images), 4, 0, 0), np.uint8))

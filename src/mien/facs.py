@@ -16,10 +16,13 @@ ACTION_UNITS = {
     "AU14": "dimpler",
     "AU15": "lip corner depressor",
     "AU17": "chin raiser",
+    "AU18": "lip pucker",
     "AU20": "lip stretcher",
     "AU23": "lip tightener",
+    "AU24": "lip pressor",
     "AU25": "lips part",
     "AU26": "jaw drop",
+    "AU28": "lips suck",
     "AU43": "eyes closed",
 }
 

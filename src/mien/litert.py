@@ -2,21 +2,22 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ai_edge_litert.interpreter import Interpreter
 
 from mien.arrays import Array
 
-_standard_error_lock = threading.Lock()
+_STANDARD_OUTPUT, _STANDARD_ERROR = 1, 2
+_silencing = threading.RLock()
 
 
 class Network(threading.local):
     """A `.tflite` graph. Each thread that uses it gets an interpreter of its own."""
 
     def __init__(self, graph: bytes) -> None:
-        with _standard_error_muted():
+        with silenced([_STANDARD_ERROR]):
             self._interpreter = interpreter = Interpreter(model_content=graph, num_threads=1)
             interpreter.allocate_tensors()
         inputs, outputs = interpreter.get_input_details(), interpreter.get_output_details()
@@ -35,13 +36,15 @@ class Network(threading.local):
 
 
 @contextmanager
-def _standard_error_muted() -> Iterator[None]:
-    """LiteRT announces its delegate from C++, and has no setting to stop that."""
-    with _standard_error_lock, open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-        kept = os.dup(2)
-        os.dup2(nowhere.fileno(), 2)
+def silenced(descriptors: Sequence[int] = (_STANDARD_OUTPUT, _STANDARD_ERROR)) -> Iterator[None]:
+    """LiteRT announces what it does from C++, and has no setting to stop that."""
+    with _silencing, open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        kept = [os.dup(descriptor) for descriptor in descriptors]
+        for descriptor in descriptors:
+            os.dup2(nowhere.fileno(), descriptor)
         try:
             yield
         finally:
-            os.dup2(kept, 2)
-            os.close(kept)
+            for descriptor, copy in zip(descriptors, kept, strict=True):
+                os.dup2(copy, descriptor)
+                os.close(copy)

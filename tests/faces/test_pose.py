@@ -28,7 +28,7 @@ def test_a_known_turn_is_recovered_at_any_size_and_place(seed):
 
 
 def test_a_turned_head_hides_its_far_eye():
-    assert facing_the_camera(turned(yaw=20)).all()
-    seen = facing_the_camera(turned(yaw=65))
+    assert facing_the_camera(20).all()
+    seen = facing_the_camera(65)
     assert seen[PARTS["right_eye"]].all()
     assert seen[PARTS["left_eye"]].mean() < 0.5

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from mien.geometry.landmarks import PARTS
-from mien.geometry.mesh import TRIANGLES
+from mien.geometry.mesh import TRIANGLES, triangle_confidence
 from mien.models import fusion
 from mien.models.stages import LocalPredictions
 
@@ -30,5 +30,5 @@ def test_evidence_in_view_follows_the_triangles_that_voted_for_the_class():
 def test_one_hidden_point_hides_its_own_triangles_and_lowers_its_own_part():
     points, corner = np.ones((1, 49)), PARTS["left_eye"][0]
     points[0, corner] = 0.4
-    assert_allclose(fusion.triangle_confidence(points)[0], np.where((corner == TRIANGLES).any(axis=1), 0.4, 1))
+    assert_allclose(triangle_confidence(points)[0], np.where((corner == TRIANGLES).any(axis=1), 0.4, 1))
     assert_allclose(fusion.part_confidence(points), [[1, 0.9, 1, 1]], atol=1e-6)

@@ -1,14 +1,19 @@
 import json
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+from ai_edge_litert.interpreter import Interpreter
+from media_files import head
 from numpy.testing import assert_array_equal
 
 from mien.errors import ModelError
+from mien.media.picture import ArrayPicture
 from mien.models import storage
 from mien.models.storage import BUNDLED, load_model, save_model
+from mien.pipeline.finding import FaceFinder
 
 
 def write_description(path, description, **arrays):
@@ -22,9 +27,22 @@ def test_a_model_comes_back_whole_with_its_shared_stages_shared(tmp_path):
     save_model(model, tmp_path / "copy")
     copy = load_model(tmp_path / "copy")
     assert copy.made == model.made
-    assert copy.confidence is copy.expression.expert is copy.action_units
-    assert copy.confidence.classes == model.confidence.classes
-    assert_array_equal(copy.confidence.layers[3].weights, model.confidence.layers[3].weights)
+    assert copy.confidence.layers.embedder is copy.expression.expert.layers.embedder is copy.measures[0].embedder
+    assert copy.outputs == model.outputs
+    assert_array_equal(copy.locator.graph.tflite, model.locator.graph.tflite)
+
+
+def test_the_network_is_a_standard_graph_with_named_outputs():
+    graph = Interpreter(model_content=load_model().confidence.layers.embedder.graph.tflite.tobytes())
+    assert sorted(graph.get_signature_list()["serving_default"]["outputs"]) == ["eyes", "mouth_halves"]
+
+
+def test_a_model_of_format_1_is_saved_as_format_2_and_reads_the_same(tmp_path):
+    old = load_model(Path(__file__).parents[1] / "stored/conv.mien")
+    save_model(old, tmp_path / "new.mien")
+    assert json.loads(np.load(tmp_path / "new.mien")["description"].tobytes())["format"] == 2
+    faces = FaceFinder().main_face(ArrayPicture(head(0))).faces
+    assert_array_equal(load_model(tmp_path / "new.mien").read(faces).expression.leps, old.read(faces).expression.leps)
 
 
 def test_the_bundled_models_fit_in_30_megabytes():
@@ -41,7 +59,7 @@ def test_a_damaged_file_gets_one_line_with_a_remedy(tmp_path, damage):
 
 
 @pytest.mark.parametrize(
-    "description", [{"format": 2, "stages": []}, {"format": 1, "stages": [{"kind": "Popen", "fields": {}}]}]
+    "description", [{"format": 3, "stages": []}, {"format": 1, "stages": [{"kind": "Popen", "fields": {}}]}]
 )
 def test_a_newer_format_or_an_unknown_stage_asks_for_an_upgrade(tmp_path, description):
     with pytest.raises(ModelError, match="upgrade mien"):

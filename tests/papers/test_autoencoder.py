@@ -55,7 +55,7 @@ def test_confidence_falls_where_a_face_is_covered_and_nowhere_else(tmp_path):
         plain[2:], AutoencoderOptions(autoencoder_examples=1500, point_units=16, part_units=8)
     )
     clear = plain[:2].faces
-    covered = AlignedFaces(clear.images.copy(), clear.landmarks, clear.in_view)
+    covered = AlignedFaces(clear.images.copy(), clear.landmarks, clear.in_view, clear.patches)
     covered.images[:, 78:, 30:98] = np.random.default_rng(0).integers(256, size=(50, 68))
     assert (part_confidence(autoencoder.point_confidence(clear)) > 0.5).all()
     seen = dict(zip(PARTS, part_confidence(autoencoder.point_confidence(covered)).T > 0.5, strict=True))

@@ -1,11 +1,11 @@
 import cv2
 import numpy as np
 import pytest
+from labelled_faces import whole_faces
 from matplotlib.path import Path
 from numpy.testing import assert_allclose, assert_array_equal
 from skimage.feature import local_binary_pattern
 
-from mien.faces.aligned import AlignedFaces
 from mien.geometry.landmarks import MOUTH
 from mien.geometry.mesh import MEAN_POINTS, MEAN_SHAPE, TRIANGLES
 from mien.geometry.regions import REGION_MIRROR, REGION_OF_TRIANGLE, REGIONS, STABLE_POINTS
@@ -18,7 +18,7 @@ def noise(seed=0):
 
 
 def face(image, landmarks):
-    return AlignedFaces(image[None], np.float32(landmarks)[None], np.ones((1, 49), bool))
+    return whole_faces(image[None], np.float32(landmarks)[None])
 
 
 def jittered(seed):

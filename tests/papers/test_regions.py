@@ -2,6 +2,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+from labelled_faces import whole_faces
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import roc_auc_score
 
@@ -29,7 +30,7 @@ def striped(right, left, seed):
         for unit, patch in enumerate(PATCHES):
             side[(states[:, unit] == 1, *patch)] += stripes[patch]
     landmarks = np.float32(MEAN_SHAPE + rng.normal(0, 0.2, (len(images), 68, 2)))
-    return AlignedFaces(images, landmarks, np.ones((len(images), 49), bool))
+    return whole_faces(images, landmarks)
 
 
 def sample(n, seed):

@@ -2,9 +2,9 @@ import itertools
 
 import numpy as np
 import pytest
+from labelled_faces import whole_faces
 from numpy.testing import assert_allclose
 
-from mien.faces.aligned import AlignedFaces
 from mien.geometry.landmarks import POINTS, eye_distance
 from mien.geometry.mesh import MEAN_SHAPE
 from mien.papers.features.channels import GRADIENT_UNIT, N_CHANNELS, empty_channels, integrate, point_descriptors
@@ -14,7 +14,7 @@ from mien.papers.forest.sampling import random_masks
 
 def faces_of(images, seed=0):
     landmarks = MEAN_SHAPE + np.random.default_rng(seed).normal(0, 1, (len(images), 68, 2))
-    return AlignedFaces(np.uint8(images), np.float32(landmarks), np.ones((len(images), 49), bool))
+    return whole_faces(np.uint8(images), np.float32(landmarks))
 
 
 def ramp(eighth):
@@ -76,6 +76,6 @@ def test_descriptors_ignore_brightness(drawn):
 
 def test_wild_landmarks_read_nothing_outside_the_face(drawn):
     pool, faces, _ = drawn
-    wild = AlignedFaces(faces.images, faces.landmarks * np.float32(1e6), faces.in_view)
+    wild = whole_faces(faces.images, faces.landmarks * np.float32(1e6))
     assert np.isfinite(point_descriptors(wild, 0.5)).all()
     assert pool.values(wild).shape == (6, len(pool))

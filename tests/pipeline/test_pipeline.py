@@ -11,9 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import mien
-from mien.faces.fitter import Fitter
 from mien.geometry.landmarks import MOUTH, POINTS, RIGHT_EYE
 from mien.media.picture import ArrayPicture
+from mien.models.locating import Locator
 from mien.models.model import Model
 from mien.models.storage import load_model
 from mien.pipeline import scoring
@@ -66,7 +66,8 @@ def test_a_covered_mouth_empties_its_units_and_leaves_the_others(analyzer):
     assert np.isnan(units(faces, MOUTH_UNITS)).all()
     assert_allclose(units(faces, UPPER_UNITS), units(clear, UPPER_UNITS), atol=0.2)
     assert faces.expression_confidence < clear.expression_confidence - 0.2
-    assert not np.isnan(Analyzer(keep_hidden=True)(picture).au_probability).any()
+    kept = Analyzer(keep_hidden=True)(picture)
+    assert [unit for unit in kept.units if np.isnan(kept[unit])] == ["AU14", "AU23"]  # never measured
 
 
 def test_covered_eyes_empty_their_units(analyzer):
@@ -127,7 +128,7 @@ def test_a_blank_picture_is_one_row_with_nothing_measured(shape, cropped):
 
 
 def test_an_error_inside_a_stage_is_not_taken_for_no_face(monkeypatch):
-    monkeypatch.setattr(Fitter, "__call__", lambda *_: 1 / 0)
+    monkeypatch.setattr(Locator, "__call__", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         mien.analyze(ArrayPicture(head(0)))
 

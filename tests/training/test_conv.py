@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from media_files import head
+from mien.faces.finder import FaceFinder
+from mien.models.conv import network_input
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mien.faces.aligned import AlignedFaces, align
-from mien.faces.finder import FaceFinder
 from mien.media.picture import ArrayPicture
-from mien.models.conv import network_input
 from mien.models.storage import load_model, save_model
 
 torch = pytest.importorskip("torch")

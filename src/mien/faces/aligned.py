@@ -1,4 +1,4 @@
-"""The aligned face: the one input of every model."""
+"""A face cut out of its picture: the one input of every model."""
 
 from __future__ import annotations
 
@@ -9,39 +9,50 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from mien.arrays import Array
+from mien.faces.fits import Fit
 from mien.faces.pose import facing_the_camera
 from mien.geometry.landmarks import MIRROR, POINT_MIRROR, POINTS
 from mien.geometry.mesh import FACE_SIZE, MEAN_POINTS
+from mien.geometry.patches import PART_SIZE, as_places, part_patches, patch_matrices
 from mien.geometry.similarity import Similarity
 from mien.media.picture import Picture
 
 T = TypeVar("T")
+_SHAPES = {
+    "images": ((FACE_SIZE, FACE_SIZE), np.uint8),
+    "landmarks": ((68, 2), np.float32),
+    "in_view": ((len(POINTS),), bool),
+    "patches": ((4, PART_SIZE, PART_SIZE), np.uint8),
+}
+_NO_IMAGE, _NO_LANDMARKS = np.empty((1, 0, 0), np.uint8), np.zeros((1, 68, 2), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class AlignedFaces:
-    """Faces turned, scaled and shifted onto the mean shape."""
+    """Grey pixels, upright and of one size. The picture's edge is repeated where a cut passes it.
 
-    images: Array  # (n, 128, 128) uint8, grey; the picture's edge is repeated where the crop passes it
+    `images` and `landmarks` come from the mesh, and are filled only for models that read them.
+    """
+
+    images: Array  # (n, 128, 128) uint8: the whole face, brought onto the mean shape
     landmarks: Array  # (n, 68, 2) float32, x then y, in pixels of `images`
     in_view: Array  # (n, 49) bool: the point is inside the picture and not turned away
+    patches: Array  # (n, 4, 48, 48) uint8: see `mien.geometry.patches`
     _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
-        return len(self.images)
+        return len(self.in_view)
 
     def __getitem__(self, rows: slice | Array | Sequence[int]) -> AlignedFaces:
-        return AlignedFaces(self.images[rows], self.landmarks[rows], self.in_view[rows])
+        return AlignedFaces(*(getattr(self, name)[rows] for name in _SHAPES))
 
     @classmethod
     def concatenate(cls, batches: Sequence[AlignedFaces]) -> AlignedFaces:
+        if not batches:
+            return cls(*(np.empty((0, *shape), kind) for shape, kind in _SHAPES.values()))
         if len(batches) == 1:
             return batches[0]
-        return cls(
-            np.concatenate([np.empty((0, FACE_SIZE, FACE_SIZE), np.uint8), *(batch.images for batch in batches)]),
-            np.concatenate([np.empty((0, 68, 2), np.float32), *(batch.landmarks for batch in batches)]),
-            np.concatenate([np.empty((0, len(POINTS)), bool), *(batch.in_view for batch in batches)]),
-        )
+        return cls(*(np.concatenate([getattr(batch, name) for batch in batches]) for name in _SHAPES))
 
     def derived(self, compute: Callable[[AlignedFaces], T]) -> T:
         """`compute(self)`, worked out once however many stages ask for it."""
@@ -50,16 +61,22 @@ class AlignedFaces:
         return cast(T, self._derived[compute])
 
     def mirrored(self) -> AlignedFaces:
-        landmarks = self.landmarks[:, MIRROR]
+        landmarks = np.ascontiguousarray(self.landmarks[:, MIRROR])
         landmarks[..., 0] = FACE_SIZE - 1 - landmarks[..., 0]
         images = np.ascontiguousarray(self.images[:, :, ::-1])
-        return AlignedFaces(images, np.ascontiguousarray(landmarks), self.in_view[:, POINT_MIRROR])
+        return AlignedFaces(images, landmarks, self.in_view[:, POINT_MIRROR], self.patches[:, [1, 0, 3, 2]])
 
 
-def align(picture: Picture, landmarks: Array, weights: Array | None = None) -> AlignedFaces:
-    """Cut one face out of a picture, given its (68, 3) landmarks and, optionally, a weight for each point."""
-    points = landmarks[POINTS, :2]
-    picture_to_face = Similarity.fit(points, MEAN_POINTS, weights)
-    in_view = picture.contains(points) & facing_the_camera(landmarks)
+def cut_patches(picture: Picture, fit: Fit) -> AlignedFaces:
+    """One face, without its whole image."""
+    matrices = patch_matrices(part_patches(as_places(fit.landmarks)), PART_SIZE)
+    patches = np.array([[picture.sample_grey(matrix, PART_SIZE) for matrix in matrices]])
+    in_view = picture.contains(fit.landmarks[POINTS]) & facing_the_camera(fit.pose[0])
+    return AlignedFaces(_NO_IMAGE, _NO_LANDMARKS, in_view[None], patches)
+
+
+def with_image(face: AlignedFaces, picture: Picture, landmarks: Array) -> AlignedFaces:
+    """Add the whole image, given the mesh's (68, 2) landmarks."""
+    picture_to_face = Similarity.fit(landmarks[POINTS], MEAN_POINTS)
     image = picture.sample_grey(picture_to_face, FACE_SIZE)
-    return AlignedFaces(image[None], picture_to_face.apply(landmarks[None, :, :2]), in_view[None])
+    return AlignedFaces(image[None], picture_to_face.apply(landmarks[None]), face.in_view, face.patches)

@@ -1,7 +1,5 @@
 """Head pose from the landmarks' depth, and the points that it turns out of view."""
 
-import math
-
 import numpy as np
 
 from mien.arrays import Array
@@ -12,10 +10,9 @@ from mien.geometry.mesh import MEAN_SHAPE_3D
 _RIGID = np.array([0, 1, 2, 14, 15, 16, 27, 28, 29, 30, 31, 33, 35, 36, 39, 42, 45])
 _RIGID_SHAPE = MEAN_SHAPE_3D[_RIGID] - MEAN_SHAPE_3D[_RIGID].mean(axis=0)
 
-# Which way the skin faces at each point, taking the head for an upright cylinder of this radius in aligned pixels.
-_HEAD_RADIUS = 44.0
-_BEARINGS = np.arcsin((MEAN_SHAPE_3D[POINTS, 0] - MEAN_SHAPE_3D[27, 0]) / _HEAD_RADIUS)
-_MAX_BEARING = math.radians(85)
+# Past this yaw the far side is too foreshortened to read, and then it is out of sight.
+_FAR_SIDE_YAW = 55
+_OFF_THE_MIDLINE = np.sign(MEAN_SHAPE_3D[POINTS, 0] - MEAN_SHAPE_3D[27, 0])
 
 
 def head_pose(landmarks: Array) -> Array:
@@ -32,7 +29,6 @@ def head_pose(landmarks: Array) -> Array:
     return np.asarray(np.degrees(np.stack([yaw, pitch, roll], axis=1)))
 
 
-def facing_the_camera(landmarks: Array) -> Array:
-    """Whether each point of one face is on the near side of the head: (68, 3) to (49,)."""
-    x, y, depth = (landmarks[45] - landmarks[36] + landmarks[15] - landmarks[1]).tolist()
-    return np.asarray(np.abs(_BEARINGS + math.atan2(depth, math.hypot(x, y))) < _MAX_BEARING)
+def facing_the_camera(yaw: float) -> Array:
+    """(49,): whether each point is on the near side of the head."""
+    return np.asarray(_OFF_THE_MIDLINE * yaw < _FAR_SIDE_YAW)

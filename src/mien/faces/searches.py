@@ -1,6 +1,7 @@
 """Which detector looks where, so that faces of any size are found."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -33,6 +34,14 @@ def searches_of(picture: Picture) -> list[Search]:
     if side > 1.5 * tile_side:
         searches += [Search(FAR, tile) for tile in tiles(picture, tile_side)]
     return searches
+
+
+def sideways_searches(picture: Picture) -> list[Search]:
+    """For faces that lie down or hang upside down, which the detectors do not know."""
+    upright = searches_of(picture)[:2]
+    return [
+        one._replace(window=one.window._replace(angle=turns * math.pi / 2)) for turns in (1, -1, 2) for one in upright
+    ]
 
 
 def in_turns(searches: list[Search]) -> Iterator[Search]:

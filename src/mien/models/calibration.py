@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.arrays import Array
+from mien.arrays import Array, softmax
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +16,4 @@ class Calibration:
     floor: float  # added to each vote, so that a class with none keeps a finite logarithm
 
     def __call__(self, votes: Array) -> Array:
-        logits = np.log(votes + self.floor) @ self.matrix + self.bias
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+        return softmax(np.log(votes + self.floor) @ self.matrix + self.bias)

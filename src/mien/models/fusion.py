@@ -4,7 +4,6 @@ import numpy as np
 
 from mien.arrays import Array
 from mien.geometry.landmarks import PARTS, POINTS
-from mien.geometry.mesh import triangle_confidence as triangle_confidence
 from mien.models.stages import LocalPredictions
 
 # Keeps a weighted mean defined where every weight is zero.

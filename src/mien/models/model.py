@@ -14,6 +14,9 @@ from mien.facs import SIDES
 from mien.geometry.mesh import N_TRIANGLES, TRIANGLE_SIDES, triangle_confidence
 from mien.models import fusion
 from mien.models.calibration import Calibration
+from mien.models.locating import Locator
+from mien.models.patch_experts import PatchUnits
+from mien.models.patch_fusion import PatchFusion
 from mien.models.stages import ActionUnitHead, Confidence, Expert, Measure
 from mien.results.schema import HIDDEN_BELOW, PART_COLUMNS, Output, action_unit, expression
 
@@ -68,10 +71,15 @@ class ExpressionHead:
     expert: Expert
     weighted: bool = True  # Eq. 6 rather than Eq. 4
     calibration: Calibration | None = None
+    refinement: PatchFusion | None = None
+    settled_from: float = 0.0  # the probability from which a partly hidden face's class is named
 
-    def read(self, faces: AlignedFaces, triangles: Array) -> ExpressionReading:
-        local = faces.derived(self.expert.local_predictions)
-        probabilities = fusion.fuse(local, triangles if self.weighted else None)
+    def read(self, faces: AlignedFaces, visibility: Array) -> ExpressionReading:
+        local, triangles = faces.derived(self.expert.local_predictions), triangle_confidence(visibility)
+        if self.refinement is None:
+            probabilities = fusion.fuse(local, triangles if self.weighted else None)
+        else:
+            probabilities = self.refinement.refined(faces, local, visibility)
         if self.calibration is not None:
             probabilities = self.calibration(probabilities)
         confidence = fusion.evidence_in_view(local, triangles, probabilities.argmax(axis=1))
@@ -87,10 +95,17 @@ class Model:
     action_units: ActionUnitHead | None = None
     made: dict[str, Any] = field(default_factory=dict)  # how: the method, its parameters and the data, as JSON values
     measures: tuple[Measure, ...] = ()
+    locator: Locator | None = None  # only `default` has one: it finds and follows faces for every model
+
+    @cached_property
+    def needs_mesh(self) -> bool:
+        stages = self.confidence, self.expression and self.expression.expert, self.action_units, *self.measures
+        return not all(stage is None or getattr(stage, "reads_patches", False) for stage in stages)
 
     @cached_property
     def outputs(self) -> tuple[Output, ...]:
-        outputs = [] if self.expression is None else [expression(self.expression.expert.classes)]
+        classes = self.expression
+        outputs = [] if classes is None else [expression(classes.expert.classes, classes.settled_from)]
         if (head := self.action_units) is not None:
             for unit in head.units:
                 is_graded, is_sided = unit in head.graded_units, unit in head.sided_units
@@ -104,20 +119,22 @@ class Model:
     def read(self, faces: AlignedFaces, visibility: Array | None = None) -> Reading:
         """Every output, hidden or not, by this model's own visibility unless another's is given."""
         points = self.visibility(faces) if visibility is None else visibility
-        triangles = triangle_confidence(points)
         return Reading(
             points,
-            None if self.expression is None else self.expression.read(faces, triangles),
-            None if self.action_units is None else _read_action_units(self.action_units, faces, triangles),
+            None if self.expression is None else self.expression.read(faces, points),
+            None if self.action_units is None else _read_action_units(self.action_units, faces, points),
             {name: values for stage in self.measures for name, values in stage.measure(faces, points).items()},
         )
 
 
-def _read_action_units(head: ActionUnitHead, faces: AlignedFaces, triangles: Array) -> ActionUnitReading:
-    probability, sides, side_intensity = head.score(faces)
-    confidence = fusion.action_unit_confidence(triangles, head.relevance)
+def _read_action_units(head: ActionUnitHead, faces: AlignedFaces, visibility: Array) -> ActionUnitReading:
+    (probability, sides, side_intensity), triangles = head.score(faces), triangle_confidence(visibility)
     side_relevance = (head.relevance[:, None] * TRIANGLE_SIDES).reshape(-1, N_TRIANGLES)
-    side_confidence = fusion.action_unit_confidence(triangles, side_relevance).reshape(*confidence.shape, 2)
+    side_confidence = fusion.action_unit_confidence(triangles, side_relevance).reshape(*probability.shape, 2)
+    if isinstance(head, PatchUnits):
+        confidence = head.confidence(visibility, side_confidence)
+    else:
+        confidence = fusion.action_unit_confidence(triangles, head.relevance)
     # A hidden side has no say, unless both are hidden.
     seen = side_confidence >= HIDDEN_BELOW
     counts = seen | ~seen[..., ::-1]

@@ -7,8 +7,8 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from functools import cache
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from mien.errors import ModelError
 from mien.files import written_atomically
 from mien.models.model import Model
 
-FORMAT = 1
+FORMAT = 2
 MAX_UNPACKED_BYTES = 2 * 1024**3
 BUNDLED = {name: Path(__file__).with_name("bundled") / f"{name}.mien" for name in ("default", "forest")}
 
@@ -37,9 +37,14 @@ STAGES = {
     "TiedLayer": "mien.papers.models.autoencoder",
     "Autoencoder": "mien.papers.models.autoencoder",
     "LepUnits": "mien.papers.models.lep_units",
-    "ConvExpert": "mien.models.conv",
-    "ConvLayer": "mien.models.conv_graph",
+    "GridExpert": "mien.models.grid_expert",
+    "Locator": "mien.models.locating",
+    **dict.fromkeys(("Graph", "Dense", "Embedder", "PartLayers"), "mien.models.embedding"),
+    **dict.fromkeys(("PatchVisibility", "PatchExpert", "PatchUnits"), "mien.models.patch_experts"),
+    **dict.fromkeys(("PatchFusion", "Affect", "EyeMeasures"), "mien.models.patch_fusion"),
 }
+# What makes today's stage from the fields of one that only format 1 has.
+_MIGRATIONS = {"ConvLayer": "mien.models.format_1:ConvLayer", "ConvExpert": "mien.models.format_1:grid_expert"}
 
 
 def model_path(model: str | os.PathLike[str]) -> Path:
@@ -85,10 +90,10 @@ def _read(path: Path, archive: Any) -> Model:
         raise ModelError(f"{path}: is format {description['format']}, and this release reads {FORMAT}; upgrade mien")
     stages: list[Any] = []
     for stage in description["stages"]:
-        if stage["kind"] not in STAGES:
-            raise ModelError(f"{path}: holds a {stage['kind']!r}, which this release does not know; upgrade mien")
-        kind = getattr(import_module(STAGES[stage["kind"]]), stage["kind"])
-        stages.append(kind(**{name: _restore(value, stages, archive) for name, value in stage["fields"].items()}))
+        if (kind := stage["kind"]) not in STAGES | _MIGRATIONS:
+            raise ModelError(f"{path}: holds a {kind!r}, which this release does not know; upgrade mien")
+        make = resolve_name(_MIGRATIONS.get(kind) or f"{STAGES[kind]}:{kind}")
+        stages.append(make(**{name: _restore(value, stages, archive) for name, value in stage["fields"].items()}))
     if not isinstance(stages[-1], Model):
         raise ValueError("its last stage is not a model")
     return stages[-1]

@@ -65,8 +65,14 @@ class Analyzer:
 
     def _results(self, groups: Iterable[list[Frame]], name: str) -> Iterator[FrameResult]:
         follower, chooser = Follower(self._finder), Chooser(self.settings)
+        last: dict[int, Sighting] = {}
         for frames in groups:
-            found = [chooser(self._sightings(frame, follower)) for frame in frames]
+            found = []
+            for frame in frames:
+                chosen = chooser(self._sightings(frame, follower))
+                if self._scorer.needs_mesh:
+                    chosen = {id_: face.on_mesh(last.get(id_)) for id_, face in chosen.items()}
+                found.append(last := chosen)
             faces, first = self._scorer([pair for pairs in found for pair in pairs.items()]), 0
             for frame, own in zip(frames, found, strict=True):
                 yield FrameResult(name, frame.number, frame.time, faces[first : first + len(own)], frame.picture)

@@ -2,85 +2,128 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
-from mien.faces.aligned import AlignedFaces, align
+from mien.faces.aligned import AlignedFaces, cut_patches, with_image
 from mien.faces.detector import Square, whole
-from mien.faces.fitter import Fit, Fitter
-from mien.faces.pose import head_pose
-from mien.faces.searches import Search, searches_of
+from mien.faces.fits import Fit, settled
+from mien.faces.mesh import Mesh
+from mien.faces.searches import Search, searches_of, sideways_searches
 from mien.media.picture import Picture
 from mien.models.fusion import part_confidence
+from mien.models.locating import Locator
 from mien.models.storage import load_model
 from mien.results.schema import HIDDEN_BELOW
 
-# The landmark network's presence logit, and the detector's score, that need no second opinion.
-_CERTAIN_PRESENCE = 8.0
-_CERTAIN_SCORE = 0.75
-# Below those, the two are added up. On GENKI photos, nearly all covered faces reach this and few other things do.
-_PRESENCE_PER_SCORE = 40
-ENOUGH_SCORE = 0.58
+# The head network's presence is a logit. Above the first no second opinion is needed; below the second, none helps.
+_CERTAIN_PRESENCE, _LEAST_PRESENCE = 4.0, -1.0
+_PLAIN_PRESENCE = 6.5  # reached by faces with nothing on them, and not by prints
+# A crop is said to hold a face, and so is given more benefit of the doubt.
+_LEAST_PRESENCE_IN_A_CROP = -4.0
+# For a new face it is added to the detector's score. Nearly all covered faces reach this, and few other things do.
+_PRESENCE_PER_SCORE = 15
+ENOUGH_SCORE, _CERTAIN_SCORE = 0.68, 0.85
+# The head patch's side beside the detector's square, and beside the mesh's.
+_HEAD_PER_DETECTION, _HEAD_PER_MESH = 1.15, 1.08
+_mesh = cache(Mesh)
+
+
+def locator() -> Locator:
+    found = load_model().locator
+    assert found is not None
+    return found
 
 
 class Sighting:
     """One face in one picture."""
 
-    def __init__(self, picture: Picture, fit: Fit) -> None:
-        self.picture, (self.landmarks, self.square, self.presence) = picture, fit
-        self.pose = head_pose(self.landmarks[None])[0]
+    def __init__(self, picture: Picture, fit: Fit, mesh_square: Square | None = None) -> None:
+        """`mesh_square` is where the mesh would start: the crop, the detector's square, or its own last fit."""
+        self.picture, self._fit, self.mesh_square = picture, fit, mesh_square
+        self.landmarks, self.square, self.presence, self.pose = fit
         self.is_certain = self.presence > _CERTAIN_PRESENCE
 
     @cached_property
     def faces(self) -> AlignedFaces:
         """It alone, as a model takes it."""
-        return align(self.picture, self.landmarks)
+        return cut_patches(self.picture, self._fit)
+
+    def on_mesh(self, before: Sighting | None = None) -> Sighting:
+        """With the mesh's landmarks and the whole aligned image. `before` is this face on the mesh, a frame earlier.
+
+        Where the mesh starts moves its points a little, so it starts where it did when its models were trained.
+        """
+        start, fit = (before or self).mesh_square, None
+        if start is not None:
+            fit = settled(_mesh(), self.picture, start, tolerance=0.1 if before else 0.05)
+        if (
+            fit is None
+            or fit.presence < 0
+            or not self.is_at([fit.square])
+            or math.cos(fit.square.angle - self.square.angle) < 0.8
+        ):
+            fit = settled(_mesh(), self.picture, self.square._replace(side=self.square.side / _HEAD_PER_MESH))
+        meshed = Sighting(self.picture, self._fit._replace(landmarks=fit.landmarks[:, :2]), fit.square)
+        meshed.faces = with_image(self.faces, self.picture, meshed.landmarks)
+        return meshed
 
     def shows(self, parts: int) -> bool:
         """Whether a face that was expected here is here, if only this many of its eyes, nose and mouth."""
-        return self.is_certain or (part_confidence(load_model().visibility(self.faces)) >= HIDDEN_BELOW).sum() >= parts
+        if self.is_certain or self.presence < _LEAST_PRESENCE:
+            return self.is_certain
+        return int((part_confidence(load_model().visibility(self.faces)) >= HIDDEN_BELOW).sum()) >= parts
 
     def is_at(self, squares: Sequence[Square]) -> bool:
         return any(self.square.same_face_as(square) for square in squares)
 
 
 class FaceFinder:
-    def __init__(self) -> None:
-        self._fitter = Fitter()
-
     def find(self, picture: Picture) -> list[Sighting]:
         """Every face, largest first."""
-        return self.search(picture, searches_of(picture))
+        return self.search(picture, searches_of(picture)) or self.search_sideways(picture, sideways_searches(picture))
 
     def find_in_crop(self, picture: Picture) -> list[Sighting]:
         """The face of a picture that is one face crop, unless nothing of one shows."""
-        face = self.fit_crop(picture)
-        return [face] if face.presence > 0 or face.shows(1) else []
+        face = self._best_in_crop(picture)
+        return [face] if face.presence > _LEAST_PRESENCE_IN_A_CROP else []
 
     def main_face(self, picture: Picture, *, cropped: bool = False) -> Sighting | None:
-        """The face that a labelled picture is about: the crop itself, or the largest."""
-        return next(iter(self.find_in_crop(picture) if cropped else self.find(picture)), None)
+        """The face that a labelled picture is about, ready for any model: the crop itself, or the largest."""
+        return next((face.on_mesh() for face in (self.find_in_crop if cropped else self.find)(picture)), None)
 
     def fit_crop(self, picture: Picture) -> Sighting:
-        """The best fit to a crop, whatever it shows."""
-        face = self.look(picture, whole(picture))
-        if face.presence > 0:
+        """The best fit to a crop, whatever it shows, ready for any model."""
+        return self._best_in_crop(picture).on_mesh()
+
+    def _best_in_crop(self, picture: Picture) -> Sighting:
+        face = self.look(picture, whole(picture), whole(picture))
+        if face.is_certain:
             return face
-        # A loose, tilted or covered crop: the detector may know better where to start.
-        retried = [self.look(picture, found.square) for found in searches_of(picture)[0].run(picture)[:1]]
+        # A loose or covered crop: the detector may know better where to start.
+        detected = searches_of(picture)[0].run(picture)[:1]
+        retried = [self.look(picture, _head_at(found.square), whole(picture)) for found in detected]
         return max([face, *retried], key=lambda candidate: candidate.presence)
 
-    def look(self, picture: Picture, square: Square, *, tolerance: float = 0.05) -> Sighting:
+    def look(
+        self, picture: Picture, square: Square, mesh_square: Square | None = None, *, tolerance: float = 0.025
+    ) -> Sighting:
         """Fit whatever is about at `square`."""
-        return Sighting(picture, self._fitter.settle(picture, square, tolerance=tolerance))
+        return Sighting(picture, settled(locator(), picture, square, 4, tolerance), mesh_square)
+
+    def search_sideways(self, picture: Picture, searches: Sequence[Search]) -> list[Sighting]:
+        """A picture with no upright face mostly has none at all, so only certain ones count."""
+        return [face for face in self.search(picture, searches) if face.is_certain]
 
     def search(self, picture: Picture, searches: Sequence[Search], known: Sequence[Square] = ()) -> list[Sighting]:
         """The faces that these searches find, other than the known ones, largest first."""
         faces: list[Sighting] = []
         for search in searches:
-            faces += self.confirm(picture, search.run(picture), [*known, *(face.square for face in faces)])
+            places = [(_head_at(square), score) for square, score in search.run(picture)]
+            faces += self.confirm(picture, places, [*known, *(face.square for face in faces)])
         everyone = [*known, *(face.square for face in faces)]
-        real = [face for face in faces if face.is_certain or not any(_is_worn_by(face.square, one) for one in everyone)]
+        real = [face for face in faces if not any(_is_worn_by(face, other) for other in everyone)]
         return sorted(real, key=lambda face: -face.square.side)
 
     def confirm(
@@ -90,7 +133,7 @@ class FaceFinder:
         faces, taken = [], list(known)
         for square, score in places:
             if not any(square.same_face_as(other) for other in taken):
-                face = self.look(picture, square)
+                face = self.look(picture, square, square._replace(side=square.side / _HEAD_PER_DETECTION))
                 evidence = score + face.presence / _PRESENCE_PER_SCORE
                 if not face.is_at(taken) and evidence > ENOUGH_SCORE and face.shows(1 + (evidence <= _CERTAIN_SCORE)):
                     faces.append(face)
@@ -98,7 +141,11 @@ class FaceFinder:
         return faces
 
 
-def _is_worn_by(square: Square, wearer: Square) -> bool:
+def _head_at(detected: Square) -> Square:
+    return detected._replace(side=detected.side * _HEAD_PER_DETECTION)
+
+
+def _is_worn_by(face: Sighting, wearer: Square) -> bool:
     """Larger than life, and on someone's chest. A print on a shirt looks to every network like a face in a mask."""
-    place = (square.centre - wearer.centre) / wearer.side
-    return square.side > 1.5 * wearer.side and abs(place.real) < 1 and 1 < place.imag < 4
+    place, is_large = (face.square.centre - wearer.centre) / wearer.side, face.square.side > 1.5 * wearer.side
+    return is_large and abs(place.real) < 1 and 1 < place.imag < 4 and face.presence < _PLAIN_PRESENCE

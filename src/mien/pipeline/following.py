@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from mien.faces.detector import Square
 from mien.faces.people import People, Person
-from mien.faces.searches import Search, in_turns, searches_of
+from mien.faces.searches import Search, in_turns, searches_of, sideways_searches
 from mien.media.picture import Picture
 from mien.pipeline.finding import ENOUGH_SCORE, FaceFinder, Sighting
 
@@ -25,6 +25,7 @@ class Follower:
         self._present: list[Person] = []
         self._searched_at = self._lost_at = -math.inf
         self._turns: Iterator[Search] | None = None
+        self._sideways: Iterator[Search] = iter(())
 
     def update(self, picture: Picture, time: float) -> dict[int, Sighting]:
         """The faces of the next frame, in order of id."""
@@ -58,7 +59,7 @@ class Follower:
         faces: list[Sighting] = []
         followed: list[list[Person]] = []
         for person in self._present:
-            face = self._finder.look(picture, person.square, tolerance=0.1)
+            face = self._finder.look(picture, person.square, tolerance=0.06)
             if not face.shows(2):
                 continue
             twin = next((index for index, other in enumerate(faces) if face.is_at([other.square])), None)
@@ -72,13 +73,16 @@ class Follower:
 
     def _search(self, picture: Picture, known: list[Square]) -> list[Sighting]:
         """The first frame gets every search. After that they take turns."""
-        searches = searches_of(picture)
         if self._turns is None:
-            self._turns = in_turns(searches)
-            return self._finder.search(picture, searches, known)
+            self._turns, self._sideways = in_turns(searches_of(picture)), itertools.cycle(sideways_searches(picture))
+            return self._finder.find(picture)
         turn = next(self._turns)
-        # With nobody in view there is time to look for a close-up as often as for the rest.
-        return self._finder.search(picture, searches[:2] if not known and turn in searches[:2] else [turn], known)
+        if known:
+            return self._finder.search(picture, [turn], known)
+        # With nobody in view there is time to look for a close-up as often as for the rest, and sideways too.
+        untiled = searches_of(picture)[:2]
+        upright = self._finder.search(picture, untiled if turn in untiled else [turn])
+        return upright or self._finder.search_sideways(picture, [next(self._sideways)])
 
 
 def _squares(faces: list[Sighting]) -> list[Square]:

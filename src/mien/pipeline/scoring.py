@@ -12,7 +12,7 @@ from mien.geometry.landmarks import MIRROR
 from mien.geometry.patches import as_places, face_unit
 from mien.models.model import Model
 from mien.models.storage import BUNDLED, load_model
-from mien.pipeline.finding import Sighting
+from mien.pipeline.finding import Sighting, locator
 from mien.pipeline.settings import Settings
 from mien.results.faces import Faces
 from mien.results.schema import BOX, LANDMARKS, MOUTH_OPENING, POSE, VISIBILITY, Output, Schema
@@ -29,6 +29,7 @@ class Scorer:
             if added := {output.name: output for output in model.outputs if output.name not in outputs}:
                 self._models.append(model)
                 outputs |= added
+        self.needs_mesh = chosen.needs_mesh
         expression = outputs.pop("expression")
         actions = sorted((one for one in outputs.values() if one.kind == "action"), key=lambda output: output.name)
         others = [one for one in outputs.values() if one.kind != "action"]
@@ -39,8 +40,10 @@ class Scorer:
         """`sighted` gives each face with its id. They may be of several frames."""
         seen = [face for _, face in sighted]
         faces = AlignedFaces.concatenate([face.faces for face in seen])
-        landmarks = np.array([face.landmarks[:, :2] for face in seen], np.float32).reshape(-1, 68, 2)
+        landmarks = np.array([face.landmarks for face in seen], float).reshape(-1, 68, 2)
         pose = np.array([face.pose for face in seen], np.float32).reshape(-1, 3)
+        if not self.needs_mesh:
+            landmarks = locator().refined(faces, landmarks, load_model().visibility(faces))
         if self._settings.mirrored:
             faces, landmarks, pose = faces.mirrored(), landmarks[:, MIRROR], pose * _MIRRORED_POSE
         # The chosen model says what is seen, for the outputs that it borrows too.
@@ -54,7 +57,7 @@ class Scorer:
             values[self.schema.hidden(columns)] = np.nan
         ids = np.array([id_ for id_, _ in sighted], np.int32)
         leps = next(reading.expression.leps for reading in readings if reading.expression)
-        return Faces(self.schema, ids, values, self._top_classes(values), landmarks, visibility, leps)
+        return Faces(self.schema, ids, values, self._top_classes(values), np.float32(landmarks), visibility, leps)
 
     def _top_classes(self, values: Array) -> Array:
         expression, at = self.schema.expression, self.schema.places

@@ -113,9 +113,9 @@ def _angle(name: str, limit: float, *seen_by: str) -> Output:
     return Output(name, "level", range=(-limit, limit), decimals=2, seen_by=seen_by)
 
 
-def _look(name: str) -> Output:
+def _look(name: str, *seen_by: str) -> Output:
     return Output(
-        name, "level", range=(-1.0, 1.0), seen_by=PART_COLUMNS, smoothing_seconds=_SLOW_SECONDS, baseline="difference"
+        name, "level", range=(-1.0, 1.0), seen_by=seen_by, smoothing_seconds=_SLOW_SECONDS, baseline="difference"
     )
 
 
@@ -130,7 +130,7 @@ GAZE = (
     _angle("gaze_pitch", 90.0, *PART_COLUMNS[:2]),
     Output("eye_contact", "level", seen_by=PART_COLUMNS[:2], smoothing_seconds=_QUICK_SECONDS),
 )
-AFFECT = (_look("valence"), _look("arousal"))
+AFFECT = (_look("valence", "confidence_mouth"), _look("arousal", *PART_COLUMNS[:2]))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 KEYS = ("source", "frame", "time", "face", "status")
-STATUSES = ("ok", "no_face", "unreadable")
 REQUIRED = (*KEYS, "expression", "expression_confidence", *known.PART_COLUMNS)
 # A DataFrame holds its schema, as JSON text, under this key of `attrs`. pandas keeps `attrs` in Parquet's metadata
 # under the second key, so mien's files and those of `to_parquet` carry it in the same way.

@@ -119,7 +119,7 @@ def _methods(job: Job, model: str) -> str:
     faces += "" if settings.area is None else " within a fixed area"
     clauses = [
         f"Facial expressions and FACS action units were scored automatically for {faces} in {frames} with mien "
-        f"{mien.__version__} ({model}), on landmarks from the MediaPipe face mesh",
+        f"{mien.__version__} ({model})",
         "action units were scored whether or not their region was in view"
         if settings.keep_hidden
         else f"action units whose region was judged hidden (confidence below {HIDDEN_BELOW}) were treated as missing",

@@ -16,6 +16,7 @@ from mien.datasets.labelled import NO_FACE
 from mien.datasets.listing import Tell, align_and_list, check_trainable, labelled_rows, tell_on_standard_error
 from mien.datasets.reading import Paths
 from mien.errors import DataError, UsageError
+from mien.geometry.mesh import triangle_confidence
 from mien.models import fusion
 from mien.models.stages import Confidence, Expert
 from mien.occlusion.covers import Occluder
@@ -126,7 +127,7 @@ def _confidence_under_covers(
         if len(shown):
             batched = (shown[rows].faces for rows in batches(len(shown)))
             points = np.concatenate([confidence.point_confidence(faces) * faces.in_view for faces in batched])
-            values = fusion.action_unit_confidence(fusion.triangle_confidence(points), head.relevance)
+            values = fusion.action_unit_confidence(triangle_confidence(points), head.relevance)
             results[kind] = {
                 "faces": len(shown),
                 "mean": dict(zip(head.units, values.mean(axis=0).tolist(), strict=True)),

@@ -24,6 +24,7 @@ from mien.evaluation.predictions import ROW, Predictions, numbered
 from mien.evaluation.protocols import subject_folds
 from mien.evaluation.scoring import score_expressions
 from mien.geometry.landmarks import POINTS
+from mien.geometry.mesh import triangle_confidence
 from mien.models import fusion
 from mien.models.stages import Confidence
 from mien.models.storage import load_model
@@ -177,7 +178,7 @@ def _votes(
         with np.errstate(invalid="ignore"):  # where every tree saw the subject
             votes[LS][rows] = fusion.fuse(local)
             for name, points in confidence.items():
-                votes[name][rows] = fusion.fuse(local, fusion.triangle_confidence(points[rows] * faces.in_view))
+                votes[name][rows] = fusion.fuse(local, triangle_confidence(points[rows] * faces.in_view))
 
     in_threads(vote, batches(len(data)), task="Voting out of bag", jobs=jobs)
     return {name: Predictions.of(data, forest.classes, values) for name, values in votes.items()}

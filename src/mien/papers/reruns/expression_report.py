@@ -14,8 +14,7 @@ from mien.evaluation.figures import bar_figure, confusion_figure
 from mien.evaluation.predictions import ROW
 from mien.evaluation.report import shown
 from mien.geometry.landmarks import MOUTH, POINTS, as_points
-from mien.geometry.mesh import TRIANGLES
-from mien.models.fusion import triangle_confidence
+from mien.geometry.mesh import TRIANGLES, triangle_confidence
 from mien.occlusion.kinds import PAPER_OCCLUSIONS
 from mien.papers.reruns.expression import CLEAR, LS, RS, WLS, WLS_OTHER, Rerun
 from mien.papers.reruns.saving import RerunFiles

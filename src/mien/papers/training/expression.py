@@ -6,6 +6,7 @@ import numpy as np
 
 from mien.arrays import Array
 from mien.datasets import LabelledFaces
+from mien.geometry.mesh import triangle_confidence
 from mien.models import fusion
 from mien.models.model import ExpressionHead, Model
 from mien.models.stages import Confidence
@@ -80,7 +81,7 @@ def out_of_bag_votes(
         faces = data.stored[np.arange(rows.start, rows.stop)].aligned()
         local, triangles = expert.out_of_bag(faces, subjects[rows]), None
         if confidence is not None:
-            triangles = fusion.triangle_confidence(confidence.point_confidence(faces) * faces.in_view)
+            triangles = triangle_confidence(confidence.point_confidence(faces) * faces.in_view)
         with np.errstate(invalid="ignore"):
             return fusion.fuse(local, triangles)
 

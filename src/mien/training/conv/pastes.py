@@ -40,7 +40,7 @@ class Paster:
         return pixels, cv2.GaussianBlur(opacity, (0, 0), rng.uniform(0.3, 1.5))
 
     def decoy(self, image: Array, landmarks: Array, rng: Generator) -> tuple[Array, Array]:
-        return (self._relit_patch, self._clear_glasses, self._beard)[rng.integers(3)](image, landmarks, rng)
+        return (self._clear_glasses, self._beard)[rng.integers(2)](image, landmarks, rng)
 
     def texture(self, image: Array, rng: Generator) -> Array:
         """A flat tone, scenery, stripes or clouds. Never white noise: evaluation keeps that as a kind unseen."""
@@ -119,10 +119,6 @@ class Paster:
     def _mask(self, image: Array, landmarks: Array, rng: Generator) -> tuple[Array, Array]:
         pixels, opacity = _placed(Occluder("mask", tuple(self.masks)).cover(landmarks, rng))
         return pixels * rng.uniform(0.15, 1.2), opacity
-
-    def _relit_patch(self, image: Array, landmarks: Array, rng: Generator) -> tuple[Array, Array]:
-        """The face itself, lighter or darker: the seam of a paste, or a hard shadow."""
-        return image * rng.uniform(0.5, 1.3) + rng.uniform(-15, 15), self._shape(image, landmarks, rng)[1]
 
     def _clear_glasses(self, image: Array, landmarks: Array, rng: Generator) -> tuple[Array, Array]:
         return np.full(_SQUARE, rng.uniform(0, 130), np.float32), _frames(_lenses(landmarks, rng), rng)

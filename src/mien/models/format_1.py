@@ -1,4 +1,4 @@
-"""A convolutional network as arrays, and its translation into an 8-bit LiteRT program."""
+"""Migrating model format 1, whose network was arrays. It becomes the 8-bit graph that 0.1.0 made of them."""
 
 from __future__ import annotations
 
@@ -11,9 +11,8 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from mien.arrays import Array
-
-# The network's input is whole numbers of this many standard deviations of the face's grey levels.
-INPUT_STEP = 1 / 32
+from mien.models.embedding import Graph
+from mien.models.grid_expert import INPUT_SHAPE, INPUT_STEP, GridExpert
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +42,15 @@ class _Tensor(NamedTuple):
     zero: int
 
 
-def to_flatbuffer(layers: Sequence[ConvLayer], input_shape: tuple[int, int, int]) -> bytes:
+def grid_expert(layers: Sequence[ConvLayer], **others: Any) -> GridExpert:
+    """From the fields of a `ConvExpert`."""
+    return GridExpert(Graph(np.frombuffer(_to_flatbuffer(layers), np.uint8)), **others)
+
+
+def _to_flatbuffer(layers: Sequence[ConvLayer]) -> bytes:
     """The last layer computes in floating point, so that the outputs are not coarse."""
     program = _Program()
-    values = [program.value((1, *input_shape), INPUT_STEP, 0)]
+    values = [program.value((1, *INPUT_SHAPE), INPUT_STEP, 0)]
     for layer in layers[:-1]:
         skip = None if layer.skip is None else values[layer.skip]
         values.append(_resized(program, _convolved(program, layer, values[layer.source], skip), layer.zoom))

@@ -1,16 +1,15 @@
-"""Fitting landmarks: MediaPipe's 468-point mesh, reduced to the usual 68."""
+"""MediaPipe's 468-point mesh, reduced to the usual 68. The papers' models and those of format 1 learned from it."""
 
 import cmath
-from typing import NamedTuple
 
 import numpy as np
 
 from mien.arrays import Array
 from mien.faces.detector import NETWORKS, Square
+from mien.faces.fits import Fit
 from mien.litert import Network
 from mien.media.picture import Picture
 
-_INPUT_SIZE = 192
 # The network expects this much picture around the mesh.
 MARGIN = 1.5
 _FOREHEAD = 10
@@ -25,21 +24,17 @@ _VERTICES = np.array(
 )  # fmt: skip
 
 
-class Fit(NamedTuple):
-    landmarks: Array  # (68, 3) float32: x, y and depth, in pixels of the picture
-    square: Square  # around the face, forehead to chin
-    presence: float  # the network's logit that it was shown a face; a covered face can score below zero
-
-
-class Fitter:
-    def __init__(self) -> None:
-        self._network = Network((NETWORKS / "face_landmark.tflite").read_bytes())
+class Mesh:
+    def __init__(self, graph: bytes | None = None) -> None:
+        """`graph` is another mesh with the same vertices."""
+        self._network = Network(graph or (NETWORKS / "face_landmark.tflite").read_bytes())
+        self._size = self._network.input_shape[1]
 
     def __call__(self, picture: Picture, square: Square) -> Fit:
         """Fit the face that is about at `square`."""
-        to_input = square._replace(side=square.side * MARGIN).onto(_INPUT_SIZE)
-        pixels = picture.sample_rgb(to_input, _INPUT_SIZE)
-        vertices, presence = self._network(pixels[None] * np.float32(1 / 255)).values()
+        to_input = square._replace(side=square.side * MARGIN).onto(self._size)
+        pixels = picture.sample_rgb(to_input, self._size)
+        vertices, presence, *_ = self._network(pixels[None] * np.float32(1 / 255)).values()
         mesh = vertices.reshape(-1, 3)[_VERTICES]
         # The network counts from the corner of the first pixel, and mien from its centre.
         flat = mesh[:, 0] + 1j * mesh[:, 1] - (0.5 + 0.5j)
@@ -47,24 +42,10 @@ class Fitter:
         flat = flat * to_picture.factor + to_picture.shift
         mesh[:, 0], mesh[:, 1] = flat.real, flat.imag
         mesh[:, 2] *= to_picture.scale
-        return Fit(mesh[:68], square_around(flat), presence.item())
-
-    def settle(self, picture: Picture, square: Square, passes: int = 3, tolerance: float = 0.05) -> Fit:
-        """Fit from a rough start, and again from each result until it stops moving."""
-        fit = self(picture, square)
-        for _ in range(passes - 1):
-            if has_settled(square, fit.square, tolerance):
-                break
-            square, fit = fit.square, self(picture, fit.square)
-        return fit
+        return Fit(mesh[:68], _square_around(flat), presence.item())
 
 
-def has_settled(before: Square, after: Square, tolerance: float = 0.05) -> bool:
-    moved = abs(after.centre - before.centre) + abs(after.side - before.side) / 2
-    return moved < tolerance * after.side and abs(after.angle - before.angle) < 2 * tolerance
-
-
-def square_around(points: Array) -> Square:
+def _square_around(points: Array) -> Square:
     """`points` are the 68 landmarks and the top of the forehead, as x + iy."""
     angle = cmath.phase(points[45] - points[36])
     turn = cmath.rect(1, angle)

@@ -1,4 +1,4 @@
-"""The convolutional local expert: one network gives the LEP map, each point's visibility and local AU evidence."""
+"""The network of `--method conv` in release 0.1.0: one grid gives the LEP map, visibility and local AU evidence."""
 
 from __future__ import annotations
 
@@ -8,17 +8,18 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from mien.arrays import Array, sigmoid
+from mien.arrays import Array, sigmoid, softmax
 from mien.faces.aligned import AlignedFaces
 from mien.geometry.mesh import MEAN_POINTS, N_TRIANGLES, TRIANGLE_CENTRES, TRIANGLE_SIDES
-from mien.litert import Network
-from mien.models.conv_graph import INPUT_STEP, ConvLayer, to_flatbuffer
+from mien.models.embedding import Graph
 from mien.models.stages import ActionUnitScores, LocalPredictions
 
 # The network sees the middle of the aligned face, as 2x2 blocks of pixels, and answers on a grid over it.
 _MARGIN, _SIDE = 8, 112
 INPUT_SHAPE = (40, 40, 4)
 GRID = 10
+# The input is whole numbers of this many standard deviations of the face's grey levels.
+INPUT_STEP = 1 / 32
 # The log odds of an AU at which it is as likely strong as not. That is intensity 3.5, between FACS's C and D.
 STRONG_LOG_ODDS = 5.0
 
@@ -60,16 +61,11 @@ def intensity_of(log_odds: Array) -> Array:
     return np.where(log_odds < 0, 2 * sigmoid(log_odds), np.minimum(1 + log_odds * (2.5 / STRONG_LOG_ODDS), 5))
 
 
-def log_odds_of(intensity: Array) -> Array:
-    """The inverse of `intensity_of`, from 1 up."""
-    return np.asarray((intensity - 1) * (STRONG_LOG_ODDS / 2.5))
-
-
 @dataclass(frozen=True, eq=False)
-class ConvExpert:
+class GridExpert:
     """An expert, a confidence and an AU head in one. The grid's channels are visibility, the classes, the units."""
 
-    layers: tuple[ConvLayer, ...]
+    graph: Graph
     classes: tuple[str, ...]
     triangle_weights: Array  # (79,): the paper's Z
     units: tuple[str, ...]
@@ -78,23 +74,17 @@ class ConvExpert:
     graded_units: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        n_units = len(self.units)
-        expected = (1 + len(self.classes) + n_units, (N_TRIANGLES,), (n_units, N_TRIANGLES))
-        if (len(self.layers[-1].bias), self.triangle_weights.shape, self.relevance.shape) != expected:
-            raise ValueError("the network's outputs do not match its classes and units")
-
-    @cached_property
-    def _network(self) -> Network:
-        return Network(to_flatbuffer(self.layers, INPUT_SHAPE))
+        if (self.triangle_weights.shape, self.relevance.shape) != ((N_TRIANGLES,), (len(self.units), N_TRIANGLES)):
+            raise ValueError("the network's weights do not match the mesh and its units")
 
     @cached_property
     def _pooling(self) -> Array:
         return side_pooling(self.relevance)
 
     def _grids(self, faces: AlignedFaces) -> Array:
-        grids = np.empty((len(faces), len(self.layers[-1].bias), GRID * GRID), np.float32)
+        grids = np.empty((len(faces), 1 + len(self.classes) + len(self.units), GRID * GRID), np.float32)
         for grid, image in zip(grids, faces.images, strict=True):
-            (outputs,) = self._network(network_input(image)[None]).values()
+            (outputs,) = self.graph(network_input(image)[None]).values()
             grid[:] = outputs.reshape(GRID * GRID, -1).T
         return grids
 
@@ -103,16 +93,11 @@ class ConvExpert:
 
     def local_predictions(self, faces: AlignedFaces) -> LocalPredictions:
         logits = faces.derived(self._grids)[:, 1 : 1 + len(self.classes)] @ AT_TRIANGLES.T
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        leps = (odds / odds.sum(axis=1, keepdims=True)).transpose(0, 2, 1)
+        leps = softmax(logits.transpose(0, 2, 1))
         return LocalPredictions(leps, np.broadcast_to(self.triangle_weights, leps.shape[:2]))
 
-    def side_log_odds(self, faces: AlignedFaces) -> Array:
-        """(n, n_units, 2)"""
-        evidence = faces.derived(self._grids)[:, 1 + len(self.classes) :]
-        return np.asarray(np.einsum("nug,usg->nus", evidence, self._pooling))
-
     def score(self, faces: AlignedFaces) -> ActionUnitScores:
-        log_odds = self.side_log_odds(faces)
+        evidence = faces.derived(self._grids)[:, 1 + len(self.classes) :]
+        log_odds = np.einsum("nug,usg->nus", evidence, self._pooling)
         sides = sigmoid(log_odds)
         return ActionUnitScores(sides.max(axis=2), sides, intensity_of(log_odds))

@@ -1,0 +1,125 @@
+"""What is known of each patch of each photo, before any teacher: the targets of the eye and mouth networks."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mien.faces.pose import head_pose
+from mien.facs import EXPRESSIONS, SIDES
+from mien.models.patch_experts import N_GRADES
+from mien.training.conv.layouts import Group, Layout, grades_of
+from recipes.default.photos import Photos
+
+UPPER_UNITS = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09")
+LOWER_UNITS = ("AU10", "AU12", "AU14", "AU15", "AU17", "AU18", "AU20", "AU23", "AU24", "AU25", "AU26", "AU28")
+GAZE_STEP = 20  # degrees
+OPENING_STEP = 0.1
+
+LOOK = Layout([Group("classes", len(EXPRESSIONS), "classes", 1), Group("affect", 2, "distance", 1)])
+EYE = Layout(
+    [
+        Group("units", N_GRADES * len(UPPER_UNITS), "odds", 0.5),
+        Group("lids", 2, "odds", 1),  # shut, and lowered
+        Group("contact", 1, "odds", 1),
+        Group("gaze", 2, "distance", 0.5),
+        Group("visible", 15, "odds", 0.15),
+        Group("opening", 1, "distance", 0.5),
+        Group("points", 22, "distance", 0.15),
+        *LOOK.groups,
+    ]
+)
+MOUTH = Layout(
+    [
+        Group("units", N_GRADES * len(LOWER_UNITS), "odds", 0.5),
+        Group("visible", 15, "odds", 0.15),
+        Group("points", 30, "distance", 0.15),
+        *LOOK.groups,
+    ]
+)
+# Beyond this yaw, a label for the whole mouth or both eyes says nothing of the far side.
+_FAR_SIDE_YAW = 45
+# The older table was labelled with the whole face in view, so its cheeks and lids owe much to the mouth.
+_LEAKY_UNITS = ("AU06", "AU07")
+
+
+def labelled(photos: Photos, data: Path) -> pd.DataFrame:
+    """`photos.table` with the labels of `parts` beside it. The older AU labels get the suffix `_whole`."""
+    mined = sorted(Path(__file__).with_name("mined").glob("*.csv"))
+    parts = pd.concat(map(pd.read_csv, [data / "parts/train.csv", *mined])).groupby("path").first()
+    table = photos.table.join(parts, "image", lsuffix="_whole")
+    return table.join(pd.read_csv(data / "parts/gaze.csv", index_col="path"), "image")
+
+
+def far_side(photos: Photos) -> np.ndarray:
+    """(n, 2): whether the right and the left are turned well away."""
+    yaw = head_pose(photos.landmarks)[:, 0]
+    return np.column_stack([yaw < -_FAR_SIDE_YAW, yaw > _FAR_SIDE_YAW])
+
+
+def look_targets(table: pd.DataFrame) -> np.ndarray:
+    """FER+'s votes as shares, where lone votes count for less; or else the rated look, and its second choice."""
+    votes = table[[f"votes_{name}" for name in EXPRESSIONS]].to_numpy(float)
+    votes = np.where(votes.sum(axis=1, keepdims=True) >= 6, votes**1.5, np.nan)
+    first = table.expression.fillna(table.expression_whole.where(table.dataset == "london"))
+    rated = sum(
+        weight * (names.to_numpy(str)[:, None] == np.array(EXPRESSIONS))
+        for names, weight in ((first, 1), (table.second_expression, 0.4))
+    )
+    votes = np.where(table.dataset.eq("ferplus").to_numpy()[:, None], votes, rated)
+    with np.errstate(invalid="ignore"):
+        return np.hstack([votes / votes.sum(axis=1, keepdims=True), table[["valence", "arousal"]]], dtype=np.float32)
+
+
+def eye_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
+    targets, at = EYE.unknown(len(table), 2), EYE.at
+    state = table[[f"{side}_eye" for side in SIDES]].to_numpy(str)
+    is_seen, is_hidden = np.isin(state, ("open", "lowered", "shut")), state == "hidden"
+    is_unknown = is_hidden | (far_side(photos) & ~is_seen)
+    targets[..., at["units"]] = _units(table, UPPER_UNITS, table.upper_one_sided)
+    targets[..., at["lids"]] = np.where(is_seen[..., None], state[..., None] == ["shut", "lowered"], np.nan)
+    targets[..., at["contact"]] = table.gaze.eq("camera").where(table.gaze.notna()).to_numpy(float)[:, None, None]
+    gaze = table[["gaze_yaw", "gaze_pitch"]].where(table.gaze_spread < 25).mask(table.gaze == "camera", 0.0)
+    targets[..., at["gaze"]] = gaze.to_numpy()[:, None] * [[1, 1], [-1, 1]] / GAZE_STEP
+    targets[..., at["gaze"]][state == "shut"] = np.nan
+    targets[is_unknown] = np.nan
+    visible = targets[..., at["visible"]]
+    is_clear = table.eyes_hidden.eq(0) | table.dataset.isin(("london", "grid"))
+    visible[is_seen | (is_clear.to_numpy()[:, None] & ~is_unknown)] = 1
+    visible[is_hidden, :6] = 0
+    # Brows that could not be coded above an eye that could are under hair or a hat.
+    visible[is_seen & (table.AU01.isna() & table.AU02.isna()).to_numpy()[:, None], 6:11] = 0.15
+    return targets
+
+
+def mouth_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
+    targets, at = MOUTH.unknown(len(table), 2), MOUTH.at
+    targets[..., at["units"]] = _units(table, LOWER_UNITS, table.lower_one_sided)
+    smile = targets[..., LOWER_UNITS.index("AU12") * N_GRADES :][..., :N_GRADES]
+    is_genki = table.smile.notna().to_numpy() & np.isnan(smile[:, 0, 0])
+    smile[is_genki, :, 0] = table.smile.to_numpy()[is_genki, None]
+    smile[table.dataset == "grid"] = 0
+    seen = table.mouth_cover.map({0: 1, 1: 0.75, 2: 0.05, 3: 0}).fillna(table.mouth_hidden.map({0: 1, 1: 0}))
+    seen = seen.mask(table.dataset.isin(("london", "grid", "pointing")), 1).to_numpy()
+    targets[..., at["visible"]] = seen[:, None, None]
+    targets[..., at["visible"]][seen < 1, :, 12:] = np.nan  # the label speaks of the lips, not the nose
+    targets[far_side(photos)] = np.nan
+    return targets
+
+
+def _units(table: pd.DataFrame, units: tuple[str, ...], one_sided: pd.Series) -> np.ndarray:
+    grades = np.empty((len(table), 2, len(units), N_GRADES), np.float32)
+    is_at_rest = (table.dataset == "pointing") | ((table.dataset == "london") & (table.expression_whole == "neutral"))
+    for number, unit in enumerate(units):
+        own = grades_of(table[f"{unit}_intensity"].to_numpy(float))
+        if f"{unit}_whole" in table and unit not in _LEAKY_UNITS:
+            whole = table[f"{unit}_whole"].where(table[unit].isna())
+            own[whole == 0], own[whole == 1, 0] = 0, 1
+        if unit != "AU25":
+            own[is_at_rest] = 0
+        for side, other in enumerate(SIDES[::-1]):
+            # "Plainly stronger on the other side" leaves room for a little on this one.
+            grades[:, side, number] = (
+                own * np.where(one_sided.fillna("").str.contains(f"{unit}_{other}"), 0.1, 1)[:, None]
+            )
+    return grades.reshape(len(table), 2, -1)

@@ -1,0 +1,73 @@
+"""Networks that turn patches into embeddings, and the layers in floating point that read them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mien.arrays import Array
+from mien.faces.aligned import AlignedFaces
+from mien.geometry.patches import EYES, MOUTH_HALVES, standardised
+from mien.litert import Network
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A standard `.tflite` file with one input and named outputs."""
+
+    tflite: Array  # uint8
+
+    @cached_property
+    def _network(self) -> Network:
+        return Network(self.tflite.tobytes())
+
+    def __call__(self, values: Array) -> dict[str, Array]:
+        return self._network(values)
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    weights: Array  # (n_inputs, n_outputs) float32
+    bias: Array  # (n_outputs,) float32
+
+    def __post_init__(self) -> None:
+        if self.weights.ndim != 2 or self.weights.shape[1:] != self.bias.shape:
+            raise ValueError("a layer's weights and bias do not match")
+
+    def __call__(self, values: Array) -> Array:
+        return np.asarray(values @ self.weights + self.bias)
+
+
+@dataclass(frozen=True, eq=False)
+class Embedder:
+    """The eye and mouth networks. Each patch's embedding depends on that patch's pixels alone."""
+
+    graph: Graph
+    size: int
+
+    def __call__(self, faces: AlignedFaces) -> Array:
+        """(n, 4, size)"""
+        return faces.derived(self._embed)
+
+    def _embed(self, faces: AlignedFaces) -> Array:
+        embeddings = np.empty((len(faces), 4, self.size), np.float32)
+        for embedding, patches in zip(embeddings, faces.patches, strict=True):
+            outputs = self.graph(standardised(patches))
+            embedding[EYES], embedding[MOUTH_HALVES] = outputs["eyes"], outputs["mouth_halves"]
+        return embeddings
+
+
+@dataclass(frozen=True, eq=False)
+class PartLayers:
+    """A layer on each eye's embedding and one on each half mouth's."""
+
+    embedder: Embedder
+    eye: Dense
+    mouth: Dense
+
+    def __call__(self, faces: AlignedFaces) -> tuple[Array, Array]:
+        """Each is (n, 2, its layer's outputs), right then left."""
+        embeddings = self.embedder(faces)
+        return self.eye(embeddings[:, EYES]), self.mouth(embeddings[:, MOUTH_HALVES])

@@ -1,0 +1,99 @@
+"""Gradient descent with checkpoints, for any network that has an `embedding` and a `last` layer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+
+from mien.arrays import Array
+from mien.files import written_atomically
+from mien.training.conv.layouts import Layout
+
+_CHECKPOINT_EVERY_STEPS = 200
+_WARM_UP_STEPS = 40
+_DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def descend(
+    network: Any,
+    layout: Layout,
+    batch: Callable[[Generator], tuple[Array, Array]],
+    *,
+    steps: int,
+    learning_rate: float,
+    seed: int = 0,
+    orthogonal: bool = False,
+    last_boost: float = 1,
+    checkpoint: Path | None = None,
+    watch: Callable[[int, float], None] = lambda step, loss: None,
+) -> None:
+    """Train in place, on a GPU if there is one, going on from `checkpoint` if that exists.
+
+    `orthogonal` takes Muon's steps, with which a new network needs far fewer examples. The last layer learns
+    `last_boost` times as fast as the others.
+    """
+    network.to(_DEVICE, memory_format=torch.channels_last).train()
+    first = restore(network, checkpoint) if checkpoint and checkpoint.exists() else 0
+    last = set(network.last.parameters())
+    learned = [weights for weights in network.parameters() if weights.requires_grad]
+    # Muon takes matrices, so it is given the same memory in that shape.
+    matrices = {w: nn.Parameter(_as_matrix(w.data)) for w in learned if orthogonal and w.ndim > 1 and w not in last}
+    groups = [
+        {"params": [weights], "weight_decay": 0.05 * (weights.ndim > 1), "boost": last_boost if weights in last else 1}
+        for weights in learned
+        if weights not in matrices
+    ]
+    optimisers: list[Any] = [torch.optim.AdamW(groups, fused=True)]
+    if matrices:
+        optimisers.append(torch.optim.Muon(matrices.values(), weight_decay=0.1, adjust_lr_fn="match_rms_adamw"))
+    for step in range(first, steps):
+        # The optimisers' moments are not in the checkpoint, so a resumed run warms up again too.
+        rate = learning_rate * min((step - first + 1) / min(_WARM_UP_STEPS, steps / 8), 1, 1.25 * (1 - step / steps))
+        inputs, targets = (
+            torch.from_numpy(values).to(_DEVICE) for values in batch(np.random.default_rng([seed, step]))
+        )
+        loss = layout.loss(network.last(_embedding(network, inputs)), targets)
+        network.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        for weights, matrix in matrices.items():
+            matrix.grad = _as_matrix(weights.grad)
+        for optimiser in optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = rate * group.get("boost", 1)
+            optimiser.step()
+        watch(step, loss.item())
+        if checkpoint and ((step + 1) % _CHECKPOINT_EVERY_STEPS == 0 or step + 1 == steps):
+            with written_atomically(checkpoint) as partial:
+                np.savez(partial, step=step + 1, **{k: v.cpu().numpy() for k, v in network.state_dict().items()})
+    network.eval()
+
+
+def restore(network: nn.Module, checkpoint: Path) -> int:
+    """Load a checkpoint, and give the number of steps that it holds."""
+    with np.load(checkpoint) as saved:
+        network.load_state_dict({name: torch.from_numpy(saved[name]) for name in network.state_dict()})
+        return int(saved["step"])
+
+
+def predict(network: Any, layout: Layout, batches: Iterable[Array]) -> Array:
+    network.to(_DEVICE, memory_format=torch.channels_last).eval()
+    with torch.inference_mode():
+        outputs = [network.last(_embedding(network, torch.from_numpy(batch).to(_DEVICE))).cpu() for batch in batches]
+    return layout.predictions(torch.cat(outputs))
+
+
+def _embedding(network: Any, inputs: Tensor) -> Tensor:
+    # Without hardware for bfloat16 it is far slower than float32. The last layer needs more digits than it has.
+    with torch.autocast(_DEVICE.type, torch.bfloat16, enabled=inputs.is_cuda or torch.cpu._is_avx512_bf16_supported()):
+        embedding: Tensor = network.embedding(inputs).float()
+    return embedding
+
+
+def _as_matrix(weights: Any) -> Any:
+    return weights.permute(0, 2, 3, 1).flatten(1) if weights.ndim == 4 else weights

@@ -1,0 +1,82 @@
+"""From PyTorch to what a model file holds: 8-bit `.tflite` graphs, and last layers that stay in floats."""
+
+from __future__ import annotations
+
+import io
+import tempfile
+import warnings
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mien.arrays import Array
+from mien.geometry.patches import EYES, MOUTH_HALVES
+from mien.litert import silenced
+from mien.models.embedding import Dense, Graph
+from mien.training.conv.layouts import Layout
+from mien.training.conv.network import PatchNetwork
+
+_ENDS = {"min": 0.01, "max": 0.99}
+
+
+class HeadGraph(nn.Module):
+    def __init__(self, head: PatchNetwork) -> None:
+        super().__init__()
+        self.head = head
+
+    def forward(self, patch: Tensor) -> dict[str, Tensor]:
+        return {"head": self.head.embedding(patch)}
+
+
+class PartsGraph(nn.Module):
+    def __init__(self, eye: PatchNetwork, mouth: PatchNetwork) -> None:
+        super().__init__()
+        self.eye, self.mouth = eye, mouth
+
+    def forward(self, patches: Tensor) -> dict[str, Tensor]:
+        return {"eyes": self.eye.embedding(patches[EYES]), "mouth_halves": self.mouth.embedding(patches[MOUTH_HALVES])}
+
+
+def to_graph(module: nn.Module, typical_inputs: Sequence[Array]) -> Graph:
+    """Any module with one input and a dictionary of outputs. The 8 bits span what nearly all the inputs give."""
+    # The converter and the quantizer print every step.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        silenced(),
+        redirect_stdout(io.StringIO()),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        import litert_torch
+        from ai_edge_quantizer import Quantizer, recipe
+
+        path = Path(folder, "floats.tflite")
+        litert_torch.convert(module.cpu().eval(), (torch.from_numpy(typical_inputs[0]),)).export(str(path))
+        quantizer = Quantizer(path.read_bytes(), recipe.static_wi8_ai8())
+        for edge in ("INPUT", "OUTPUT"):
+            quantizer.update_quantization_recipe(".*", edge, algorithm_key="no_quantize")
+        # Given them together, it would take the mean of their ranges, and so clip every strong expression.
+        each = [quantizer.calibrate({"serving_default": [{"args_0": one}]}, num_threads=1) for one in typical_inputs]
+        ranges = {
+            name: known | {end: _quantile([one[name][end] for one in each], share) for end, share in _ENDS.items()}
+            for name, known in each[0].items()
+            if "min" in known
+        }
+        return Graph(np.frombuffer(bytes(quantizer.quantize(each[0] | ranges).quantized_model), np.uint8))
+
+
+def last_layer(network: PatchNetwork, layout: Layout, *groups: str | tuple[str, float]) -> Dense:
+    """Some groups of a network's outputs, each times its factor if it has one."""
+    named = [(group, 1.0) if isinstance(group, str) else group for group in groups]
+    weights, bias = (
+        np.concatenate([values.detach().cpu().numpy()[layout.at[name]] * np.float32(factor) for name, factor in named])
+        for values in (network.last.weight, network.last.bias)
+    )
+    return Dense(np.ascontiguousarray(weights.T), bias)
+
+
+def _quantile(values: list[Array], share: float) -> Array:
+    return np.asarray(np.quantile(values, share, axis=0), np.float32)

@@ -1,0 +1,69 @@
+"""What each of a network's outputs means, and the loss that teaches it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import Literal, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from mien.arrays import Array
+from mien.models.patch_experts import N_GRADES
+
+# A network gives points in tenths of its patch, so that they are about as large as its other outputs.
+POINT_STEP = 0.1
+
+
+class Group(NamedTuple):
+    name: str
+    size: int
+    loss: Literal["odds", "classes", "distance"]
+    weight: float  # of each output, or of the classes together
+
+
+@dataclass(frozen=True)
+class Layout:
+    groups: Sequence[Group]
+
+    @cached_property
+    def at(self) -> dict[str, slice]:
+        ends = accumulate(group.size for group in self.groups)
+        return {group.name: slice(end - group.size, end) for group, end in zip(self.groups, ends, strict=True)}
+
+    @property
+    def size(self) -> int:
+        return sum(group.size for group in self.groups)
+
+    def unknown(self, *shape: int) -> Array:
+        return np.full((*shape, self.size), np.nan, np.float32)
+
+    def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        """A target of NaN teaches nothing."""
+        total = outputs.new_zeros(())
+        for group in self.groups:
+            given, wanted = outputs[:, self.at[group.name]], targets[:, self.at[group.name]]
+            is_known, wanted = ~wanted.isnan(), wanted.nan_to_num()
+            if group.loss == "odds":
+                losses = functional.binary_cross_entropy_with_logits(given, wanted, reduction="none")
+            elif group.loss == "classes":
+                losses = -wanted * given.log_softmax(dim=1)
+            else:
+                losses = functional.smooth_l1_loss(given, wanted, reduction="none", beta=0.1)
+            total = total + group.weight * (losses * is_known).sum()
+        return total / len(outputs)
+
+    def predictions(self, outputs: Tensor) -> Array:
+        """Outputs in the form of targets."""
+        forms = {"odds": torch.sigmoid, "classes": lambda logits: logits.softmax(dim=1), "distance": torch.clone}
+        return torch.cat([forms[group.loss](outputs[:, self.at[group.name]]) for group in self.groups], dim=1).numpy()
+
+
+def grades_of(intensity: Array) -> Array:
+    """(...) intensities from 0 to 5 as (..., 3) targets: 1.5 is slight, 3 clear and 4.5 strong."""
+    return np.asarray((intensity[..., None] / 1.5 - np.arange(N_GRADES)).clip(0, 1))

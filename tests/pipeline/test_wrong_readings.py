@@ -1,0 +1,106 @@
+"""Real faces that release 0.1.0 read wrongly."""
+
+import numpy as np
+import pytest
+from media_files import head
+from numpy.testing import assert_allclose
+
+import mien
+from benchmarks.locality import UPPER_UNITS, joined, laid_together, masked
+
+# London people that the bundled models were not trained on.
+PEOPLE = ("092", "036", "011", "039")
+
+
+@pytest.fixture(scope="module")
+def analyzer():
+    return mien.Analyzer()
+
+
+@pytest.fixture(scope="module")
+def pairs(analyzer, data):
+    images = data / "london/images"
+    return [laid_together(analyzer, images / f"{person}_03.jpg", images / f"{person}_08.jpg") for person in PEOPLE]
+
+
+def case(analyzer, data, name):
+    (face,) = analyzer(data / "cases" / f"{name}.png")
+    return face
+
+
+@pytest.mark.parametrize("person", [0, 1])
+def test_a_mask_moves_no_upper_unit_and_makes_up_no_class(analyzer, person):
+    clear = analyzer(head(person))
+    covered = analyzer(masked(head(person), clear.landmarks[0]))
+    assert covered["confidence_mouth"] < 0.5 and np.isnan(covered["AU12"]) and np.isnan(covered["valence"])
+    assert_allclose(covered.columns(UPPER_UNITS), clear.columns(UPPER_UNITS), atol=0.15)
+    assert covered.expressions[0] in (None, clear.expressions[0])
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_face_on_its_side_or_upside_down_reads_as_the_upright_one(analyzer, turns):
+    upright, turned = analyzer(head(0)), analyzer(np.rot90(head(0), -turns))
+    assert turned.expressions == upright.expressions
+    assert abs((turned["roll"] - upright["roll"] - 90 * turns + 180) % 360 - 180) < 3
+    assert_allclose(turned.au_probability, upright.au_probability, atol=0.15)
+
+
+@pytest.mark.shared
+def test_fingers_on_the_lips_hide_the_mouth(data):
+    table = mien.analyze(data / "videos/WolfgangLanger_Pexels.mp4", end=4).set_index("frame").loc[70:87]
+    assert (table.confidence_mouth < 0.5).all()
+    assert table[["AU10", "AU25"]].isna().all(axis=None)
+
+
+@pytest.mark.shared
+def test_au06_follows_the_eyes_and_not_the_mouth(analyzer, pairs):
+    for rest, smile, landmarks in pairs:
+        for eyes, mouth in ((rest, smile), (smile, rest)):
+            assert analyzer(joined(eyes, mouth, landmarks, 1))["AU06"] == pytest.approx(
+                analyzer(eyes)["AU06"], abs=0.15
+            )
+
+
+@pytest.mark.shared
+def test_a_one_sided_smile_is_on_one_side_and_its_mirror_image_on_the_other(analyzer, pairs):
+    for rest, smile, landmarks in pairs:
+        picture = joined(smile, rest, landmarks, 0)
+        face, mirrored = analyzer(picture), analyzer(picture[:, ::-1])
+        assert face["AU12_right"] >= 0.5 > face["AU12_left"]
+        assert mirrored["AU12_left"] >= 0.5 > mirrored["AU12_right"]
+        assert face["AU12_intensity_right"] > face["AU12_intensity_left"] + 1
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize(("clip", "roll"), [("upside_down", 180), ("sideways", 90)])
+def test_a_turned_video_has_its_true_roll_and_no_anger(data, clip, roll):
+    table = mien.analyze(data / "cases" / f"{clip}.mp4")
+    assert (table.status == "ok").all() and table.face.nunique() == 1
+    assert (abs(table.roll.abs() - roll) < 15).all()
+    assert "anger" not in set(table.expression)
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize("angle", [75, 90])
+def test_a_profile_has_its_yaw_and_a_hidden_far_side(analyzer, data, angle):
+    face = case(analyzer, data, f"turned_{angle}")
+    near, far = ("right", "left") if face["yaw"] > 0 else ("left", "right")
+    assert abs(face["yaw"]) == pytest.approx(angle, abs=15)
+    assert face[f"confidence_{far}_eye"] < 0.5 < face[f"confidence_{near}_eye"]
+    assert np.isnan(face[f"AU12_{far}"])
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize("change", ["side_light", "microphone", "chin_cut"])
+def test_a_slight_smile_survives_what_is_around_it(analyzer, data, change):
+    plain = case(analyzer, data, "slight_smile")["AU12"]
+    assert case(analyzer, data, f"slight_smile_{change}")["AU12"] == pytest.approx(plain, abs=0.2)
+
+
+@pytest.mark.shared
+def test_a_mouth_corner_is_followed_and_the_other_stays(analyzer, data):
+    level, lowered = (
+        case(analyzer, data, name).landmarks[0, [48, 54], 1] for name in ("corner_level", "corner_down_8px")
+    )
+    still, moved = sorted(abs(lowered - level))
+    assert moved >= 6 and still <= 1
