@@ -116,10 +116,10 @@ def _labelled_face(finder: FaceFinder, picture: Picture, cropped: bool, box: Arr
     x, y, width, height = box
     place = Square(complex(x + width / 2, y + height / 2), max(width, height))
     if there := [face for face in finder.find(picture) if face.is_at([place])]:
-        return min(there, key=lambda face: abs(face.square.centre - place.centre))
+        return min(there, key=lambda face: abs(face.square.centre - place.centre)).on_mesh()
     # In a video, a face is followed through frames in which the detector would not find it.
     face = finder.look(picture, place)
-    return face if face.is_at([place]) and face.shows(1) else None
+    return face.on_mesh() if face.is_at([place]) and face.shows(1) else None
 
 
 def _keys(table: pd.DataFrame, alteration_ids: Sequence[str]) -> list[bytes]:
