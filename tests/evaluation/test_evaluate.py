@@ -117,6 +117,14 @@ def test_labels_that_the_model_lacks_are_named_when_only_the_other_kind_is_score
     assert "Left out: AU38" in evaluate_model(study, cropped=True).figures["notes"][0]
 
 
+def test_a_unit_that_the_model_leaves_empty_is_one_that_it_lacks(study):
+    relabel(study, lambda table: table[:6].eval("AU14 = AU12"))
+    report = evaluate_model(study, cropped=True).figures["action_units"]
+    assert list(report["units"]) == ["AU12"] and report["skipped"]["AU14"] == "the model was not trained for it"
+    relabel(study, lambda table: table[["path"]].assign(expression="happy", AU23=table.AU12))
+    assert "Left out: AU23" in evaluate_model(study, cropped=True).figures["notes"][0]
+
+
 def test_the_command_writes_its_report_and_says_that_a_file_was_missing(study, tmp_path):
     (study.parent / "0-plain-0.png").unlink()
     relabel(study, lambda table: table.replace({"plain": "neutral", "striped": "happy"}))

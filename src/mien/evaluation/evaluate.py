@@ -203,7 +203,8 @@ def _outputs(model: Model, task: Task | None) -> tuple[tuple[str, ...], tuple[st
     """The classes and the units that are to be scored."""
     classes = () if model.expression is None or task == "action_units" else model.expression.expert.classes
     units = () if model.action_units is None or task == "expression" else model.action_units.units
-    return classes, units
+    # A unit whose columns the model leaves empty is one that it lacks.
+    return classes, tuple(unit for unit in units if unit not in getattr(model.action_units, "unmeasured_units", ()))
 
 
 def _left_out(table: pd.DataFrame, model: Model, task: Task | None, scored: list[Task]) -> Iterator[str]:
@@ -237,8 +238,8 @@ def _scorable_rows(table: pd.DataFrame, model: Model, task: Task | None) -> dict
 
 def _trained_on(model: Model, table: pd.DataFrame) -> list[str]:
     """A model file names its data sets and not their subjects, so this is all that can be known."""
-    described = model.made.get("data")
-    names = described.get("faces", {}) if isinstance(described, dict) else {}
+    described = model.made.get("data", ())
+    names = described.get("faces", {}) if isinstance(described, dict) else described
     return [name for name in table.dataset[~table.split.isin(HELD_OUT_SPLITS)].unique() if name in names]
 
 
