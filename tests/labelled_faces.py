@@ -56,3 +56,30 @@ def striped_study(folder, n_subjects=4, takes=3):
 def whole_faces(images, landmarks):
     """Aligned faces that are wholly in view, for the models that read no patches."""
     return AlignedFaces(images, landmarks, np.ones((len(images), 49), bool), np.empty((len(images), 4, 0, 0), np.uint8))
+
+
+def pulled(person=0, take=0, *, brows=0.0, mouth=0.0):
+    """A crop whose brows are pulled up and whose mouth's corners down, by that many pixels. Nothing is covered."""
+    y, x = np.mgrid[:130, :130].astype(np.float32)
+    for pull, row, columns in ((brows, 33, (44, 86)), (-mouth, 89, (46, 82))):
+        y += pull * sum(np.exp(-((x - column) ** 2 + (y - row) ** 2) / 150) for column in columns)
+    # Fainter blotches, which no model takes for covers.
+    pixels = (0.6 * _FACE + 0.4 * crop(person, take - take % 3)).astype(np.uint8)
+    return cv2.remap(pixels, x + take % 3, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def pulled_study(folder, n_subjects=6):
+    """Faces that are "glum" where the mouth is pulled, which is also AU16, graded by how far. AU44 is the brows."""
+    rows = []
+    for person in range(n_subjects):
+        for take, (brows, mouth) in enumerate((brows, mouth) for brows in (0, 7) for mouth in (0, 0, 6, 10)):
+            path = save(pulled(person, take, brows=brows, mouth=mouth), folder / f"{person}-{take}.png")
+            rows.append((path.name, f"P{person}", "glum" if mouth else "glad", mouth / 2, int(brows > 0)))
+    table = pd.DataFrame(rows, columns=["path", "subject", "expression", "AU16_intensity", "AU44"])
+    return write(folder / "labels.csv", table.to_csv(index=False))
+
+
+def pulled_strangers(folder):
+    """Four faces of someone else: plain, with the brows pulled, and with the mouth pulled a little and far."""
+    pulls = ({}, {"brows": 7}, {"mouth": 6}, {"mouth": 10})
+    return [save(pulled(99, **pull), folder / f"stranger-{number}.png") for number, pull in enumerate(pulls)]

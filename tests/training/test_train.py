@@ -54,6 +54,19 @@ def test_a_unit_model_holds_its_first_layer_and_skips_a_unit_with_no_example(stu
     assert set(EXPRESSIONS) <= set(table)
 
 
+def test_the_papers_stages_can_borrow_from_default(study, tmp_path):
+    units, room = tmp_path / "units.mien", tmp_path / "room.mien"
+    borrowed = ("--leps", "default", "--autoencoder", "default", "--trees", 10)
+    assert mien("train", "action-units", study, "-o", units, "--cropped", *borrowed)[0] == 0
+    table = strangers_by(units, tmp_path)
+    assert load_model(units).made["method"] == "lep-mo" and table.AU12[0] < table.AU12[1]
+    arguments = ("train", "autoencoder", study, "-o", room, "--cropped", "--model", "default")
+    assert mien(*arguments, "--autoencoder-examples", 64)[0] == 0
+    assert set(EXPRESSIONS) <= set(strangers_by(room, tmp_path)) and load_model(room).needs_mesh
+    status, _, errors = mien(*arguments, "--tune")
+    assert status == 2 and "default has no autoencoder" in errors
+
+
 def test_the_autoencoder_is_tuned_to_unlabelled_pictures_and_the_trees_stay(tmp_path):
     for take in range(12):
         save(crop(0, take), tmp_path / "one person" / f"{take}.png")
@@ -97,6 +110,7 @@ def test_an_interrupted_run_keeps_the_old_model(study, tmp_path, monkeypatch):
     ("options", "message"),
     [
         (["--trees", 0], "--trees must be"),
+        (["--method", "heads", "--trees", 5], "--trees is a forest's option"),
         (["--method", "svm"], "--method must be"),
         (["-o", "LABELS"], "is also an input"),
     ],

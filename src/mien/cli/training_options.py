@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from mien.errors import UsageError
-from mien.training.options import AutoencoderOptions, flag
+from mien.training.options import AutoencoderOptions, ForestOptions, flag
 
 F = TypeVar("F", bound=Callable[..., Any])
 Options = TypeVar("Options", bound=AutoencoderOptions)
@@ -39,7 +39,12 @@ def chosen_options(kind: type[Options], typed: Mapping[str, Any]) -> Options:
     given = {name: value for name, value in typed.items() if value is not None}
     if foreign := sorted(given.keys() - {option.name for option in fields(kind)}):
         raise UsageError(f"{flag(foreign[0])} does not go with --method {given.get('method')}")
-    return kind(**given)
+    options = kind(**given)
+    if given.get("method") == "heads" and isinstance(options, ForestOptions):
+        for name in options.forest_options_given():
+            if name != "balance":
+                raise UsageError(f"{flag(name)} is a forest's option, and does not go with --method heads")
+    return options
 
 
 def _parameter(versions: list[Field[Any]]) -> inspect.Parameter:

@@ -50,15 +50,19 @@ def fit_calibration(
     return Calibration(matrix.astype(np.float32), (best[1 : n_classes + 1] - centre @ matrix).astype(np.float32), floor)
 
 
-def fit_platt(scores: Array, present: Array) -> tuple[float, float]:
-    """Platt's slope and offset from (n,) scores to log odds. The slope is positive, so the faces keep their order."""
+def fit_platt(scores: Array, present: Array, *, pull: float = 0.0) -> tuple[float, float]:
+    """Platt's slope and offset from (n,) scores to log odds. The slope is positive, so the faces keep their order.
+
+    `pull` draws them towards 1 and 0, for scores that are log odds already.
+    """
     n_present = present.sum()
     targets = np.where(present, (n_present + 1) / (n_present + 2), 1 / (len(present) - n_present + 2))
 
     def loss(values: Array) -> tuple[float, Array]:
         logits = values[0] * scores + values[1]
-        errors = expit(logits) - targets
-        return (np.logaddexp(0, logits) - targets * logits).sum(), np.array([errors @ scores, errors.sum()])
+        errors, moved = expit(logits) - targets, values - [1, 0]
+        total = (np.logaddexp(0, logits) - targets * logits).sum() + pull * (moved @ moved) / 2
+        return total, np.array([errors @ scores, errors.sum()]) + pull * moved
 
     slope, offset = minimize(loss, [1.0, 0.0], jac=True, method="L-BFGS-B", bounds=[(0.05, None), (None, None)]).x
     return float(slope), float(offset)

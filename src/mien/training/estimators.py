@@ -33,8 +33,11 @@ from mien.training.runs import model_output
 
 
 def _storing(kind: type[ForestOptions], **own: Any) -> Callable[..., None]:
-    """A constructor that only stores `cropped`, `own` and the fields of `kind`. scikit-learn reads its signature."""
-    defaults = {"cropped": False, **own} | {option.name: option.default for option in fields(kind)}
+    """A constructor that only stores `cropped`, `own` and the fields of `kind`. scikit-learn reads its signature.
+
+    An option that was not given is None, so that a clone too knows whether a forest's option was.
+    """
+    defaults = {"cropped": False, **own} | dict.fromkeys(option.name for option in fields(kind))
     keywords = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value) for name, value in defaults.items()
     ]
@@ -58,7 +61,8 @@ class _FaceEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             save_model(self.model_, partial)
 
     def _options(self) -> dict[str, Any]:
-        return {name: value for name, value in self.get_params().items() if name not in ("cropped", "units")}
+        given = {name: value for name, value in self.get_params().items() if value is not None}
+        return {name: value for name, value in given.items() if name not in ("cropped", "units")}
 
     def _table(self, X: Any) -> pd.DataFrame:
         table = X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else pd.DataFrame({"path": list(X)})

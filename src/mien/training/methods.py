@@ -24,13 +24,15 @@ _LEP_FOREST = Method("mien.papers.training.action_units:train_action_units", "mi
 
 METHODS = {
     "expression": {
+        "heads": Method("mien.training.heads.expression:train_expression"),
         **dict.fromkeys(("wls-rf", "ls-rf", "rs-rf"), _FOREST),
-        "conv": Method("mien.training.tuning:tune_expression"),
+        "conv": Method("mien.training.conv.fine_tune:tune_expression"),
     },
     "action_units": {
+        "heads": Method("mien.training.heads.units:train_action_units"),
         **dict.fromkeys(("lep-mo", "lep-so"), _LEP_FOREST),
         **dict.fromkeys(("region-net", "dense-net", "region-vote"), Method(_LEP_FOREST.train)),
-        "conv": Method("mien.training.tuning:tune_action_units"),
+        "conv": Method("mien.training.conv.fine_tune:tune_action_units"),
     },
 }
 

@@ -4,19 +4,26 @@ This module is imported to print `--help`, so it imports nothing heavy.
 """
 
 import math
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from mien.errors import UsageError
 from mien.training.methods import METHODS
 
 T = TypeVar("T")
+# These build on `default` alone. The others are the papers'.
+_PATCH_METHODS = ("heads", "conv")
+_TRAIN_EXTRA = ("torch", "litert_torch", "ai_edge_quantizer")
 
 
 def _option(default: T, panel: str, text: str, low: float | None = None, high: float = math.inf) -> T:
     return field(default=default, metadata={"panel": panel, "help": text, "low": low, "high": high})
+
+
+def _method_option(task: str, forest: str) -> str:
+    return _option("heads", "Method", f"{' | '.join(METHODS[task])}. A forest's option with no method means {forest}.")
 
 
 def flag(name: str) -> str:
@@ -58,8 +65,12 @@ class AutoencoderOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class ForestOptions(AutoencoderOptions):
-    """What the two layers of trees share."""
+    """What expressions and action units share."""
 
+    task: ClassVar[str]
+    forest_method: ClassVar[str]
+    _given: ClassVar[frozenset[str]]
+    method: str = ""
     autoencoder: str = _option(
         "forest", "Autoencoder", "The model to copy confidence from, or 'retrain' to learn it from these faces."
     )
@@ -70,19 +81,50 @@ class ForestOptions(AutoencoderOptions):
     mirror: bool = _option(True, "Forest", "Also train on each face's mirror image.")
     epochs: int = _option(8, "Network", "Passes over the faces, for --method conv.", 1)
 
+    def __new__(cls, **given: Any) -> Self:
+        # A forest's option asks for the forest even when it is given its usual value, which the fields cannot show.
+        options = super().__new__(cls)
+        object.__setattr__(options, "_given", frozenset(given))
+        return options
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if "method" not in self._given and self.forest_options_given():
+            object.__setattr__(self, "method", self.forest_method)
+        if self.method not in METHODS[self.task]:
+            raise UsageError(f"--method must be one of {', '.join(METHODS[self.task])}, not {self.method!r}")
+        if self.method == "conv" and not all(map(find_spec, _TRAIN_EXTRA)):
+            raise UsageError('--method conv needs the train extra: in the folder of mien, pip install ".[train]"')
+
+    def forest_options_given(self) -> list[str]:
+        own = [one.name for one in fields(self) if one.metadata["panel"] in ("Forest", "Autoencoder")]
+        return [name for name in (*own, "memory") if name in self._given]
+
+    def for_the_papers(self) -> Self:
+        """These options, for a function that only trains the papers' methods."""
+        return replace(self, method=self.forest_method) if self.method in _PATCH_METHODS else self
+
     def described(self) -> dict[str, Any]:
+        described = super().described()
+        if self.method in _PATCH_METHODS:
+            used = ("method", "seed", "balance", *["epochs"] * (self.method == "conv"))
+            return {name: value for name, value in described.items() if name in used}
         # A model may be passed on, and a path can name a person or a study.
-        return super().described() | {"autoencoder": Path(self.autoencoder).name}
+        described["autoencoder"] = Path(self.autoencoder).name
+        return described | ({"leps": [Path(name).name for name in described["leps"]]} if "leps" in described else {})
 
     def borrowed_models(self) -> list[str]:
         """The models that these options name."""
-        return [] if self.autoencoder == "retrain" else [self.autoencoder]
+        if self.method in _PATCH_METHODS:
+            return []
+        return [*[self.autoencoder] * (self.autoencoder != "retrain"), *getattr(self, "leps", ())]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExpressionOptions(ForestOptions):
     task: ClassVar[Literal["expression"]] = "expression"
-    method: str = _option("wls-rf", "Method", " | ".join(METHODS[task]))
+    forest_method: ClassVar[str] = "wls-rf"
+    method: str = _method_option(task, forest_method)
     trees: int = _option(1000, "Forest", "Trees in the forest.", 1, 100_000)
     locality: float = _option(0.1, "Forest", "R: the share of the face that each tree sees.", 0.001, 1)
     distances: int = _option(40, "Forest", "Distances tried at each node.", 0, 10_000)
@@ -94,7 +136,6 @@ class ExpressionOptions(ForestOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_method(self.method, self.task)
         if not self.distances + self.angles + self.histograms:
             raise UsageError("one of --distances, --angles and --histograms must be above 0")
 
@@ -102,7 +143,8 @@ class ExpressionOptions(ForestOptions):
 @dataclass(frozen=True, kw_only=True)
 class ActionUnitOptions(ForestOptions):
     task: ClassVar[Literal["action_units"]] = "action_units"
-    method: str = _option("lep-mo", "Method", " | ".join(METHODS[task]))
+    forest_method: ClassVar[str] = "lep-mo"
+    method: str = _method_option(task, forest_method)
     trees: int = _option(50, "Forest", "Trees for each action unit.", 1, 10_000)
     candidates: int = _option(100, "Forest", "Local predictions tried at each node.", 1, 10_000)
     leps: tuple[str, ...] = _option(
@@ -113,23 +155,9 @@ class ActionUnitOptions(ForestOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_method(self.method, self.task)
         object.__setattr__(self, "leps", (self.leps,) if isinstance(self.leps, str) else tuple(map(str, self.leps)))
         if not self.leps:
             raise UsageError("--leps must name at least one model")
 
-    def described(self) -> dict[str, Any]:
-        return super().described() | {"leps": [Path(name).name for name in self.leps]}
-
-    def borrowed_models(self) -> list[str]:
-        return [*super().borrowed_models(), *self.leps]
-
 
 Options = ExpressionOptions | ActionUnitOptions
-
-
-def _check_method(method: str, task: str) -> None:
-    if method not in METHODS[task]:
-        raise UsageError(f"--method must be one of {', '.join(METHODS[task])}, not {method!r}")
-    if method == "conv" and not find_spec("torch"):
-        raise UsageError('--method conv needs PyTorch: in the folder of mien, pip install ".[train]"')

@@ -24,10 +24,10 @@ def run_training(
         load_model(name)
     data = load_for_training(paths, options.task, cropped=cropped, split=split, jobs=options.jobs)
     refuse_overwriting(output, data.table.path.unique())
-    if options.task == "action_units":
-        for unit, reason in trainable_units(data.table)[1].items():
-            tell(f"Skipped {unit}: it has {reason}.")
+    skipped = trainable_units(data.table)[1] if options.task == "action_units" else {}
+    _tell_skipped(skipped)
     model = train_model(data, options)
+    _tell_skipped({unit: reason for unit, reason in model.made.get("skipped", {}).items() if unit not in skipped})
     if "out_of_bag_accuracy" in model.made:
         scope = "" if data.table.has_subject.all() else " (too high if one person has several pictures and no subject)"
         tell(f"Out-of-bag accuracy: {model.made['out_of_bag_accuracy']:.1%}{scope}. `mien evaluate` gives the rest.")
@@ -36,6 +36,11 @@ def run_training(
             "The probabilities are not calibrated: that takes two subjects in every class, and --subject-share below 1."
         )
     write_model(model, file)
+
+
+def _tell_skipped(reasons: dict[str, str]) -> None:
+    for unit, reason in reasons.items():
+        tell(f"Skipped {unit}: it has {reason}.")
 
 
 def model_output(path: Path, data: Sequence[Path] = (), models: Sequence[str] = (), *, force: bool) -> OutputFile:

@@ -39,7 +39,7 @@ def train_action_units(
 
     `experts` replaces `options.leps`, and `confidence` replaces `options.autoencoder`.
     """
-    options = options or ActionUnitOptions()
+    options = (options or ActionUnitOptions()).for_the_papers()
     labelled, units, made = with_units(data, options)
     head: ActionUnitHead
     if options.method.startswith("lep-"):
@@ -76,7 +76,7 @@ def grow_units(data: LabelledFaces, options: ActionUnitOptions, experts: Sequenc
         return [Candidates(np.flatnonzero(ZONES[zone].repeat(n_features // N_TRIANGLES)), options.candidates)]
 
     zones, numbers = unit_zones(units) if options.local else np.full(len(units), WHOLE), np.arange(len(units))
-    if options.method == "lep-mo":
+    if options.for_the_papers().method == "lep-mo":
         # A copy of the labels for each zone, in which the other zones' units are unknown.
         groups, tasks = zones, np.hstack([np.where(zones == zone, labels, UNKNOWN) for zone in range(len(ZONES))])
         learned = [(slice(zone * len(units), (zone + 1) * len(units)), unit) for unit, zone in enumerate(zones)]

@@ -1,0 +1,49 @@
+"""Faces as the heads see them: an embedding for each patch, and how well it is seen."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mien.arrays import Array
+from mien.datasets import LabelledFaces
+from mien.models.model import Model
+from mien.models.patch_experts import PatchExpert
+from mien.models.patch_fusion import say_of_patches
+from mien.models.storage import load_model
+from mien.training.running import batches, in_threads
+
+
+@dataclass(frozen=True, eq=False)
+class Embedded:
+    embeddings: Array  # (n, 4, size)
+    visibility: Array  # (n, 49)
+    triangle_weights: Array  # (n, 79): the Z of Eq. 6
+
+    def __getitem__(self, rows: Array) -> Embedded:
+        return Embedded(self.embeddings[rows], self.visibility[rows], self.triangle_weights[rows])
+
+    @cached_property
+    def say(self) -> Array:
+        """(n, 4): how much each patch teaches. A hidden one teaches nothing."""
+        return say_of_patches(self.visibility)
+
+
+def embed(data: LabelledFaces, jobs: int, expert: PatchExpert | None = None) -> Embedded:
+    """By the networks of `expert`, or else of `default`, which judges what is seen either way."""
+    default = load_model()
+    reader = expert or expert_of(default)
+
+    def read(rows: slice) -> tuple[Array, Array, Array]:
+        faces = data[rows].faces
+        return reader.layers.embedder(faces), default.visibility(faces), reader.local_predictions(faces).weights
+
+    parts = in_threads(read, batches(len(data)), task="Reading faces", jobs=jobs)
+    return Embedded(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def expert_of(model: Model) -> PatchExpert:
+    assert model.expression is not None and isinstance(model.expression.expert, PatchExpert)
+    return model.expression.expert

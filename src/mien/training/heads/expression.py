@@ -1,0 +1,161 @@
+"""New expressions: a local prediction from each patch, joined by Eq. 6, refined by the parts together, calibrated."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from mien.arrays import Array, softmax
+from mien.datasets import LabelledFaces
+from mien.errors import DataError
+from mien.geometry.patches import EYES, MOUTH_HALVES
+from mien.models.calibration import Calibration
+from mien.models.embedding import Dense, PartLayers
+from mien.models.model import ExpressionHead, Model
+from mien.models.patch_experts import TRIANGLE_PATCHES, PatchExpert
+from mien.models.patch_fusion import PatchFusion, local_votes, pooled
+from mien.models.stages import LocalPredictions
+from mien.models.storage import load_model
+from mien.progress import progress_bar
+from mien.training.calibration import fit_calibration
+from mien.training.heads.embedded import Embedded, embed, expert_of
+from mien.training.heads.ridge import added, correct, deal_folds, worth_of_a_face
+from mien.training.labels import class_numbers, subjects_of, with_expressions
+from mien.training.options import ExpressionOptions
+from mien.training.running import batches
+
+# Which patches are left to speak when a half of the face is dropped, and what such a view counts beside a whole one.
+_HALVES, _HALF_WEIGHT = np.array([[1, 1, 0, 0], [0, 0, 1, 1]], np.float32), 0.4
+# Fewer pairs of a subject and a class than this would calibrate by luck.
+_ENOUGH_TO_CALIBRATE = 12
+# A partly hidden face is named where such faces are right this often, or as often as whole ones if that is less.
+_RIGHT_WHEN_NAMED = 0.88
+_FLOOR = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """Faces with their classes. The refinement sees each twice, in `views`: as it is, and with a half dropped."""
+
+    faces: Embedded
+    classes: tuple[str, ...]
+    labels: Array  # (n,) positions in `classes`
+    subjects: Array
+    options: ExpressionOptions
+
+    @classmethod
+    def of(cls, data: LabelledFaces, classes: tuple[str, ...], faces: Embedded, options: ExpressionOptions) -> Lesson:
+        labels = class_numbers(data.table, classes)
+        if unseen := set(range(len(classes))) - set(labels[faces.say.any(axis=1)].tolist()):
+            raise DataError(
+                f"{data.table.dataset.iloc[0]}: the eyes and the mouth are hidden in every face of "
+                f"{classes[min(unseen)]!r}; add clear faces, or remove that class"
+            )
+        return cls(faces, classes, labels, subjects_of(data), options)
+
+    @cached_property
+    def targets(self) -> Array:
+        return np.asarray(np.eye(len(self.classes), dtype=np.float32)[self.labels])
+
+    @cached_property
+    def weights(self) -> Array:
+        weights = np.bincount(self.labels)[self.labels] ** -self.options.balance
+        return np.asarray(weights / weights.mean() * worth_of_a_face(self.subjects, self.labels))
+
+    @cached_property
+    def folds(self) -> Array:
+        return deal_folds(self.subjects, self.labels, self.options.seed)
+
+    @cached_property
+    def views(self) -> tuple[Array, Array]:
+        """The (2n,) face of each view, and the (2n, 4) say of its patches."""
+        halves = np.random.default_rng(self.options.seed).choice(_HALVES, len(self.labels))
+        return np.tile(np.arange(len(self.labels)), 2), np.vstack([self.faces.say, self.faces.say * halves])
+
+    def can_calibrate_on(self, rows: Array) -> bool:
+        pairs = set(zip(self.subjects[rows].tolist(), self.labels[rows].tolist(), strict=True))
+        return len(pairs) >= _ENOUGH_TO_CALIBRATE and len({label for _, label in pairs}) == len(self.classes)
+
+    def votes(self, local_logits: Array) -> Array:
+        """Each view's logarithm of Eq. 6, from the patches' (n, 4, n_classes) logits."""
+        (rows, say), votes = self.views, []
+        for batch in batches(len(rows)):
+            own = rows[batch]
+            local = LocalPredictions(TRIANGLE_PATCHES @ softmax(local_logits[own]), self.faces.triangle_weights[own])
+            votes.append(local_votes(local, self.faces.visibility[own], say[batch]))
+        return np.concatenate(votes, dtype=np.float32)
+
+
+def train_expression(data: LabelledFaces, options: ExpressionOptions) -> Model:
+    data, classes, made = with_expressions(data, options)
+    head = fit_head(Lesson.of(data, classes, embed(data, options.jobs), options))
+    return Model(load_model().confidence, head, made=made)
+
+
+def fit_head(lesson: Lesson) -> ExpressionHead:
+    known = load_model().expression
+    assert known is not None and known.refinement is not None and known.calibration is not None
+    rows, say = lesson.views
+    with threadpool_limits(1), progress_bar("Fitting heads") as show:
+        expert, local_logits = fit_expert(lesson)
+        show(0.4)
+        # `default`'s hidden layer stays. The embeddings are never negative, so they pass its rectifier beside it.
+        hidden, last = known.refinement.layers
+        size, last = len(hidden.weights), _for_classes(last, lesson.classes)
+        hidden = Dense(np.hstack([hidden.weights, np.eye(size, dtype=np.float32)]), np.pad(hidden.bias, (0, size)))
+        last = Dense(np.pad(last.weights, ((0, size), (0, 0))), last.bias)
+        features = np.maximum(hidden(pooled(lesson.faces.embeddings[rows], say)), 0, dtype=np.float32)
+        # Its logits mean what they say only at the sharpness that its calibration gives them.
+        sharpness = float(known.calibration.matrix.diagonal().mean())
+        logits = sharpness * (lesson.votes(local_logits) + last(features))
+        weights = (lesson.weights * [[1], [_HALF_WEIGHT]]).ravel() * say.max(axis=1)
+        fit = correct(features, logits, lesson.targets[rows], weights, lesson.folds[rows], is_new=_is_new(lesson))
+    refinement = PatchFusion(expert.layers.embedder, (hidden, added(last, fit.layer, 1 / sharpness)))
+    identity = np.eye(len(lesson.classes), dtype=np.float32)
+    sharpened = Calibration(sharpness * identity, 0 * identity[0], _FLOOR)
+    head = ExpressionHead(expert, True, sharpened, refinement, known.settled_from)
+    return calibrated(head, lesson, fit.logits / sharpness, fit.is_left_out)
+
+
+def fit_expert(lesson: Lesson) -> tuple[PatchExpert, Array]:
+    """The patches' heads, and their (n, 4, n_classes) logits for subjects left out."""
+    known, layers, logits = expert_of(load_model()).layers, [], []
+    targets, folds = lesson.targets.repeat(2, axis=0), lesson.folds.repeat(2)
+    for part, layer in ((EYES, known.eye), (MOUTH_HALVES, known.mouth)):
+        start, features = _for_classes(layer, lesson.classes), lesson.faces.embeddings[:, part]
+        features = features.reshape(-1, features.shape[2])
+        weights = (lesson.faces.say[:, part] * lesson.weights[:, None] / 2).ravel()
+        fit = correct(features, start(features), targets, weights, folds, is_new=_is_new(lesson))
+        layers.append(added(start, fit.layer))
+        logits.append(fit.logits.reshape(len(lesson.labels), 2, -1))
+    return PatchExpert(lesson.classes, PartLayers(known.embedder, *layers)), np.concatenate(logits, axis=1)
+
+
+def calibrated(head: ExpressionHead, lesson: Lesson, logits: Array, is_left_out: Array) -> ExpressionHead:
+    """Given the logits of `lesson.views`, and which of them come from a head that never saw their subject."""
+    rows, say = (values[is_left_out] for values in lesson.views)
+    labels, subjects, votes = lesson.labels[rows], lesson.subjects[rows], softmax(logits[is_left_out])
+    if not lesson.can_calibrate_on(rows):
+        return head
+    calibration = fit_calibration(votes, labels, subjects, balance=lesson.options.balance, floor=_FLOOR)
+    probabilities = calibration(votes)
+    is_right, top = probabilities.argmax(axis=1) == labels, probabilities.max(axis=1)
+    is_whole = say[:, EYES].any(axis=1) & say[:, MOUTH_HALVES].any(axis=1)
+    needed = min(_RIGHT_WHEN_NAMED, is_right[is_whole].mean()) if is_whole.any() else _RIGHT_WHEN_NAMED
+    named = {step / 100: is_right[~is_whole & (top >= step / 100)] for step in range(100)}
+    settled_from = next((limit for limit, right in named.items() if len(right) and right.mean() >= needed), 1.0)
+    return replace(head, calibration=calibration, settled_from=settled_from)
+
+
+def _is_new(lesson: Lesson) -> bool:
+    return not set(lesson.classes) <= set(expert_of(load_model()).classes)
+
+
+def _for_classes(layer: Dense, classes: tuple[str, ...]) -> Dense:
+    """A layer of `default` with these outputs. A class that it lacks starts at the mean of those that it has."""
+    choice = np.equal.outer(expert_of(load_model()).classes, classes).astype(np.float32)
+    choice[:, ~choice.any(axis=0)] = choice.sum(axis=1, keepdims=True) / max(choice.sum(), 1)
+    return Dense(layer.weights @ choice, layer.bias @ choice)

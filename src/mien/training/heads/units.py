@@ -1,0 +1,156 @@
+"""New action units, each read from the patches of its own part of the face."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from mien.arrays import Array, sigmoid
+from mien.datasets import LabelledFaces
+from mien.errors import DataError
+from mien.geometry.anatomy import LOWER, UPPER, WHOLE, unit_zones
+from mien.geometry.patches import EYES, MOUTH_HALVES
+from mien.models.embedding import Dense
+from mien.models.model import Model
+from mien.models.patch_experts import N_GRADES, PatchUnits
+from mien.models.storage import load_model
+from mien.progress import with_progress
+from mien.training.calibration import fit_platt
+from mien.training.heads.embedded import Embedded, embed
+from mien.training.heads.ridge import Correction, added, correct, deal_folds, worth_of_a_face, zero_layer
+from mien.training.labels import subjects_of, with_units
+from mien.training.options import ActionUnitOptions
+
+# The lower units that FACS codes by side and `default` lacks. Every upper unit has sides.
+_OTHER_SIDED_UNITS = ("AU11", "AU13")
+# A side that `default` gives less than this probability is not told from one that it gives none.
+_FAINT = 0.05
+# How many faces' worth of evidence it takes to move the calibration.
+_CALIBRATION_PULL = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class UnitLesson:
+    """What teaches one unit."""
+
+    unit: str
+    part: slice  # EYES or MOUTH_HALVES
+    targets: Array  # (n, N_GRADES), NaN for unknown; the higher grades are known only where it is present
+    weights: Array  # (n, 2): how much each side's patch teaches
+
+
+def train_action_units(data: LabelledFaces, options: ActionUnitOptions) -> Model:
+    data, faces, lessons, made = unit_lessons(data, options)
+    head = fit_units(faces, lessons, subjects_of(data), options.seed)
+    return Model(load_model().confidence, action_units=head, made=made)
+
+
+def unit_lessons(
+    data: LabelledFaces, options: ActionUnitOptions
+) -> tuple[LabelledFaces, Embedded, list[UnitLesson], dict[str, Any]]:
+    """The labelled faces, the units that patches can learn from them, upper ones first, and the model's account."""
+    data, units, made = with_units(data, options)
+    faces, zones, skipped, lessons = embed(data, options.jobs), unit_zones(units), made["skipped"], []
+    for unit in np.array(units)[zones == WHOLE].tolist():
+        skipped[unit] = "no place around the eyes or the mouth, so it needs --method lep-mo"
+    for zone, part in ((UPPER, EYES), (LOWER, MOUTH_HALVES)):
+        for unit in np.array(units)[zones == zone].tolist():
+            lesson = _lesson(unit, part, data, faces)
+            seen = lesson.targets[lesson.weights.any(axis=1), 0]
+            if (seen > 0.5).any() and (seen < 0.5).any():
+                lessons.append(lesson)
+            else:
+                skipped[unit] = f"no {'negative' if (seen > 0.5).any() else 'positive'} example whose part is in view"
+    if not lessons:
+        raise DataError(f"{data.table.dataset.iloc[0]}: no unit can be learned; {units[0]} has {skipped[units[0]]}")
+    return data, faces, lessons, made
+
+
+def fit_units(faces: Embedded, lessons: list[UnitLesson], subjects: Array, seed: int) -> PatchUnits:
+    known = _known_units()
+    with threadpool_limits(1):
+        layers = [_fit(one, faces, subjects, seed) for one in with_progress(lessons, "Fitting heads", len(lessons))]
+    eye, mouth = (
+        _side_by_side([layer for one, own in zip(lessons, layers, strict=True) if one.part == part for layer in own])
+        for part in (EYES, MOUTH_HALVES)
+    )
+    sided = [one.unit for one in lessons if one.part == EYES or one.unit in (*known.sided_units, *_OTHER_SIDED_UNITS)]
+    measured = set(known.graded_units) - set(known.unmeasured_units)
+    graded = [one.unit for one in lessons if one.unit in measured or _has_grades(one)]
+    units = tuple(one.unit for one in lessons)
+    return PatchUnits(units, replace(known.layers, eye=eye, mouth=mouth), tuple(sided), tuple(graded))
+
+
+def face_logits(sides: Array, say: Array) -> Array:
+    """(n, 2) to (n,): as in a model's reading, the stronger of the sides in view."""
+    return np.asarray(np.where(say > 0, sides, sides.min(axis=1, keepdims=True)).max(axis=1))
+
+
+def calibration_of(logits: Array, present: Array, subjects: Array) -> tuple[float, float]:
+    """The slope and offset for faces of subjects left out, whose labels `present` are from 0 to 1."""
+    logits, subjects, present = (values[present != 0.5] for values in (logits, subjects, present > 0.5))
+    if present.all() or not present.any():
+        return 1.0, 0.0
+    return fit_platt(logits, present, pull=_CALIBRATION_PULL / worth_of_a_face(subjects, present))
+
+
+def _lesson(unit: str, part: slice, data: LabelledFaces, faces: Embedded) -> UnitLesson:
+    present, intensity = data.table.reindex(columns=[unit, f"{unit}_intensity"]).to_numpy(np.float32).T
+    # The inverse of `intensity_of`, for a unit that is present.
+    grades = np.where((intensity >= 1)[:, None], ((intensity[:, None] - [1.5, 3]) / [1.5, 2]).clip(0, 1), np.nan)
+    say = faces.say[:, part] * ~np.isnan(present)[:, None]
+    # A label is for the stronger side. One that `default` finds far weaker is not taught that it shows the unit.
+    shown = (sigmoid(_start(unit)[0](faces.embeddings[:, part])[..., 0]) + _FAINT) * (say > 0)
+    shares = np.where(present[:, None] > 0.5, shown / shown.max(axis=1, keepdims=True).clip(_FAINT), 1)
+    return UnitLesson(unit, part, np.column_stack([present, grades]).astype(np.float32), say * shares)
+
+
+def _fit(lesson: UnitLesson, faces: Embedded, subjects: Array, seed: int) -> list[Dense]:
+    """A layer of one output for each grade."""
+    rows, layers = lesson.weights.any(axis=1), _start(lesson.unit)
+    features, subjects = faces.embeddings[rows, lesson.part].reshape(2 * rows.sum(), -1), subjects[rows]
+    states = (lesson.targets[rows, 0] > 0.5).astype(int)
+    folds = deal_folds(subjects, states, seed).repeat(2)
+    weights = lesson.weights[rows] * worth_of_a_face(subjects, states) / 2
+
+    def corrected(grade: int) -> Correction:
+        """Absent and present are two classes, whose logits differ by the log odds."""
+        wanted = lesson.targets[rows, grade, None].repeat(2, axis=0)
+        own, wanted = weights.ravel() * ~np.isnan(wanted[:, 0]), np.nan_to_num(wanted)
+        logits, targets = np.pad(layers[grade](features), ((0, 0), (1, 0))), np.hstack([1 - wanted, wanted])
+        fit = correct(features, logits, targets, own, folds, is_new=lesson.unit not in _known_units().units)
+        layers[grade] = added(layers[grade], Dense(np.diff(fit.layer.weights), np.diff(fit.layer.bias)))
+        return fit
+
+    presence, *_ = [corrected(grade) for grade in range(N_GRADES)]
+    logits = face_logits(np.diff(presence.logits).reshape(-1, 2), weights)
+    scored = presence.is_left_out.reshape(-1, 2).any(axis=1)
+    slope, offset = calibration_of(logits[scored], lesson.targets[rows, 0][scored], subjects[scored])
+    return [Dense(layers[0].weights * slope, layers[0].bias * slope + offset), *layers[1:]]
+
+
+def _has_grades(lesson: UnitLesson) -> bool:
+    return bool((~np.isnan(lesson.targets[lesson.weights.any(axis=1), 1])).any())
+
+
+def _known_units() -> PatchUnits:
+    head = load_model().action_units
+    assert isinstance(head, PatchUnits)
+    return head
+
+
+def _start(unit: str) -> list[Dense]:
+    """`default`'s layer for each grade, or zeros if it lacks the unit."""
+    known = _known_units()
+    if unit not in known.units:
+        return [zero_layer(known.layers.embedder.size, 1)] * N_GRADES
+    both, first = _side_by_side([known.layers.eye, known.layers.mouth]), N_GRADES * known.units.index(unit)
+    return [Dense(both.weights[:, [column]], both.bias[[column]]) for column in range(first, first + N_GRADES)]
+
+
+def _side_by_side(layers: list[Dense]) -> Dense:
+    layers = [zero_layer(_known_units().layers.embedder.size, 0), *layers]
+    return Dense(np.hstack([layer.weights for layer in layers]), np.hstack([layer.bias for layer in layers]))
