@@ -13,30 +13,35 @@ import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 
 from mien.batch.inputs import Input
+from mien.batch.stretches import analyse
 from mien.batch.worker import Worker, store_rows
-from mien.errors import MienError
+from mien.errors import InputError, MienError
 from mien.files import flush_to_disk, writing
 from mien.outputs import Record
+from mien.pipeline.analyzer import Analyzer
 from mien.tables.records import DECISIVE, Job, Outcome, describe
 
 _SCRATCH_PREFIX = ".mien-scratch-"
 _ABANDONED_SECONDS = 24 * 3600
+_EFFORT_PER_SECOND = 0.05  # of video
 
 
 class Part(NamedTuple):
     first: int  # the place of its first input in the run
     inputs: Sequence[Input]
+    stretch: int | None = None  # if it is only this stretch of one video
+    seconds: float = 0  # the stretch's length
 
     @property
     def effort(self) -> float:
-        return sum(source.effort for source in self.inputs)
+        return self.seconds * _EFFORT_PER_SECOND or sum(source.effort for source in self.inputs)
 
     def split(self, effort: float = 0) -> Iterator[Part]:
         """Runs of consecutive inputs, each of at most this effort, or of one input."""
@@ -46,7 +51,7 @@ class Part(NamedTuple):
                 yield Part(self.first + start, self.inputs[start:stop])
                 start, total = stop, 0.0
             total += source.effort
-        yield Part(self.first + start, self.inputs[start:])
+        yield self._replace(first=self.first + start, inputs=self.inputs[start:])
 
 
 class Done(NamedTuple):
@@ -71,6 +76,8 @@ class Assignment:
             raise MienError("a worker has another version of mien or of the model; install the same one everywhere")
         cv2.setNumThreads(1)
         warnings.filterwarnings("ignore", module=r"PIL\.")  # as in the command: the outcome says what is wrong
+        if part.stretch is not None:
+            return self.stretch(part.inputs[0], part.stretch)
         # A cluster cannot stop a running task, so this one gives up when the run has removed its folder.
         worker = Worker(self.job, 1, lambda _: self._check_scratch(), several_sources=self.several_sources)
         done = Done([], [])
@@ -88,6 +95,19 @@ class Assignment:
             if outcome.fault:  # its traceback does not travel with it
                 outcome.fault.add_note("".join(traceback.format_exception(outcome.fault)))
         return done
+
+    def stretch(self, source: Input, number: int) -> Done:
+        """One that fails leaves no file. The run then reads the video straight through, and reports what that meets."""
+        analyzer = Analyzer(**asdict(self.job.analyzer_settings))
+        try:
+            stretch = analyse(analyzer, source, number, self._check_scratch)
+        except Exception as error:
+            if isinstance(error, MienError) and not isinstance(error, InputError):
+                raise
+            return Done([], [])
+        with writing(self.scratch.parent):
+            stretch.save(path := self.scratch / secrets.token_hex(8))
+        return Done([], [path])
 
     def _check_scratch(self) -> None:
         if not self.scratch.is_dir():

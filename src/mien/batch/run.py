@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -16,6 +17,7 @@ from mien.batch.identity import KnownInputs
 from mien.batch.inputs import Input
 from mien.batch.output_paths import OutputFolder
 from mien.batch.parts import Assignment, Done, Part, scratch_folder
+from mien.batch.sharing import Arrivals, Result, Shelf, death_of, divided
 from mien.batch.worker import Worker, outcome_of, stored_rows
 from mien.errors import UsageError
 from mien.files import writing
@@ -56,17 +58,19 @@ class Batch:
     def to_stream(self, inputs: Sequence[Input], write: Write, scratch: Path | None = None) -> None:
         """Give `write` all the rows, in the order of the inputs. Those of other processes pass through `scratch`."""
         self._check_for_video(inputs)
-        if not self._workers_for(inputs):
+        parts = [] if self.jobs == 1 and not self.scheduler else self._divided(inputs)
+        if not self._workers_for(parts):
             with self._worker_here(inputs, several_sources=len(inputs) > 1) as worker:
                 for table in worker.tables(inputs, self._finish):
                     write(table)
-        elif scratch:
-            self._join(inputs, Assignment(self.job, describe(self.job), scratch, None, len(inputs) > 1), write)
-        else:
-            # A cluster shares the working folder far more often than the temporary one.
-            parent = Path.cwd() if self.scheduler else Path(tempfile.gettempdir())
-            with writing(parent), scratch_folder(parent, is_private=not self.scheduler) as scratch:
-                self.to_stream(inputs, write, scratch)
+            return
+        with ExitStack() as stack:
+            if scratch is None:
+                # A cluster shares the working folder far more often than the temporary one.
+                parent = Path.cwd() if self.scheduler else Path(tempfile.gettempdir())
+                stack.enter_context(writing(parent))
+                scratch = stack.enter_context(scratch_folder(parent, is_private=not self.scheduler))
+            self._join(parts, Assignment(self.job, describe(self.job), scratch, None, len(inputs) > 1), write)
 
     def from_memory(self, inputs: Iterable[Input], count: int, write: Write) -> None:
         """`to_stream` for inputs that include pixels, and so stay in this process. `count` is 0 if it is not known."""
@@ -86,17 +90,17 @@ class Batch:
         same = KnownInputs(inputs).are_those_of
         table = OutputFile(output, RESULTS, inputs=read, force=force, recorded=True, is_of_the_same_inputs=same)
         with writing(output), scratch_folder(output.parent) as scratch:
-            partial, writer = scratch / "table", None
+            unfinished, writer = scratch / "table", None
             try:
-                with partial.open("wb") as file, TableWriter(file, output.suffix) as writer:
+                with unfinished.open("wb") as file, TableWriter(file, output.suffix) as writer:
                     self.to_stream(inputs, writer.write, scratch)
             except KeyboardInterrupt:
                 if writer and writer.rows:
                     self.unfinished = spare_name(output, "unfinished")
                     record = {**record_of(description, self.outcomes), "interrupted": True}
-                    move_into_place(partial, self.unfinished, RESULTS, record)
+                    move_into_place(unfinished, self.unfinished, RESULTS, record)
                 raise
-            table.publish(partial, record_of(description, self.outcomes))
+            table.publish(unfinished, record_of(description, self.outcomes))
 
     def to_folder(self, inputs: Sequence[Input], path: Path, suffix: str = ".csv", *, force: bool = False) -> None:
         """Write a table for each input, in a mirror of their folders, unless an earlier run already has."""
@@ -119,20 +123,35 @@ class Batch:
     def _own_tables(
         self, inputs: Sequence[Input], assignment: Assignment, suffix: str
     ) -> Generator[tuple[Input, Outcome, Path | None]]:
-        if not self._workers_for(inputs):
-            with self._worker_here(inputs, several_sources=False) as worker:
-                for part in Part(0, inputs).split(EFFORT_PER_PART):
+        """Long videos go by stretches even with no workers, as those are what a stopped run resumes from."""
+        shelf, parts = Shelf(assignment.scratch.parent, assignment.description), self._divided(inputs)
+        others = [part for part in parts if part.stretch is None]
+        # With no order to keep, the longest go first, so that none is left to run alone.
+        to_do = [part for part in parts if part.stretch is not None and not shelf.has(part.inputs[0], part.stretch)]
+        to_do += sorted(others, key=lambda part: -part.effort)
+        shared = to_do if self._workers_for(to_do) else []
+        with (
+            self._arrivals(shared, assignment, shelf) as arrivals,
+            self._worker_here(() if shared else inputs, several_sources=False) as worker,
+        ):
+            for place, source in _long_videos(parts).items():
+                worker.take_in_stretches(source, partial(arrivals.stretch, place, source))
+                ((outcome, table),) = worker.own_tables([source], assignment.scratch, suffix)
+                yield source, outcome, None if place in arrivals.lost else table
+                if place not in arrivals.lost:
+                    shelf.clear(source)
+            if shared:
+                for part, done in arrivals.other_parts():
+                    if done:
+                        yield from zip(part.inputs, done.outcomes, done.files, strict=True)
+                    else:
+                        yield part.inputs[0], _killer(part.inputs[0]), None
+            else:
+                for part in others:
                     tables = worker.own_tables(part.inputs, assignment.scratch, suffix)
                     yield from ((source, *table) for source, table in zip(part.inputs, tables, strict=True))
-            return
-        with closing(self._results(inputs, assignment)) as results:
-            for part, done in results:
-                if done:
-                    yield from zip(part.inputs, done.outcomes, done.files, strict=True)
-                else:
-                    yield part.inputs[0], _killer(part.inputs[0]), None
 
-    def _join(self, inputs: Sequence[Input], assignment: Assignment, write: Write) -> None:
+    def _join(self, parts: Sequence[Part], assignment: Assignment, write: Write) -> None:
         """Hand on the parts' rows in the order of the inputs."""
 
         def hand_on(part: Part, done: Done | None) -> None:
@@ -142,42 +161,54 @@ class Batch:
                         write(table)
                 done.files[0].unlink()
             else:
-                with self._worker_here((), several_sources=assignment.several_sources) as worker:
-                    write(worker.unreadable(part.inputs[0]))
+                write(worker.unreadable(part.inputs[0]))
             for outcome in done.outcomes if done else [_killer(part.inputs[0])]:
                 self._finish(outcome)
 
-        early: dict[int, tuple[Part, Done | None]] = {}
-        try:
-            with closing(self._results(inputs, assignment)) as results:
-                for part, done in results:
-                    early[part.first] = part, done
-                    while len(self.outcomes) in early:
-                        hand_on(*early.pop(len(self.outcomes)))
-        except KeyboardInterrupt:
-            for place in sorted(early):
-                hand_on(*early[place])
-            raise
+        shelf = Shelf(assignment.scratch, assignment.description)
+        long = _long_videos(parts)
+        with (
+            self._arrivals(parts, assignment, shelf) as arrivals,
+            self._worker_here((), several_sources=assignment.several_sources) as worker,
+        ):
+            try:
+                while (place := len(self.outcomes)) < parts[-1].first + len(parts[-1].inputs):
+                    if source := long.get(place):
+                        worker.take_in_stretches(source, partial(arrivals.stretch, place, source))
+                        for table in worker.tables([source], self._finish):
+                            write(table)
+                        shelf.clear(source)
+                    else:
+                        hand_on(*arrivals.part(place))
+            except KeyboardInterrupt:
+                for place in sorted(arrivals.early):
+                    hand_on(*arrivals.early[place])
+                raise
 
-    def _results(self, inputs: Sequence[Input], assignment: Assignment) -> Generator[tuple[Part, Done | None]]:
-        whole = Part(0, inputs)
-        parts, spent, total = list(whole.split(EFFORT_PER_PART)), 0.0, whole.effort
-        if assignment.suffix:  # with no order to keep, the longest go first, so that none is left to run alone
-            parts.sort(key=lambda part: -part.effort)
+    @contextmanager
+    def _arrivals(self, parts: Sequence[Part], assignment: Assignment, shelf: Shelf) -> Iterator[Arrivals]:
+        spent, total = 0.0, sum(part.effort for part in parts)
 
         def show() -> None:
             self.advance(spent / total)
 
-        with closing(run_parts(assignment.perform, parts, self._workers_for(inputs), show)) as results:
+        def counted(results: Iterable[Result]) -> Iterator[Result]:
+            nonlocal spent
             for part, done in results:
                 spent += part.effort
                 show()
                 yield part, done
 
-    def _workers_for(self, inputs: Sequence[Input]) -> int | str:
+        with closing(run_parts(assignment.perform, parts, self._workers_for(parts), show)) as results:
+            yield Arrivals(counted(results), parts, assignment, shelf)
+
+    def _divided(self, inputs: Sequence[Input]) -> list[Part]:
+        return divided(inputs, self.job.analyzer_settings, EFFORT_PER_PART)
+
+    def _workers_for(self, parts: Sequence[Part]) -> int | str:
         """The scheduler, or how many processes are worth starting; 0 if this one would be done sooner alone."""
-        efforts = [source.effort for source in inputs]
-        if self.scheduler and inputs:
+        efforts = [single.effort for part in parts for single in part.split()]
+        if self.scheduler and parts:
             return self.scheduler
         worthwhile = min(len(efforts), 1 + int((sum(efforts) - max(efforts, default=0)) / EFFORT_PER_WORKER))
         count = min(worthwhile, self.jobs or usable_cores()) if worthwhile > 1 else 1
@@ -206,6 +237,9 @@ class Batch:
         self.finished(outcome)
 
 
+def _long_videos(parts: Iterable[Part]) -> dict[int, Input]:
+    return {part.first: part.inputs[0] for part in parts if part.stretch is not None}
+
+
 def _killer(source: Input) -> Outcome:
-    problem = f"{source.name}: each worker that read it died, perhaps for lack of memory"
-    return replace(outcome_of(source), problem=problem)
+    return replace(outcome_of(source), problem=death_of(source))

@@ -17,6 +17,7 @@ import pyarrow as pa
 
 from mien.batch.identity import fingerprint
 from mien.batch.inputs import Input
+from mien.batch.stretches import Stretch, results_of
 from mien.errors import InputError, MienError
 from mien.pipeline.analyzer import Analyzer
 from mien.results.faces import FrameResult
@@ -41,6 +42,11 @@ class Worker:
         self._rows = TableBuilder(self._analyzer.schema)
         self._spent = 0.0
         self._sizes: dict[str, tuple[int, int]] = {}
+        self._fetch: dict[str, Callable[[int], Stretch | None]] = {}
+
+    def take_in_stretches(self, source: Input, fetch: Callable[[int], Stretch | None]) -> None:
+        """This video's rows are to be joined from stretches, which `fetch` gives by their numbers."""
+        self._fetch[source.path] = fetch
 
     def tables(self, inputs: Iterable[Input], finished: Finished) -> Iterator[pa.Table]:
         """The rows of all the inputs, in order and in the job's format."""
@@ -112,8 +118,12 @@ class Worker:
     def _results(self, source: Input, outcome: Outcome) -> Iterator[FrameResult]:
         """One input's frames. Whatever goes wrong with it ends up in its outcome."""
         start, end = self._job.settings.span
+        if fetch := self._fetch.get(source.path):
+            results = results_of(self._analyzer, source, fetch)
+        else:
+            results = self._analyzer.stream(source.path if source.pixels is None else source.pixels, source.name)
         try:
-            for result in self._analyzer.stream(source.path if source.pixels is None else source.pixels, source.name):
+            for result in results:
                 if outcome.width is None:
                     self._sizes[source.name] = result.picture.width, result.picture.height
                     outcome.width, outcome.height = self._sizes[source.name]

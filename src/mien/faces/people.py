@@ -37,7 +37,12 @@ class People:
 
     def __init__(self) -> None:
         self._known: list[Person] = []
-        self._next_id = 0
+        self.count = 0  # the ids given so far
+
+    @property
+    def ids(self) -> set[int]:
+        """Of those who are not yet forgotten."""
+        return {person.id for person in self._known}
 
     def missing(self, present: Sequence[Person], time: float) -> list[Person]:
         self._known = [person for person in self._known if time - person.seen_at < FORGET_AFTER_SECONDS]
@@ -70,9 +75,9 @@ class People:
                 named[index] = person
         for index, (square, look) in enumerate(zip(squares, looks, strict=True)):
             if index not in named:
-                named[index] = Person(self._next_id, square, look, time)
+                named[index] = Person(self.count, square, look, time)
                 self._known.append(named[index])
-                self._next_id += 1
+                self.count += 1
         return [named[index] for index in range(len(squares))]
 
 

@@ -24,6 +24,8 @@ _END_TOLERANCE_SECONDS = 0.25
 _TICK_SECONDS = 1e-3
 # A key frame may be shown this many frames after it is decoded, and those between may need the key frame before.
 _MOST_REORDERED_FRAMES = 16
+# These have an index, and stamps that do not depend on what was read before.
+_INDEXED_FORMATS = frozenset({"mp4", "matroska", "avi"})
 
 # Given the time and the count of the packets read: whether a key frame here comes before all that is wanted.
 _IsEarly = Callable[[float, int], bool]
@@ -51,7 +53,8 @@ class Video:
         self.rate = self._clock.rate  # frames a second, on average
         self.duration = self._clock.duration  # seconds; 0 if the file does not say
         self.origin = self._clock.origin  # the seconds stored in the file for the time 0
-        self._damage: str | None = None
+        self.damage: str | None = None  # a message about the first that was met
+        self._has_entered = False
         self._first_size = (0, 0)
         self._display: Display | None = None
         self._may_jump = False  # only once the first frame has shown where counting starts, and that packets count
@@ -87,6 +90,8 @@ class Video:
             slot = number if fps is None else math.floor((time + _TICK_SECONDS) * fps)
             if time < start or slot == last_slot:
                 continue
+            if last_slot is None and self._has_entered:
+                self.damage = None  # frames on the way in may lack those that they refer to
             last_slot = slot
             yield Frame(number, time, self._picture(decoded))
         else:
@@ -108,6 +113,28 @@ class Video:
         self._check_the_end(time)
         self._check_for_damage()
 
+    def can_enter(self, time: float, *, within: float) -> bool:
+        """Whether `enter` works, and finds a key frame in these seconds before `time`. Read no frames after this."""
+        if _INDEXED_FORMATS.isdisjoint(self._container.format.name.split(",")):
+            return False
+        try:
+            self._seek(time)
+            stamp = next(self._container.demux(self._track)).pts
+        except (av.FFmpegError, StopIteration):
+            return False
+        return stamp is not None and self._seconds(stamp) - self.origin >= time - within
+
+    def enter(self, time: float) -> None:
+        """Go to before `time` without reading the way there. Frames are then numbered from no particular one."""
+        next(self._decoded(lambda *_: False), None)  # the first frame sets the size of all
+        # An index may go by the order of decoding.
+        self._seek(time - (self._lead() + 1) / self.rate)
+        self._decoder.flush_buffers()
+        self._has_entered = True
+
+    def _seek(self, time: float) -> None:
+        self._container.seek(math.floor((max(time, 0) + self.origin) / self._seconds(1)), stream=self._track)
+
     def _lead(self) -> int:
         return _MOST_REORDERED_FRAMES if self._decoder.has_b_frames else 0
 
@@ -126,8 +153,8 @@ class Video:
             self._note_damage()
 
     def _check_for_damage(self) -> None:
-        if self._damage:
-            raise InputError(f"{self.path}: {self._damage}")
+        if self.damage:
+            raise InputError(self.damage)
 
     def _decoded(self, is_early: _IsEarly) -> Iterator[tuple[int, float, av.VideoFrame]]:
         stamps = array("q")  # of every picture read, decoded or not
@@ -143,7 +170,8 @@ class Video:
             for frame in self._decode(packet):
                 stamp = self._next_in_line(waiting, frame) if self._clock.is_unordered else frame.pts
                 if number < 0:
-                    first_stamp, self._first_size = stamp or 0, (frame.width, frame.height)
+                    first_stamp = stamp or 0
+                    self._first_size = self._first_size if self._has_entered else (frame.width, frame.height)
                     # Interlaced H.264 may have a packet for each half of a frame.
                     self._may_jump = not (frame.interlaced_frame and self._decoder.name in ("h264", "hevc"))
                 number = _count_between(stamps, first_stamp, stamp or 0) if has_jumped else number + 1
@@ -198,7 +226,8 @@ class Video:
         return float(stamp * self._tick[0] / self._tick[1])
 
     def _note_damage(self) -> None:
-        self._damage = self._damage or f"damaged at {self._clock.read_until:.2f} s; the frames that decode were read"
+        place = f"{self.path}: damaged at {self._clock.read_until:.2f} s"
+        self.damage = self.damage or f"{place}; the frames that decode were read"
 
 
 def _count_between(stamps: array[int], first: int, end: int) -> int:

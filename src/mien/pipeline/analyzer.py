@@ -14,10 +14,9 @@ from mien.arrays import Array
 from mien.errors import InputError
 from mien.media.kinds import is_image
 from mien.media.picture import Frame, Picture
-from mien.pipeline.choosing import Chooser
-from mien.pipeline.finding import FaceFinder, Sighting
-from mien.pipeline.following import Follower
+from mien.pipeline.finding import FaceFinder
 from mien.pipeline.scoring import Scorer
+from mien.pipeline.seams import Reading, Relay, Track, joined, stretch_at
 from mien.pipeline.settings import Settings
 from mien.results.faces import Faces, FrameResult
 from mien.wording import as_text
@@ -55,36 +54,31 @@ class Analyzer:
             from mien.media.video import Video
 
             with Video(path, threads=self._threads) as video:
-                yield from self._results(_in_groups(video.frames(*self.settings.span, self.settings.fps)), name)
+                frames = video.frames(*self.settings.span, self.settings.fps)
+                yield from joined(self.readings(frames, name), self.settings)
         else:
             yield from self.follow([Frame(0, math.nan, _as_picture(source))], name)
 
     def follow(self, frames: Iterable[Frame], name: str = "") -> Iterator[FrameResult]:
         """`stream` over frames from anywhere, such as a camera. Each result comes before the next frame is taken."""
-        return self._results(([frame] for frame in frames), name)
+        return joined(self._readings(([frame] for frame in frames), name), self.settings)
 
-    def _results(self, groups: Iterable[list[Frame]], name: str) -> Iterator[FrameResult]:
-        follower, chooser = Follower(self._finder), Chooser(self.settings)
-        last: dict[int, Sighting] = {}
+    def readings(self, frames: Iterable[Frame], name: str = "") -> Iterator[Reading]:
+        """The step before `stream`'s results, which can be taken from any seam of a video: see `seams`."""
+        return self._readings(_in_groups(frames), name)
+
+    def _readings(self, groups: Iterable[list[Frame]], name: str) -> Iterator[Reading]:
+        relay = Relay(lambda: Track(self._finder, self.settings, needs_mesh=self._scorer.needs_mesh))
         for frames in groups:
             found = []
             for frame in frames:
-                chosen = chooser(self._sightings(frame, follower))
-                if self._scorer.needs_mesh:
-                    chosen = {id_: face.on_mesh(last.get(id_)) for id_, face in chosen.items()}
-                found.append(last := chosen)
-            faces, first = self._scorer([pair for pairs in found for pair in pairs.items()]), 0
-            for frame, own in zip(frames, found, strict=True):
-                yield FrameResult(name, frame.number, frame.time, faces[first : first + len(own)], frame.picture)
-                first += len(own)
-
-    def _sightings(self, frame: Frame, follower: Follower) -> dict[int, Sighting]:
-        """A frame's faces, by id."""
-        if self.settings.cropped:
-            return dict(enumerate(self._finder.find_in_crop(frame.picture)))
-        if math.isnan(frame.time):
-            return dict(enumerate(self._finder.find(frame.picture)))
-        return follower.update(frame.picture, frame.time)
+                handover = relay.see(frame)
+                found.append((relay.track.to_score, relay.track.sides, handover))
+            faces, stop = self._scorer([pair for own, *_ in found for pair in own.items()]), 0
+            for frame, (own, sides, handover) in zip(frames, found, strict=True):
+                start, stop = stop, stop + len(own)
+                result = FrameResult(name, frame.number, frame.time, faces[start:stop], frame.picture)
+                yield Reading(result, sides, handover)
 
 
 def source_name(source: Source) -> str:
@@ -96,6 +90,10 @@ def _in_groups(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
     group: list[Frame] = []
     try:
         for frame in frames:
+            # A stretch is scored in the same groups, whether or not it is analysed apart.
+            if group and stretch_at(frame.time) != stretch_at(group[0].time):
+                yield group
+                group = []
             group.append(frame)
             if len(group) >= min(_FRAMES_AT_ONCE, _PIXELS_AT_ONCE / (frame.picture.width * frame.picture.height)):
                 yield group

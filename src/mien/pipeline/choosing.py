@@ -1,34 +1,41 @@
 """Which of a frame's faces the user asked for."""
 
 from mien.pipeline.finding import Sighting
-from mien.pipeline.settings import Settings
 
 # Someone else takes the place of the largest face only by being this many times as large.
 _CLEARLY_LARGER = 1.5
 
 
-class Chooser:
-    """Serves one input. `--largest` stays with one person, though people of like size lean in and out."""
+def sides_in_area(faces: dict[int, Sighting], area: tuple[float, float, float, float] | None) -> dict[int, float]:
+    """The size of each face that is centred in the area, by id."""
+    if area is not None:
+        x, y, width, height = area
+        places = {id_: face.square.centre - complex(x, y) for id_, face in faces.items()}
+        faces = {id_: faces[id_] for id_, at in places.items() if 0 <= at.real < width and 0 <= at.imag < height}
+    return {id_: float(face.square.side) for id_, face in faces.items()}
 
-    def __init__(self, settings: Settings) -> None:
-        self._area, self._largest = settings.area, settings.largest
+
+def contenders(sides: dict[int, float]) -> list[int]:
+    """Those whom `Largest` may choose, whatever came before. A stretch of a video does not know what did."""
+    most = max(sides.values(), default=0)
+    return [id_ for id_, side in sides.items() if most <= _CLEARLY_LARGER * side]
+
+
+class Largest:
+    """Serves one input. It stays with one person, though people of like size lean in and out."""
+
+    def __init__(self) -> None:
         self._chosen, self._side = -1, 0.0
         self._others: set[int] = set()  # seen beside the chosen one, so surely someone else
 
-    def __call__(self, faces: dict[int, Sighting]) -> dict[int, Sighting]:
-        if self._area is not None:
-            x, y, width, height = self._area
-            places = {id_: face.square.centre - complex(x, y) for id_, face in faces.items()}
-            faces = {id_: faces[id_] for id_, at in places.items() if 0 <= at.real < width and 0 <= at.imag < height}
-        return self._the_largest(faces) if self._largest and faces else faces
-
-    def _the_largest(self, faces: dict[int, Sighting]) -> dict[int, Sighting]:
-        sides = {id_: face.square.side for id_, face in faces.items()}
+    def __call__(self, sides: dict[int, float]) -> list[int]:
+        """The chosen id, or none while that person is away."""
         self._side = sides.get(self._chosen, self._side)
         if self._chosen in sides:
             self._others |= sides.keys()
         rivals = [id_ for id_, side in sides.items() if id_ not in self._others or side > _CLEARLY_LARGER * self._side]
         if rivals:
-            self._chosen = max(rivals, key=sides.__getitem__)
+            large = contenders(sides)
+            self._chosen = max([id_ for id_ in rivals if id_ in large] or large, key=sides.__getitem__)
             self._side, self._others = sides[self._chosen], set(sides)
-        return {id_: face for id_, face in faces.items() if id_ == self._chosen}
+        return [self._chosen] if self._chosen in sides else []

@@ -21,7 +21,7 @@ _WAIT_SECONDS = 3.0
 class Follower:
     def __init__(self, finder: FaceFinder) -> None:
         self._finder = finder
-        self._people = People()
+        self.people = People()
         self._present: list[Person] = []
         self._searched_at = self._lost_at = -math.inf
         self._turns: Iterator[Search] | None = None
@@ -32,7 +32,7 @@ class Follower:
         faces, followed = self._follow(picture)
         if len(faces) < len(self._present):
             self._lost_at = time
-        awaited = [one for one in self._people.missing(self._present, time) if time - one.seen_at < _WAIT_SECONDS]
+        awaited = [one for one in self.people.missing(self._present, time) if time - one.seen_at < _WAIT_SECONDS]
         is_due = abs(time - self._searched_at) >= (_SEARCH_EVERY if faces else _SEARCH_EVERY_WHEN_EMPTY)
         new = self._finder.confirm(picture, [(one.square, ENOUGH_SCORE) for one in awaited], _squares(faces))
         if is_due or time - self._lost_at < _EAGER_SECONDS:
@@ -42,9 +42,9 @@ class Follower:
         squares = _squares(faces + new)
         places = squares + [person.square for person in awaited]
         is_crowded = any(_are_close(*pair) for pair in itertools.combinations(places, 2))
-        if new or is_crowded or self._people.may_have_swapped(picture, squares, followed):
+        if new or is_crowded or self.people.may_have_swapped(picture, squares, followed):
             followed += [_lost_near(face, awaited, faces) for face in new]
-            self._present = self._people.identify(picture, time, squares, followed)
+            self._present = self.people.identify(picture, time, squares, followed)
         else:
             self._present = [people[0] for people in followed]
         faces += new

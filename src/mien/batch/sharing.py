@@ -1,0 +1,126 @@
+"""A run's parts while other processes do them, and the stretches that a stopped run leaves for the next."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from mien.batch.identity import fingerprint
+from mien.batch.inputs import Input
+from mien.batch.parts import Assignment, Done, Part
+from mien.batch.stretches import Stretch, stretches_of
+from mien.errors import InputError
+from mien.files import writing
+from mien.outputs import Record
+from mien.pipeline.seams import start_of
+from mien.pipeline.settings import Settings
+from mien.tables.records import DECISIVE
+
+_KEPT_PREFIX = ".mien-stretches-"
+
+Result = tuple[Part, Done | None]
+
+
+def divided(inputs: Sequence[Input], settings: Settings, effort: float) -> list[Part]:
+    """In the order of the inputs: the stretches of long videos, and runs of the others of about this effort."""
+    parts: list[Part] = []
+    first = 0
+    for place, source in enumerate(inputs):
+        if stretches := stretches_of(source, settings):
+            parts += Part(first, inputs[first:place]).split(effort) if first < place else ()
+            parts += [Part(place, [source], number, seconds) for number, seconds in stretches.items()]
+            first = place + 1
+    return parts + list(Part(first, inputs[first:]).split(effort) if first < len(inputs) else ())
+
+
+def death_of(source: Input) -> str:
+    return f"{source.name}: each worker that read it died, perhaps for lack of memory"
+
+
+class Shelf:
+    """Where finished stretches wait: in a hidden folder for each video, named after all that decides their values."""
+
+    def __init__(self, parent: Path, description: Record) -> None:
+        self._parent, self._decisive = parent, [start_of(1), *(description[key] for key in DECISIVE)]
+        self._folders: dict[Input, Path] = {}
+
+    def path(self, source: Input, number: int) -> Path:
+        if source not in self._folders:
+            state = _digest([source.bytes, source.modified, fingerprint(source), self._decisive])
+            self._folders[source] = self._parent / f"{_KEPT_PREFIX}{_digest(source.path)}-{state}"
+        return self._folders[source] / str(number)
+
+    def has(self, source: Input, number: int) -> bool:
+        return self.path(source, number).exists()
+
+    def put(self, source: Input, number: int, file: Path) -> None:
+        path = self.path(source, number)
+        with writing(self._parent):
+            path.parent.mkdir(exist_ok=True)
+            file.replace(path)
+
+    def clear(self, source: Input) -> None:
+        """Also what was kept of this video under other settings."""
+        for folder in self._parent.glob(f"{_KEPT_PREFIX}{_digest(source.path)}-*"):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+class Arrivals:
+    """Takes the results of `parts` as they come, and gives them out as they are needed."""
+
+    def __init__(self, results: Iterator[Result], parts: Sequence[Part], assignment: Assignment, shelf: Shelf) -> None:
+        self._results, self._assignment, self._shelf = results, assignment, shelf
+        self._awaited = {(part.first, part.stretch) for part in parts if part.stretch is not None}
+        # Counted in inputs, as a part comes back as several if a worker died.
+        self._others = sum(len(part.inputs) for part in parts if part.stretch is None)
+        self._current: float = 0  # the place of the long video that is being joined
+        self._deadly: set[tuple[int, int]] = set()
+        self.early: dict[int, Result] = {}  # parts other than stretches, by the place of their first input
+        self.lost: set[int] = set()  # the places of the videos that ended at a stretch that kills its workers
+
+    def part(self, first: int) -> Result:
+        self._wait(lambda: first not in self.early)
+        return self.early.pop(first)
+
+    def other_parts(self) -> Iterator[Result]:
+        """All but the stretches, in any order."""
+        self._current = math.inf
+        while self._others or self.early:
+            self._wait(lambda: not self.early)
+            yield self.early.pop(next(iter(self.early)))
+
+    def stretch(self, first: int, source: Input, number: int) -> Stretch | None:
+        """One that no other process was given, or whose file is spoilt, is done here."""
+        self._current = first
+        self._wait(lambda: (first, number) in self._awaited)
+        if (first, number) in self._deadly:
+            self.lost.add(first)
+            raise InputError(death_of(source))
+        path = self._shelf.path(source, number)
+        if (stretch := Stretch.load(path)) is None:
+            for file in self._assignment.stretch(source, number).files:
+                self._shelf.put(source, number, file)
+        return stretch or Stretch.load(path)
+
+    def _wait(self, must_wait: Callable[[], bool]) -> None:
+        while must_wait():
+            part, done = next(self._results)
+            if part.stretch is None:
+                self.early[part.first] = part, done
+                self._others -= len(part.inputs)
+                continue
+            self._awaited.remove((part.first, part.stretch))
+            if done is None:
+                self._deadly.add((part.first, part.stretch))
+            elif done.files and part.first >= self._current:
+                self._shelf.put(part.inputs[0], part.stretch, done.files[0])
+            elif done.files:  # its video did not need it, and is finished
+                done.files[0].unlink()
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
