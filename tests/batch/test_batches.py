@@ -171,6 +171,7 @@ def test_a_full_disk_keeps_finished_tables_and_leaves_no_other(monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(TableWriter, "write", write)
+        patch.setattr(batch, "EFFORT_PER_PART", 0)
         status, _, message = mien("analyze", "in", "-o", "out")
     assert (status, message.count("\n"), "No space left" in message) == (1, 1, True)
     assert sorted(path.name for path in Path("out").iterdir()) == ["a", "b"]

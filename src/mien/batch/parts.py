@@ -23,7 +23,7 @@ from mien.batch.inputs import Input
 from mien.batch.stretches import analyse
 from mien.batch.worker import Worker, store_rows
 from mien.errors import InputError, MienError
-from mien.files import flush_to_disk, writing
+from mien.files import writing
 from mien.outputs import Record
 from mien.pipeline.analyzer import Analyzer
 from mien.tables.records import DECISIVE, Job, Outcome, describe
@@ -84,7 +84,6 @@ class Assignment:
         with writing(self.scratch.parent):
             if self.suffix:
                 for outcome, path in worker.own_tables(part.inputs, self.scratch, self.suffix):
-                    flush_to_disk(path)  # here, so that the run does not wait for each in turn
                     done.outcomes.append(outcome)
                     done.files.append(path)
             else:

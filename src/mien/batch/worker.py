@@ -8,8 +8,8 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import IO
 
@@ -19,16 +19,18 @@ from mien.batch.identity import fingerprint
 from mien.batch.inputs import Input
 from mien.batch.stretches import Stretch, results_of
 from mien.errors import InputError, MienError
+from mien.files import flush_to_disk
 from mien.pipeline.analyzer import Analyzer
 from mien.results.faces import FrameResult
 from mien.series.baseline import Baseline
 from mien.tables.building import TableBuilder
 from mien.tables.exports import convert
 from mien.tables.records import Job, Outcome
-from mien.tables.writing import TableWriter
+from mien.tables.writing import TableWriter, as_files
 
 # Rows are handed on when there are this many, or when they have waited this long.
 _ROWS_AT_ONCE, _SECONDS_AT_MOST = 1024, 2.0
+_FLUSHES_AT_ONCE = 16
 
 Finished = Callable[[Outcome], None]
 
@@ -52,23 +54,26 @@ class Worker:
         """The rows of all the inputs, in order and in the job's format."""
         return map(self._formatted, self._adjusted(inputs, finished))
 
-    def own_tables(self, inputs: Sequence[Input], scratch: Path, suffix: str) -> Iterator[tuple[Outcome, Path]]:
-        """A file in `scratch` with each input's table. Several inputs must be small."""
+    def own_tables(self, inputs: Sequence[Input], scratch: Path, suffix: str) -> list[tuple[Outcome, Path]]:
+        """A file in `scratch` with each input's table, safely on the disk. Several inputs must be small."""
         outcomes: list[Outcome] = []
+        paths = [scratch / secrets.token_hex(8) for _ in inputs]
         if len(inputs) == 1 or len({source.name for source in inputs}) < len(inputs):
-            tables: list[Iterable[pa.Table]] = [self.tables([source], outcomes.append) for source in inputs]
+            for source, path in zip(inputs, paths, strict=True):
+                with path.open("wb") as file, TableWriter(file, suffix) as writer:
+                    for piece in self.tables([source], outcomes.append):
+                        writer.write(piece)
         else:
             # Building a table costs hardly more for a hundred photos than for one.
             rows = pa.concat_tables(self._adjusted(inputs, outcomes.append))
-            counts, whole = Counter(rows["source"].to_pylist()), self._formatted(rows)
-            bounds = pairwise(accumulate((counts[source.name] for source in inputs), initial=0))
-            tables = [[whole[start:stop]] for start, stop in bounds]
-        for number, pieces in enumerate(tables):
-            path = scratch / secrets.token_hex(8)
-            with path.open("wb") as file, TableWriter(file, suffix) as writer:
-                for piece in pieces:
-                    writer.write(piece)
-            yield outcomes[number], path
+            counts = Counter(rows["source"].to_pylist())
+            files = as_files(self._formatted(rows), [counts[source.name] for source in inputs], suffix)
+            for path, contents in zip(paths, files, strict=True):
+                path.write_bytes(contents)
+        # Waiting for the disk takes longer than analysing a photo, and a file system serves many such waits at once.
+        with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as pool:
+            list(pool.map(flush_to_disk, paths))
+        return list(zip(outcomes, paths, strict=True))
 
     def unreadable(self, source: Input) -> pa.Table:
         self._rows.add_unreadable(source.name)

@@ -6,6 +6,9 @@ import csv
 import io
 import json
 import os
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -26,6 +29,8 @@ _PATH_COLUMNS = ("source", "input")
 # What a spreadsheet would take for a formula. A number is none, and nor is a lone sign.
 _FORMULA = r"^\s*([=@]|[-+].)"
 _NUMBER = r"^\s*[-+][\d.,]+([eE][-+]?\d+)?%?$"
+# A line break within quotes ends no row.
+_ROW = re.compile(rb'(?:[^"\n]++|"[^"]*+")*+\n')
 
 
 class TableWriter:
@@ -81,6 +86,21 @@ def write_table(table: pa.Table | pd.DataFrame, path: str | os.PathLike[str]) ->
         TableWriter(file, path.suffix) as writer,
     ):
         writer.write(as_arrow(table))
+
+
+def as_files(table: pa.Table, counts: Iterable[int], suffix: str) -> Iterator[bytes]:
+    """A file's contents for each run of this many rows."""
+    if suffix.lower() == ".csv":
+        # Printing costs by the column far more than by the row, so all the rows are printed at once.
+        rows = iter(_ROW.findall(_as_csv(table, header=True)))
+        header = next(rows)
+        yield from (b"".join([header, *islice(rows, count)]) for count in counts)
+        return
+    for count in counts:
+        with TableWriter(file := io.BytesIO(), suffix) as writer:
+            writer.write(table[:count])
+        table = table[count:]
+        yield file.getvalue()
 
 
 def as_arrow(table: pa.Table | pd.DataFrame) -> pa.Table:
