@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from commands import mien
 from labelled_faces import crop, save, striped_study, write
+from media_files import head
 
 from mien import analyze
 from mien.evaluation import predictions
@@ -75,7 +76,11 @@ def test_a_subject_that_the_data_puts_on_both_sides_does_not_train(study):
 
 def test_without_subjects_near_copies_stay_together(study):
     relabel(study, lambda table: table.drop(columns=["subject", "clip"]))
+    # The study is all of one photograph, so another person takes the place of the striped faces.
+    for path in study.parent.glob("*-striped-*.png"):
+        save(head(1), path)
     faces = evaluate_method(study, FOREST, protocol="oob", cropped=True).faces
+    assert faces.groupby("subject").true_expression.nunique().max() == 1
     plain = faces[faces.true_expression == "plain"]
     assert (plain.groupby(plain.path.str[:-6]).subject.nunique() == 1).all()
 
