@@ -106,7 +106,7 @@ def _cluster(address: str) -> Iterator[tuple[Executor, type[Exception]]]:
 
 
 def _start(parent: int) -> None:
-    import psutil  # type: ignore[import-untyped]
+    import psutil
 
     def end_with_the_parent() -> None:
         with suppress(psutil.NoSuchProcess):

@@ -19,7 +19,7 @@ from mien.results.schema import HIDDEN_BELOW
 
 # The head network's presence is a logit. Above the first no second opinion is needed; below the second, none helps.
 _CERTAIN_PRESENCE, _LEAST_PRESENCE = 4.0, -1.0
-_PLAIN_PRESENCE = 6.5  # reached by faces with nothing on them, and not by prints
+_PLAIN_PRESENCE = 6.5  # reached by clear faces, and seldom by covered, turned or tiny ones
 # A crop is said to hold a face, and so is given more benefit of the doubt.
 _LEAST_PRESENCE_IN_A_CROP = -4.0
 # For a new face it is added to the detector's score. Nearly all covered faces reach this, and few other things do.
@@ -43,7 +43,7 @@ class Sighting:
         """`mesh_square` is where the mesh would start: the crop, the detector's square, or its own last fit."""
         self.picture, self._fit, self.mesh_square = picture, fit, mesh_square
         self.landmarks, self.square, self.presence, self.pose = fit
-        self.is_certain = self.presence > _CERTAIN_PRESENCE
+        self.is_certain, self.is_plain = self.presence > _CERTAIN_PRESENCE, self.presence > _PLAIN_PRESENCE
 
     @cached_property
     def faces(self) -> AlignedFaces:
@@ -148,4 +148,4 @@ def _head_at(detected: Square) -> Square:
 def _is_worn_by(face: Sighting, wearer: Square) -> bool:
     """Larger than life, and on someone's chest. A print on a shirt looks to every network like a face in a mask."""
     place, is_large = (face.square.centre - wearer.centre) / wearer.side, face.square.side > 1.5 * wearer.side
-    return is_large and abs(place.real) < 1 and 1 < place.imag < 4 and face.presence < _PLAIN_PRESENCE
+    return is_large and abs(place.real) < 1 and 1 < place.imag < 4 and not face.is_plain

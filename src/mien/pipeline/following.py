@@ -32,7 +32,8 @@ class Follower:
         faces, followed = self._follow(picture)
         if len(faces) < len(self._present):
             self._lost_at = time
-        awaited = [one for one in self.people.missing(self._present, time) if time - one.seen_at < _WAIT_SECONDS]
+        missing = self.people.missing([person for people in followed for person in people], time)
+        awaited = [one for one in missing if time - one.seen_at < _WAIT_SECONDS]
         is_due = abs(time - self._searched_at) >= (_SEARCH_EVERY if faces else _SEARCH_EVERY_WHEN_EMPTY)
         new = self._finder.confirm(picture, [(one.square, ENOUGH_SCORE) for one in awaited], _squares(faces))
         if is_due or time - self._lost_at < _EAGER_SECONDS:
@@ -97,7 +98,7 @@ def _lost_near(face: Sighting, awaited: list[Person], others: list[Sighting]) ->
     """A face that comes back covered, turned or behind another does not look like itself, so its place decides."""
     if any(_are_close(face.square, other.square) for other in others):
         return [one for one in awaited if abs(one.square.centre - face.square.centre) < 2.5 * face.square.side]
-    return [] if face.is_certain else [one for one in awaited if face.is_at([one.square])]
+    return [] if face.is_plain else [one for one in awaited if face.is_at([one.square])]
 
 
 def _next_square(last: Square, face: Sighting) -> Square:

@@ -57,7 +57,9 @@ class Scorer:
             values[self.schema.hidden(columns)] = np.nan
         ids = np.array([id_ for id_, _ in sighted], np.int32)
         leps = next(reading.expression.leps for reading in readings if reading.expression)
-        return Faces(self.schema, ids, values, self._top_classes(values), np.float32(landmarks), visibility, leps)
+        return Faces(
+            self.schema, ids, values, self._top_classes(values), landmarks.astype(np.float32), visibility, leps
+        )
 
     def _top_classes(self, values: Array) -> Array:
         expression, at = self.schema.expression, self.schema.places

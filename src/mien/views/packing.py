@@ -16,7 +16,8 @@ from mien.arrays import Array
 from mien.drawing.colours import person_colour
 from mien.drawing.labels import unit_label
 from mien.results.schema import BOX, PART_COLUMNS, Schema
-from mien.series.events import Event, events_of
+from mien.series.event import Event
+from mien.series.events import events_of
 from mien.series.recordings import Person, Recording
 from mien.views.checks import first_slot, frames_with, is_hidden, measured_units
 from mien.views.lanes import decimals_for, lanes_of, words_for
