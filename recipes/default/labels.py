@@ -63,7 +63,7 @@ def look_targets(table: pd.DataFrame) -> np.ndarray:
     votes = np.where(votes.sum(axis=1, keepdims=True) >= 6, votes**1.5, np.nan)
     first = table.expression.fillna(table.expression_whole.where(table.dataset == "london"))
     rated = sum(
-        weight * (names.to_numpy(str)[:, None] == np.array(EXPRESSIONS))
+        weight * np.column_stack([names == name for name in EXPRESSIONS])
         for names, weight in ((first, 1), (table.second_expression, 0.4))
     )
     votes = np.where(table.dataset.eq("ferplus").to_numpy()[:, None], votes, rated)

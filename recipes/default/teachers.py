@@ -18,7 +18,7 @@ SIZE, BATCH = 64, 48
 TEACHERS = {
     "eye-convnext": (ConvNext, 1900, 2.5e-4),
     "mouth-convnext": (ConvNext, 1900, 2.5e-4),
-    "look-convnext": (ConvNext, 1800, 2.5e-4),
+    "look-convnext": (ConvNext, 2400, 2.5e-4),
     "mouth-resnet": (ResNet, 2000, 1.2e-3),
 }
 PARTS = {"eye": (EYES, labels.EYE, labels.eye_targets), "mouth": (MOUTH_HALVES, labels.MOUTH, labels.mouth_targets)}
@@ -34,7 +34,7 @@ def teach(name: str, data: Path, work: Path) -> None:
     if part == "look":
         layout, targets = labels.LOOK, labels.look_targets(table)
         classes = np.nan_to_num(targets[:, :-2])
-        shares = classes @ classes.sum(axis=0) ** -0.3 * (1 + 2 * table.valence.notna().to_numpy())
+        shares = classes @ classes.sum(axis=0) ** -0.3 * (1 + 4 * table.valence.notna().to_numpy())
         bounds, patches = np.cumsum(shares * is_trained_on), studio.heads * [1, _LOOK_ZOOM, _LOOK_ZOOM]
 
         def batch(rng):

@@ -1,12 +1,14 @@
 """Real faces that release 0.1.0 read wrongly."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from media_files import head
 from numpy.testing import assert_allclose
 
 import mien
-from benchmarks.locality import UPPER_UNITS, joined, laid_together, masked
+from benchmarks.locality import UPPER_UNITS, joined, laid_together
+from mien.views.demo import portrait, with_a_mask
 
 # London people that the bundled models were not trained on.
 PEOPLE = ("092", "036", "011", "039")
@@ -28,10 +30,10 @@ def case(analyzer, data, name):
     return face
 
 
-@pytest.mark.parametrize("person", [0, 1])
-def test_a_mask_moves_no_upper_unit_and_makes_up_no_class(analyzer, person):
-    clear = analyzer(head(person))
-    covered = analyzer(masked(head(person), clear.landmarks[0]))
+@pytest.mark.parametrize("picture", [portrait(), head(0)], ids=["the demo's", "smiling"])
+def test_a_mask_moves_no_upper_unit_and_makes_up_no_class(analyzer, picture):
+    clear = analyzer(picture)
+    covered = analyzer(with_a_mask(picture, clear.landmarks[0]))
     assert covered["confidence_mouth"] < 0.5 and np.isnan(covered["AU12"]) and np.isnan(covered["valence"])
     assert_allclose(covered.columns(UPPER_UNITS), clear.columns(UPPER_UNITS), atol=0.15)
     assert covered.expressions[0] in (None, clear.expressions[0])
@@ -54,11 +56,12 @@ def test_fingers_on_the_lips_hide_the_mouth(data):
 
 @pytest.mark.shared
 def test_au06_follows_the_eyes_and_not_the_mouth(analyzer, pairs):
+    changes = []
     for rest, smile, landmarks in pairs:
         for eyes, mouth in ((rest, smile), (smile, rest)):
-            assert analyzer(joined(eyes, mouth, landmarks, 1))["AU06"] == pytest.approx(
-                analyzer(eyes)["AU06"], abs=0.15
-            )
+            changes.append(abs(analyzer(joined(eyes, mouth, landmarks, 1))["AU06"] - analyzer(eyes)["AU06"]))
+        assert analyzer(joined(rest, smile, landmarks, 1))["AU06"] < 0.5
+    assert np.mean(changes) < 0.1
 
 
 @pytest.mark.shared
@@ -104,3 +107,35 @@ def test_a_mouth_corner_is_followed_and_the_other_stays(analyzer, data):
     )
     still, moved = sorted(abs(lowered - level))
     assert moved >= 6 and still <= 1
+
+
+def test_a_smile_looks_pleasant_and_a_face_that_looks_at_the_camera_makes_eye_contact(analyzer):
+    smiling, at_rest = analyzer(head(0)), analyzer(head(1))
+    assert smiling["valence"] > 0.4 > abs(at_rest["valence"]) and smiling["arousal"] > at_rest["arousal"]
+    assert at_rest["eye_contact"] > 0.5 and abs(at_rest["gaze_yaw"]) < 8
+
+
+def test_a_mirror_image_exchanges_the_eyes_and_reverses_the_gaze(analyzer):
+    face, mirrored = analyzer(head(0)), analyzer(head(0)[:, ::-1])
+    assert mirrored["gaze_yaw"] == pytest.approx(-face["gaze_yaw"], abs=2)
+    assert mirrored["eye_opening_left"] == pytest.approx(face["eye_opening_right"], abs=0.03)
+
+
+@pytest.mark.shared
+def test_a_slow_blink_is_no_wink(data):
+    events = mien.find_events(mien.analyze(data / "cases/slow_blink.mp4")).query("name == 'AU43'")
+    assert events[["kind", "side"]].to_numpy().tolist() == [["blink", "both"]]
+
+
+@pytest.mark.shared
+def test_on_candid_faces_lowered_lids_are_not_shut_and_a_closed_smile_parts_no_lips(data):
+    labels = pd.read_csv(data / "parts/validation.csv")
+
+    def read(rows):
+        return mien.analyze(
+            [data / "parts" / path for path in labels.path[rows]], cropped=True, keep_hidden=True, jobs=1
+        )
+
+    down = read(labels.right_eye.eq("lowered") & labels.left_eye.eq("lowered") & labels.gaze.str.contains("down"))
+    assert (down.AU43 < 0.5).mean() > 0.75 and down.gaze_pitch.median() < -10
+    assert (read((labels.AU12_intensity >= 3) & (labels.AU25 == 0)).AU25 < 0.5).mean() > 0.75

@@ -120,3 +120,18 @@ def test_a_class_that_a_covered_face_does_not_settle_is_not_named():
     assert smiles[["onset", "offset", "complete"]].to_numpy().tolist() == [[2, 4, False], [5, 8, False]]
     assert pd.isna(apply_baseline(table, (0, 1)).expression[130])
     assert summarize(table).expression_time_visible[0] == approx(9)
+
+
+def test_a_class_that_wavers_about_its_threshold_under_a_cover_is_one_event_or_none():
+    outputs = [expression(EXPRESSIONS, 0.8) if one.name == "expression" else one for one in SCHEMA.outputs]
+
+    def smiles(usual, moment):
+        table = showing(at_rest(), 2, 8, "happiness", usual)
+        for start in (3, 4, 5):
+            table = showing(table, start, start + 0.1, "happiness", moment)
+        table = mouth_hidden(table, 2, 8)
+        table.attrs = as_attrs(replace(SCHEMA, outputs=tuple(outputs)))
+        return find_events(table).query("name == 'happiness'")[["onset", "offset"]].to_numpy().tolist()
+
+    assert smiles(usual=0.9, moment=0.7) == [[2, 8]]
+    assert smiles(usual=0.7, moment=0.9) == []

@@ -49,7 +49,8 @@ class Locator:
         places = outputs[:136].view(np.complex64) * np.complex128(cmath.rect(square.side, square.angle)) + square.centre
         yaw, pitch, roll, along, across, presence = outputs[136:].tolist()
         if abs(turn := math.atan2(across, along)) > _FAR_FROM_UPRIGHT:
-            next_square = square._replace(angle=square.angle + turn)
+            # Its points mean nothing yet, so this is no fit to stop at.
+            next_square, presence = square._replace(angle=square.angle + turn), -math.inf
         else:
             centre, width, _ = patches.head_patch(places).tolist()
             next_square = Square(centre, max(abs(width), 1.0), cmath.phase(width))

@@ -27,6 +27,7 @@ _PRESENCE_PER_SCORE = 15
 ENOUGH_SCORE, _CERTAIN_SCORE = 0.68, 0.85
 # The head patch's side beside the detector's square, and beside the mesh's.
 _HEAD_PER_DETECTION, _HEAD_PER_MESH = 1.15, 1.08
+_MOST_PASSES = 5
 _mesh = cache(Mesh)
 
 
@@ -110,7 +111,7 @@ class FaceFinder:
         self, picture: Picture, square: Square, mesh_square: Square | None = None, *, tolerance: float = 0.025
     ) -> Sighting:
         """Fit whatever is about at `square`."""
-        return Sighting(picture, settled(locator(), picture, square, 4, tolerance), mesh_square)
+        return Sighting(picture, settled(locator(), picture, square, _MOST_PASSES, tolerance), mesh_square)
 
     def search_sideways(self, picture: Picture, searches: Sequence[Search]) -> list[Sighting]:
         """A picture with no upright face mostly has none at all, so only certain ones count."""

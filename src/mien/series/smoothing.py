@@ -12,7 +12,7 @@ from mien.facs import SIDES
 from mien.results.schema import PART_COLUMNS, PRESENT_FROM, Output
 from mien.series.baseline import on_the_same_side
 from mien.series.recordings import Person, recordings_in, runs
-from mien.series.signals import gaussian
+from mien.series.signals import gaussian, seconds_of
 from mien.series.speech import is_of_speech, speaking
 from mien.tables.columns import schema_of
 
@@ -20,6 +20,7 @@ from mien.tables.columns import schema_of
 # expression through from about a quarter of a second, and one that leads by 60 to 40 from about two seconds.
 SWITCH_COST = 0.4
 _FLOOR = 0.03
+_WAVERING_SECONDS = 0.3
 
 
 def smooth(table: pd.DataFrame) -> pd.DataFrame:
@@ -61,7 +62,7 @@ def steady_classes(person: Person, output: Output, speech: Array) -> Array:
     A class that only a shape of the mouth in `speech` brought gives way to the one before it.
     """
     probabilities = person.probabilities(output)
-    is_settled = output.top_class(probabilities, np.column_stack([person[name] for name in PART_COLUMNS])) >= 0
+    is_settled = _is_settled(person, output, probabilities)
     # The tiny term decides for a lone frame, which has no duration.
     weights = np.nan_to_num(person.confidence(output), nan=1) * person.durations + 1e-9
     evidence = np.log(np.add(probabilities, _FLOOR, out=probabilities), out=probabilities)
@@ -75,6 +76,19 @@ def steady_classes(person: Person, output: Output, speech: Array) -> Array:
         if path[start] >= 0 and before is not None and is_of_speech(person, speech, start, stop):
             path[start:stop] = before
     return path
+
+
+def _is_settled(person: Person, output: Output, probabilities: Array) -> Array:
+    """Under a cover the top probability wavers about its threshold, so a moment on either side of it does not count."""
+    is_settled = output.top_class(probabilities, np.column_stack([person[name] for name in PART_COLUMNS])) >= 0
+    is_doubtful = ~is_settled & ~np.isnan(probabilities[:, 0])
+    for start, stop in runs(is_doubtful):
+        is_inside = start > 0 and stop < len(is_settled) and is_settled[start - 1] and is_settled[stop]
+        is_settled[start:stop] = is_inside and seconds_of(person, start, stop) < _WAVERING_SECONDS
+    for start, stop in runs(is_settled):
+        if is_doubtful[max(start - 1, 0) : stop + 1].any() and seconds_of(person, start, stop) < _WAVERING_SECONDS:
+            is_settled[start:stop] = False
+    return is_settled
 
 
 def _likeliest_path(evidence: Array) -> list[int]:
