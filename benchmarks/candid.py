@@ -1,6 +1,6 @@
 """`default` on candid, model-labelled FairFace faces that it was not trained on: python -m benchmarks.candid DATA LARGE
 
-LARGE holds `fairface/fairface_label_train.csv`, for the groups. A missed face or an empty score is an error.
+LARGE holds `fairface/fairface_label_*.csv`, for the groups. A missed face or an empty score is an error.
 """
 
 import sys
@@ -17,14 +17,11 @@ from mien.results.schema import HIDDEN_BELOW, PRESENT_FROM
 ENOUGH_POSITIVES = 10
 # A spreadsheet turned two of FairFace's age bands into dates.
 _AGES = {
-    "0-2": "0 to 9",
-    "3-9": "0 to 9",
-    "9-Mar": "0 to 9",
-    "10-19": "10 to 29",
-    "19-Oct": "10 to 29",
-    "20-29": "10 to 29",
+    "0 to 9": ("0-2", "03-Sep"),
+    "10 to 29": ("Oct-19", "20-29"),
+    "30 to 49": ("30-39", "40-49"),
+    "50 or more": ("50-59", "60-69", "more than 70"),
 }
-_AGES |= {"30-39": "30 to 49", "40-49": "30 to 49"}
 
 
 def unit_figures(labels: pd.DataFrame, read: pd.DataFrame) -> pd.DataFrame:
@@ -99,9 +96,9 @@ def main(data: Path, large: Path) -> None:
     for name, (found, alarms) in hidden_parts(labels, read).items():
         print(f"Hidden {name}: {found.mean():.1%} of {len(found)} found; {alarms.mean():.1%} of {len(alarms)} wrongly")
     eyes_and_affect(labels, read)
-    people = pd.read_csv(large / "fairface/fairface_label_train.csv", index_col="file")
+    people = pd.concat(pd.read_csv(file, index_col="file") for file in large.glob("fairface/fairface_label_*.csv"))
     people = people.reindex(labels.path.str.removeprefix("fairface/")).reset_index()
-    people["age"] = people.age.map(lambda age: _AGES.get(age, "50 or more"), na_action="ignore")
+    people["age"] = people.age.map({band: age for age, bands in _AGES.items() for band in bands})
     print(by_group(labels, read, people, list(units.index)).round(2).to_string())
 
 

@@ -89,7 +89,7 @@ def time_live(clip):
         )
         playing.result()
         times, delays = np.array(browser.execute_script("return seen")).T
-    median, high = np.percentile(delays, [50, 95])
+    median, high = 1000 * np.percentile(delays, [50, 95])
     print(f"live: frame to canvas takes {median:.0f} ms, and {high:.0f} ms at the 95th percentile")
     print(f"live: {(len(times) - 1) / np.ptp(times):.1f} of {RATE} frames a second are shown")
 

@@ -26,7 +26,7 @@ def test_expressions_of_every_tenth_public_test_face_of_fer_plus(data, tmp_path)
 
 
 def test_action_units_of_every_fourth_candid_face(data, tmp_path):
-    floors = {"default": {"f1": 0.58, "roc_auc": 0.9}, "forest": {"f1": 0.45, "roc_auc": 0.83}}
+    floors = {"default": {"f1": 0.75, "roc_auc": 0.96}, "forest": {"f1": 0.45, "roc_auc": 0.83}}
     labels = pd.read_csv(data / "parts" / "validation.csv")[::4]
     sample = labels.assign(path=[data.resolve() / "parts" / path for path in labels.path])
     for model, scores in scores_on(sample, tmp_path, "action_units", floors).items():
