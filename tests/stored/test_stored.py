@@ -4,6 +4,7 @@ import io
 import shutil
 from pathlib import Path
 
+import cv2
 import pandas as pd
 import pytest
 from commands import mien
@@ -32,7 +33,10 @@ def printed(*arguments):
 @pytest.mark.parametrize("name", OWN_OUTPUTS)
 def test_a_model_gives_its_own_outputs_as_it_did(name):
     options = "--cropped", "--keep-hidden", "--jobs", 1, "--model", HERE / f"{name}.mien"
-    now, then = printed("analyze", HERE / "faces", *options), pd.read_csv(HERE / "expected" / f"{name}.csv")
+    # OpenCV 5.0 samples a little differently from later ones, which moved one model's scores in 0.1.0 too.
+    is_apart = name == "conv-units" and cv2.__version__.startswith("5.0.")
+    expected = HERE / ("expected/opencv-5.0" if is_apart else "expected") / f"{name}.csv"
+    now, then = printed("analyze", HERE / "faces", *options), pd.read_csv(expected)
     now, then = now[OWN_OUTPUTS[name]], then[OWN_OUTPUTS[name]]
     assert (then.std() > MEAN_CHANGE).all()  # saturated scores would hide a change
     assert ((now - then).abs().mean(skipna=False) < MEAN_CHANGE).all()
