@@ -1,5 +1,7 @@
 """The patch networks: their 8-bit graph against PyTorch, and fine-tuning."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,7 +74,9 @@ def test_fine_tuning_learns_new_classes_in_a_graph_that_computes_what_pytorch_do
     )
     monkeypatch.setattr("mien.training.heads.expression._ENOUGH_TO_CALIBRATE", 2)
     model = tuned(ExpressionOptions(method="conv", epochs=5), tmp_path)
-    reading = model.read(strangers).expression
+    # The calibration is forced here, on one person's eight faces, so it is held only to their order.
+    assert (np.diff(model.read(strangers).columns()["glum"][1:]) > 0).all()
+    reading = replace(model.expression, calibration=None).read(strangers, model.visibility(strangers))
     assert [reading.classes[top] for top in reading.probabilities.argmax(axis=1)] == ["glad", "glad", "glum", "glum"]
     assert error_in_8_bits(model.expression.expert.layers.embedder, networks, strangers) < 0.15
     assert not torch.equal(networks[1].body[0].conv.weight, bundled_network("mouth", 1).body[0].conv.weight)

@@ -54,6 +54,8 @@ def to_graph(module: nn.Module, typical_inputs: Sequence[Array]) -> Graph:
         from ai_edge_quantizer import Quantizer, recipe
 
         path = Path(folder, "floats.tflite")
+        # Given two networks in the layout that they were trained in, the converter silently gets the second wrong.
+        module.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
         litert_torch.convert(module.cpu().eval(), (torch.from_numpy(typical_inputs[0]),)).export(str(path))
         quantizer = Quantizer(path.read_bytes(), recipe.static_wi8_ai8())
         for edge in ("INPUT", "OUTPUT"):

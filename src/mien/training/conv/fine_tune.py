@@ -134,8 +134,7 @@ def _tuned(data: LabelledFaces, start: PartLayers, courses: list[_Course], optio
             network.last.load_state_dict({"weight": torch.tensor(layer.weights.T), "bias": torch.tensor(layer.bias)})
             _teach(network, patches[:, part].reshape(-1, PART_SIZE, PART_SIZE), course, options, name)
             layer = last_layer(network, Layout([course.group]), course.group.name)
-        # Given two networks in the layout that they were trained in, the converter silently gets the second wrong.
-        networks.append(network.to(memory_format=torch.contiguous_format))  # type: ignore[call-overload]
+        networks.append(network)
         layers.append(layer)
     typical = np.random.default_rng(options.seed).permutation(len(patches))[:_N_TYPICAL]
     graph = to_graph(PartsGraph(*networks), [standardised(patches[row]) for row in typical])
