@@ -50,7 +50,9 @@ def test_pixels_that_are_not_square_are_stretched(tmp_path):
     [("a.mp4", "libx265", "yuv420p10le"), ("a.mp4", "libx264", "yuvj422p"), ("a.mov", "png", "rgb24")],
 )
 def test_other_pixel_formats_look_the_same(tmp_path, name, codec, pixels):
-    assert_shows(frames_of(write_video(tmp_path / name, [UPRIGHT], codec=codec, pixels=pixels))[0].picture, UPRIGHT)
+    # Given fewer frames than it reorders, x265 now and then gives timestamps that MP4 refuses.
+    path = write_video(tmp_path / name, [UPRIGHT] * 5, codec=codec, pixels=pixels)
+    assert_shows(frames_of(path)[0].picture, UPRIGHT)
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
