@@ -14,23 +14,23 @@ _silencing = threading.RLock()
 
 
 class Network(threading.local):
-    """A `.tflite` graph. Each thread that uses it gets an interpreter of its own."""
+    """A `.tflite` graph with one input. Each thread that uses it gets an interpreter of its own."""
 
     def __init__(self, graph: bytes) -> None:
         with silenced([_STANDARD_ERROR]):
             self._interpreter = interpreter = Interpreter(model_content=graph, num_threads=1)
             interpreter.allocate_tensors()
-        inputs, outputs = interpreter.get_input_details(), interpreter.get_output_details()
-        self._inputs = [tensor["index"] for tensor in inputs]
+        (only_input,), outputs = interpreter.get_input_details(), interpreter.get_output_details()
+        self._input = only_input["index"]
         self._outputs = {tensor["name"]: tensor["index"] for tensor in outputs}
         if interpreter.get_signature_list():
             named = interpreter.get_signature_runner().get_output_details()
             self._outputs = {name: tensor["index"] for name, tensor in named.items()}
-        self.input_shape = tuple(inputs[0]["shape"].tolist())
+        self.input_shape = tuple(only_input["shape"].tolist())
 
     def __call__(self, values: Array) -> dict[str, Array]:
         """The outputs by name, in the graph's order."""
-        self._interpreter.set_tensor(self._inputs[0], values)
+        self._interpreter.set_tensor(self._input, values)
         self._interpreter.invoke()
         return {name: self._interpreter.get_tensor(index) for name, index in self._outputs.items()}
 

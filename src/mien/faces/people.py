@@ -16,7 +16,7 @@ FORGET_AFTER_SECONDS = 30.0
 # In units of `_unlikeness`, which stays under 0.12 for one person in one clip and is about 0.2 between two photos.
 _MAX_COST = 0.2
 _COST_OF_MOVING = 0.08
-# More than one person changes from a frame to the next.
+# A larger change of look between two frames suggests that it is someone else's.
 _ABRUPT = 0.08
 
 
