@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import weakref
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,8 @@ from pytest import approx
 from mien import Analyzer, MienError, analyze, read_table
 from mien.batch import run as batch
 from mien.batch.api import InputWarning
+from mien.facs import EXPRESSIONS
+from mien.models.storage import load_model, save_model
 from mien.pipeline.scoring import Scorer
 from mien.results.schema import Schema
 from mien.series.baseline import apply_baseline
@@ -241,6 +244,20 @@ def test_a_smile_throughout_stays_high_unless_a_baseline_is_asked_for():
     pd.testing.assert_frame_equal(adjusted, apply_baseline(plain, (2, 3)), atol=2e-4)
     early = analyze("clip.mp4", baseline=(2, 3), end=1)
     pd.testing.assert_frame_equal(early, adjusted[:10])
+
+
+def test_a_baseline_leaves_unsettled_classes_named_if_hidden_scores_are_kept():
+    face = head(0)
+    mouth = Analyzer()(face).landmarks[0, 48:]
+    (left, top), (right, bottom) = (mouth.min(axis=0) - 12).astype(int), (mouth.max(axis=0) + 12).astype(int)
+    covered = face.copy()
+    covered[top:bottom, left:right] = np.random.default_rng(0).integers(256, size=(bottom - top, right - left, 1))
+    write_video("cover.mp4", [scene((one, 20, 10), size=(320, 240)) for one in [face] * 5 + [covered] * 5], rate=10)
+    default = load_model()
+    save_model(replace(default, expression=replace(default.expression, settled_from=1.0)), Path("doubting.mien"))
+    usual, kept = (analyze("cover.mp4", "doubting.mien", baseline=(0, 0.5), keep_hidden=keep) for keep in (False, True))
+    assert list(usual.expression.isna()) == [False] * 5 + [True] * 5
+    assert list(kept.expression) == list(kept[list(EXPRESSIONS)].idxmax(axis=1))
 
 
 def test_photos_among_videos_are_scored_with_no_baseline():

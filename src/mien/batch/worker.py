@@ -112,7 +112,9 @@ class Worker:
         start, end = self._job.settings.span
         with tempfile.TemporaryFile() as waiting:
             store_rows(self._pieces([source], outcomes.append), waiting)
-            baseline = Baseline(self._analyzer.schema, stretch, stored_rows(waiting))
+            baseline = Baseline(
+                self._analyzer.schema, stretch, stored_rows(waiting), keep_hidden=self._job.settings.keep_hidden
+            )
             for piece in stored_rows(waiting):
                 # Frames that were read for the baseline alone are left out.
                 times = piece["time"].to_numpy()

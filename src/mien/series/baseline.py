@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -50,13 +51,18 @@ def apply_baseline(
 class Baseline:
     """Each person's median scores at rest, from a table that comes in pieces. Only the rows at rest are held.
 
-    A score that was never seen at rest has no baseline, and becomes empty. Stills are left as they are.
+    A score that was never seen at rest has no baseline, and becomes empty. Stills are left as they are. With
+    `keep_hidden`, the top class is named even where a covered face does not settle it.
     """
 
-    def __init__(self, schema: Schema, stretch: tuple[float, float], pieces: Iterable[Piece]) -> None:
+    def __init__(
+        self, schema: Schema, stretch: tuple[float, float], pieces: Iterable[Piece], *, keep_hidden: bool = False
+    ) -> None:
         check_stretch(stretch)
         self._stretch = stretch
         self._outputs: list[Output] = [output for output in schema.outputs if output.baseline]
+        if keep_hidden:
+            self._outputs = [replace(output, settled_from=0) for output in self._outputs]
         self._names = [name for output in self._outputs for name in output.scores]
         self._lacking: dict[str, set[int]] = defaultdict(set)  # the faces that lost a score for want of a baseline
         held = defaultdict(list)
