@@ -1,11 +1,14 @@
 """Results tables made by hand, for the tests of what is built on them."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 
 from mien.facs import EXPRESSIONS
 from mien.results import schema
-from mien.tables.columns import table_columns
+from mien.series.baseline import Baseline
+from mien.tables.columns import schema_of, table_columns
 
 UNITS = ("AU04", "AU12", "AU43")
 _ACTIONS = [schema.action_unit(unit, graded=unit != "AU43", sided=unit != "AU04") for unit in UNITS]
@@ -48,6 +51,15 @@ def mouth_hidden(table, start, end):
 
 def together(*tables):
     return pd.concat(tables).sort_values(["source", "frame"], kind="stable").reset_index(drop=True)
+
+
+def apply_baseline(table, stretch):
+    """What `mien analyze --baseline` gives, from a table that was made without it."""
+    baseline = Baseline(schema_of(table), stretch, [table])
+    table = baseline.apply(table)
+    for message in baseline.warnings().values():
+        warnings.warn(message, stacklevel=2)
+    return table
 
 
 def with_eyes(table, opening=0.3):

@@ -17,15 +17,14 @@ from commands import mien
 from media_files import head, scene, write_video
 from PIL import Image
 from pytest import approx
+from results_tables import apply_baseline
 
 from mien import Analyzer, MienError, analyze, read_table
-from mien.batch import run as batch
 from mien.batch.api import InputWarning
 from mien.facs import EXPRESSIONS
 from mien.models.storage import load_model, save_model
 from mien.pipeline.scoring import Scorer
 from mien.results.schema import Schema
-from mien.series.baseline import apply_baseline
 
 
 @pytest.fixture(scope="module")
@@ -276,7 +275,7 @@ def test_time_options_reach_the_analysis():
 
 
 def test_a_handful_of_photos_starts_no_pool(monkeypatch):
-    monkeypatch.delattr(batch, "run_parts")
+    monkeypatch.delattr("mien.batch.sharing.run_parts")
     assert len(analyze([copy("a.png", f"{n}.png") for n in range(5)], jobs=4)) == 5
 
 

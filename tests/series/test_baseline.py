@@ -1,11 +1,10 @@
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 from pytest import approx
-from results_tables import SCHEMA, at_rest, during, mouth_hidden, showing, together
+from results_tables import SCHEMA, apply_baseline, at_rest, during, mouth_hidden, showing, together
 
-from mien.series.baseline import Baseline, apply_baseline
+from mien.series.baseline import Baseline
 
 
 def test_a_resting_frown_is_taken_away_and_a_deeper_one_stays():
@@ -49,15 +48,13 @@ def test_what_was_hidden_at_rest_has_no_baseline_and_is_empty():
     assert adjusted.AU04.notna().all()
 
 
-def test_arrow_pieces_give_what_the_whole_table_gives():
+def test_pieces_give_what_the_whole_table_gives():
     table = during(during(at_rest(), 0, 10, AU12=0.7), 1, 2, AU12=0.95)
     table = together(table, during(at_rest(source="z.mp4"), 0, 10, AU04=0.8))
-    pieces = [pa.Table.from_batches([rows]) for rows in pa.Table.from_pandas(table).to_batches(70)]
-    baseline = Baseline(SCHEMA, (8, 10), pieces)
-    joined = pa.concat_tables(map(baseline.apply, pieces))
-    assert joined.schema == pieces[0].schema
-    pd.testing.assert_frame_equal(joined.to_pandas(), apply_baseline(table, (8, 10)), check_dtype=False)
-    assert joined["AU12"][0].as_py() == approx(0.1)
+    pieces = [table[first : first + 70] for first in range(0, len(table), 70)]
+    joined = pd.concat(map(Baseline(SCHEMA, (8, 10), pieces).apply, pieces))
+    pd.testing.assert_frame_equal(joined, apply_baseline(table, (8, 10)))
+    assert joined.AU12[0] == approx(0.1)
 
 
 def test_a_photo_among_videos_keeps_its_scores():

@@ -30,6 +30,7 @@ def save(tmp_path):
     def save(name, source, video=None, smile=0.9, **settings):
         """A table of two seconds with its record, as if made of `video`."""
         table = tmp_path / name
+        table.parent.mkdir(parents=True, exist_ok=True)
         write_table(during(at_rest(2, source=source), 0, 2, AU12=smile), table)
         known = {"source": source, "path": str(tmp_path / (video or source)), "frames": 60, "duration": 59 / 30}
         record = {"mien": "0.1.0", "methods": "", "inputs": [known], "settings": {"format": "mien", **settings}}

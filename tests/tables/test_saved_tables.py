@@ -78,6 +78,7 @@ def test_a_cell_that_is_no_number_is_named(table, tmp_path):
 
 def test_the_commands_take_a_folder_and_one_bad_table_stops_nothing(table, tmp_path):
     folder = tmp_path / "results"
+    (folder / "deep").mkdir(parents=True)
     write_table(table, folder / "a.csv")
     write_table(table.assign(source="b.mp4"), folder / "deep" / "b.parquet")
     (folder / "trials.csv").write_text("source,start,end,note\nb,0.5,2.5,=A1\n")

@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from results_tables import SCHEMA, absent, at_rest, during, mouth_hidden, showing
+from results_tables import SCHEMA, absent, apply_baseline, at_rest, during, mouth_hidden, showing
 
 from mien import find_events, read_table, smooth, summarize
 from mien.facs import EXPRESSIONS
 from mien.results.schema import Output, Schema, action_unit, expression
-from mien.series.baseline import apply_baseline
 from mien.tables.building import TableBuilder
 from mien.tables.columns import as_attrs, schema_of
 from mien.tables.reading import to_pandas

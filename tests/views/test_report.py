@@ -15,7 +15,7 @@ from PIL import Image
 import mien
 from mien.errors import UsageError
 from mien.pipeline.settings import Settings
-from mien.series.recordings import recordings_in
+from mien.series.recordings import recordings_from
 from mien.tables.records import Job, Outcome, describe, record_of
 from mien.tables.writing import write_table
 from mien.views.packing import ABSENT, HIDDEN, columns_packed, pack
@@ -81,7 +81,7 @@ def test_each_fault_is_flagged(study):
 
 
 def test_averaged_frames_keep_hidden_and_absent_apart_from_zero():
-    (recording,) = recordings_in(made_up_table("a.mp4", "nns" + "ccs" + "..s" + "ssc"))
+    (recording,) = recordings_from([made_up_table("a.mp4", "nns" + "ccs" + "..s" + "ssc")])
     columns = columns_packed(recording.schema)
     codes = np.frombuffer(gzip.decompress(pack(recording, 12, 4, {}))[-len(columns) * 8 :], "<i2").reshape(-1, 4)
     assert codes[columns.index("AU12")].tolist() == [33, HIDDEN, ABSENT, 90]

@@ -15,7 +15,8 @@ from mien.errors import MienError, UsageError
 from mien.wording import say
 
 if TYPE_CHECKING:
-    from mien.batch.parts import Done, Part
+    from mien.batch.parts import Part
+    from mien.batch.worker import Done
 
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"

@@ -21,12 +21,12 @@ import cv2
 
 from mien.batch.inputs import Input
 from mien.batch.stretches import analyse
-from mien.batch.worker import Worker, store_rows
+from mien.batch.worker import Done, Worker, store_rows
 from mien.errors import InputError, MienError
 from mien.files import writing
 from mien.outputs import Record
 from mien.pipeline.analyzer import Analyzer
-from mien.tables.records import DECISIVE, Job, Outcome, describe
+from mien.tables.records import DECISIVE, Job, describe
 
 _SCRATCH_PREFIX = ".mien-scratch-"
 _ABANDONED_SECONDS = 24 * 3600
@@ -54,11 +54,6 @@ class Part(NamedTuple):
         yield self._replace(first=self.first + start, inputs=self.inputs[start:])
 
 
-class Done(NamedTuple):
-    outcomes: list[Outcome]
-    files: list[Path]
-
-
 @dataclass(frozen=True)
 class Assignment:
     """What is to be done with every part of a run."""
@@ -80,14 +75,11 @@ class Assignment:
             return self.stretch(part.inputs[0], part.stretch)
         # A cluster cannot stop a running task, so this one gives up when the run has removed its folder.
         worker = Worker(self.job, 1, lambda _: self._check_scratch(), several_sources=self.several_sources)
-        done = Done([], [])
         with writing(self.scratch.parent):
             if self.suffix:
-                for outcome, path in worker.own_tables(part.inputs, self.scratch, self.suffix):
-                    done.outcomes.append(outcome)
-                    done.files.append(path)
+                done = worker.own_tables(part.inputs, self.scratch, self.suffix)
             else:
-                done.files.append(self.scratch / secrets.token_hex(8))
+                done = Done([], [self.scratch / secrets.token_hex(8)])
                 with done.files[0].open("wb") as file:
                     store_rows(worker.tables(part.inputs, done.outcomes.append), file)
         for outcome in done.outcomes:

@@ -12,18 +12,17 @@ from pathlib import Path
 import cv2
 import pyarrow as pa
 
-from mien.batch.executors import run_parts, usable_cores
+from mien.batch.executors import usable_cores
 from mien.batch.identity import KnownInputs
 from mien.batch.inputs import Input
 from mien.batch.output_paths import OutputFolder
-from mien.batch.parts import Assignment, Done, Part, scratch_folder
-from mien.batch.sharing import Arrivals, Result, Shelf, death_of, divided
-from mien.batch.worker import Worker, outcome_of, stored_rows
+from mien.batch.parts import Assignment, Part, scratch_folder
+from mien.batch.sharing import Arrivals, Shelf, death_of, divided
+from mien.batch.worker import Done, Worker, outcome_of, stored_rows
 from mien.errors import UsageError
 from mien.files import writing
 from mien.models.storage import BUNDLED, model_path
 from mien.outputs import RESULTS, OutputFile, move_into_place, spare_name
-from mien.series.baseline import check_stretch
 from mien.tables.records import Job, Outcome, describe, record_of
 from mien.tables.writing import TableWriter
 
@@ -50,8 +49,6 @@ class Batch:
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise UsageError(f"jobs must be 1 or more, got {self.jobs}")
-        if self.job.baseline is not None:
-            check_stretch(self.job.baseline)
         if (model := self.job.settings.model) not in BUNDLED:  # a worker may run in another folder
             self.job = replace(self.job, settings=replace(self.job.settings, model=Path(model).absolute()))
 
@@ -136,20 +133,16 @@ class Batch:
         ):
             for place, source in _long_videos(parts).items():
                 worker.take_in_stretches(source, partial(arrivals.stretch, place, source))
-                ((outcome, table),) = worker.own_tables([source], assignment.scratch, suffix)
+                (outcome,), (table,) = worker.own_tables([source], assignment.scratch, suffix)
                 yield source, outcome, None if place in arrivals.lost else table
                 if place not in arrivals.lost:
                     shelf.clear(source)
-            if shared:
-                for part, done in arrivals.other_parts():
-                    if done:
-                        yield from zip(part.inputs, done.outcomes, done.files, strict=True)
-                    else:
-                        yield part.inputs[0], _killer(part.inputs[0]), None
-            else:
-                for part in others:
-                    tables = worker.own_tables(part.inputs, assignment.scratch, suffix)
-                    yield from ((source, *table) for source, table in zip(part.inputs, tables, strict=True))
+            done_here = ((part, worker.own_tables(part.inputs, assignment.scratch, suffix)) for part in others)
+            for part, done in arrivals.other_parts() if shared else done_here:
+                if done:
+                    yield from zip(part.inputs, done.outcomes, done.files, strict=True)
+                else:
+                    yield part.inputs[0], _killer(part.inputs[0]), None
 
     def _join(self, parts: Sequence[Part], assignment: Assignment, write: Write) -> None:
         """Hand on the parts' rows in the order of the inputs."""
@@ -185,22 +178,8 @@ class Batch:
                     hand_on(*arrivals.early[place])
                 raise
 
-    @contextmanager
-    def _arrivals(self, parts: Sequence[Part], assignment: Assignment, shelf: Shelf) -> Iterator[Arrivals]:
-        spent, total = 0.0, sum(part.effort for part in parts)
-
-        def show() -> None:
-            self.advance(spent / total)
-
-        def counted(results: Iterable[Result]) -> Iterator[Result]:
-            nonlocal spent
-            for part, done in results:
-                spent += part.effort
-                show()
-                yield part, done
-
-        with closing(run_parts(assignment.perform, parts, self._workers_for(parts), show)) as results:
-            yield Arrivals(counted(results), parts, assignment, shelf)
+    def _arrivals(self, parts: Sequence[Part], assignment: Assignment, shelf: Shelf) -> closing[Arrivals]:
+        return closing(Arrivals(parts, assignment, shelf, self._workers_for(parts), self.advance))
 
     def _divided(self, inputs: Sequence[Input]) -> list[Part]:
         return divided(inputs, self.job.analyzer_settings, EFFORT_PER_PART)

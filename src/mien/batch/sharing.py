@@ -9,10 +9,12 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from mien.batch.executors import run_parts
 from mien.batch.identity import fingerprint
 from mien.batch.inputs import Input
-from mien.batch.parts import Assignment, Done, Part
+from mien.batch.parts import Assignment, Part
 from mien.batch.stretches import Stretch, stretches_of
+from mien.batch.worker import Done
 from mien.errors import InputError
 from mien.files import writing
 from mien.outputs import Record
@@ -23,6 +25,7 @@ from mien.tables.records import DECISIVE
 _KEPT_PREFIX = ".mien-stretches-"
 
 Result = tuple[Part, Done | None]
+Advance = Callable[[float], None]
 
 
 def divided(inputs: Sequence[Input], settings: Settings, effort: float) -> list[Part]:
@@ -70,10 +73,16 @@ class Shelf:
 
 
 class Arrivals:
-    """Takes the results of `parts` as they come, and gives them out as they are needed."""
+    """Has `workers` do the parts, and gives out their results as they are needed. `advance` is told the share done."""
 
-    def __init__(self, results: Iterator[Result], parts: Sequence[Part], assignment: Assignment, shelf: Shelf) -> None:
-        self._results, self._assignment, self._shelf = results, assignment, shelf
+    def __init__(
+        self, parts: Sequence[Part], assignment: Assignment, shelf: Shelf, workers: int | str, advance: Advance
+    ) -> None:
+        self._assignment, self._shelf = assignment, shelf
+        self._spent, total = 0.0, sum(part.effort for part in parts)
+        self._show = lambda: advance(self._spent / total)
+        self._results = run_parts(assignment.perform, parts, workers, self._show)
+        self.close = self._results.close
         self._awaited = {(part.first, part.stretch) for part in parts if part.stretch is not None}
         # Counted in inputs, as a part comes back as several if a worker died.
         self._others = sum(len(part.inputs) for part in parts if part.stretch is None)
@@ -109,6 +118,8 @@ class Arrivals:
     def _wait(self, must_wait: Callable[[], bool]) -> None:
         while must_wait():
             part, done = next(self._results)
+            self._spent += part.effort
+            self._show()
             if part.stretch is None:
                 self.early[part.first] = part, done
                 self._others -= len(part.inputs)

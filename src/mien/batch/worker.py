@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import pyarrow as pa
 
@@ -22,7 +22,6 @@ from mien.errors import InputError, MienError
 from mien.files import flush_to_disk
 from mien.pipeline.analyzer import Analyzer
 from mien.results.faces import FrameResult
-from mien.series.baseline import Baseline
 from mien.tables.building import TableBuilder
 from mien.tables.exports import convert
 from mien.tables.records import Job, Outcome
@@ -33,6 +32,11 @@ _ROWS_AT_ONCE, _SECONDS_AT_MOST = 1024, 2.0
 _FLUSHES_AT_ONCE = 16
 
 Finished = Callable[[Outcome], None]
+
+
+class Done(NamedTuple):
+    outcomes: list[Outcome]
+    files: list[Path]
 
 
 class Worker:
@@ -54,7 +58,7 @@ class Worker:
         """The rows of all the inputs, in order and in the job's format."""
         return map(self._formatted, self._adjusted(inputs, finished))
 
-    def own_tables(self, inputs: Sequence[Input], scratch: Path, suffix: str) -> list[tuple[Outcome, Path]]:
+    def own_tables(self, inputs: Sequence[Input], scratch: Path, suffix: str) -> Done:
         """A file in `scratch` with each input's table, safely on the disk. Several inputs must be small."""
         outcomes: list[Outcome] = []
         paths = [scratch / secrets.token_hex(8) for _ in inputs]
@@ -73,7 +77,7 @@ class Worker:
         # Waiting for the disk takes longer than analysing a photo, and a file system serves many such waits at once.
         with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as pool:
             list(pool.map(flush_to_disk, paths))
-        return list(zip(outcomes, paths, strict=True))
+        return Done(outcomes, paths)
 
     def unreadable(self, source: Input) -> pa.Table:
         self._rows.add_unreadable(source.name)
@@ -108,17 +112,20 @@ class Worker:
 
     def _against_baseline(self, source: Input, stretch: tuple[float, float], finished: Finished) -> Iterator[pa.Table]:
         """The rows wait in a file, as the stretch may come last and a video may be long."""
+        from mien.series.baseline import Baseline
+        from mien.tables.reading import to_pandas
+
         outcomes: list[Outcome] = []
-        start, end = self._job.settings.span
+        settings = self._job.settings
         with tempfile.TemporaryFile() as waiting:
             store_rows(self._pieces([source], outcomes.append), waiting)
-            baseline = Baseline(
-                self._analyzer.schema, stretch, stored_rows(waiting), keep_hidden=self._job.settings.keep_hidden
-            )
+            at_first = map(to_pandas, stored_rows(waiting))
+            baseline = Baseline(self._analyzer.schema, stretch, at_first, keep_hidden=settings.keep_hidden)
             for piece in stored_rows(waiting):
+                rows = to_pandas(piece)
                 # Frames that were read for the baseline alone are left out.
-                times = piece["time"].to_numpy()
-                yield baseline.apply(piece.filter(~((times < start) | (times >= end))))
+                rows = rows[rows["time"].isna() | rows["time"].between(*settings.span, inclusive="left")]
+                yield pa.Table.from_pandas(baseline.apply(rows), preserve_index=False).cast(piece.schema)
         outcomes[0].warning = baseline.warnings().get(source.name, outcomes[0].warning)
         finished(outcomes[0])
 

@@ -14,7 +14,7 @@ from mien.files import writing
 from mien.outputs import ELAN, OutputFile, Record
 from mien.series.study import Study
 from mien.tables.elan import elan_paths, write_elan
-from mien.tables.writing import TABLE_SUFFIXES, TableWriter, as_arrow
+from mien.tables.writing import TABLE_SUFFIXES, TableWriter
 from mien.wording import counted, printable, say
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ class StudyOutput:
 def _write(pieces: Iterable[pd.DataFrame], file: IO[bytes], suffix: str) -> int:
     with TableWriter(file, suffix) as writer:
         for piece in pieces:
-            writer.write(as_arrow(piece))
+            writer.write(piece)
     return writer.rows
 
 

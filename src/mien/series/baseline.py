@@ -1,51 +1,20 @@
 """Scores relative to each person's own face at rest."""
 
-from __future__ import annotations
-
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from mien.arrays import Array, sigmoid
-from mien.errors import UsageError
 from mien.facs import SIDES
 from mien.results.schema import PART_COLUMNS, PRESENT_FROM, Output, Schema
-from mien.tables.columns import schema_of
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import pyarrow as pa
-
-Piece: TypeAlias = "pd.DataFrame | pa.Table"
 
 # A score that is higher than this at rest is brought down to it, in log-odds.
 _AT_REST = 0.1
 _STEP = 1e-4  # the table's precision
-
-
-def check_stretch(baseline: tuple[float, float]) -> None:
-    if isinstance(baseline, str) or len(baseline) != 2 or not baseline[0] < baseline[1]:
-        raise UsageError(f"baseline must be a start and a later end, in seconds, got {baseline!r}")
-    if baseline[0] < 0:
-        raise UsageError(
-            f"baseline starts at {baseline[0]:g} s, but a video's clock starts at 0; "
-            "for a baseline before each trial, use `mien epochs`"
-        )
-
-
-def apply_baseline(
-    table: pd.DataFrame, stretch: tuple[float, float], warn: Callable[[str], None] = warnings.warn
-) -> pd.DataFrame:
-    """What `mien analyze --baseline` gives, from a table that was made without it."""
-    baseline = Baseline(schema_of(table), stretch, [table])
-    table = baseline.apply(table)
-    for message in baseline.warnings().values():
-        warn(message)
-    return table
 
 
 class Baseline:
@@ -56,9 +25,8 @@ class Baseline:
     """
 
     def __init__(
-        self, schema: Schema, stretch: tuple[float, float], pieces: Iterable[Piece], *, keep_hidden: bool = False
+        self, schema: Schema, stretch: tuple[float, float], pieces: Iterable[pd.DataFrame], *, keep_hidden: bool = False
     ) -> None:
-        check_stretch(stretch)
         self._stretch = stretch
         self._outputs: list[Output] = [output for output in schema.outputs if output.baseline]
         if keep_hidden:
@@ -67,19 +35,15 @@ class Baseline:
         self._lacking: dict[str, set[int]] = defaultdict(set)  # the faces that lost a score for want of a baseline
         held = defaultdict(list)
         for piece in pieces:
-            times = _numbers(piece, ["time"])[:, 0]
-            if len(rows := np.flatnonzero((times >= stretch[0]) & (times < stretch[1]))):
-                at_rest = piece.take(rows)
-                values = _numbers(at_rest, self._names)
-                for person, own in _people(at_rest):
-                    held[person].append(values[own])
+            at_rest = piece[piece["time"].between(*stretch, inclusive="left")]
+            values = _numbers(at_rest, self._names)
+            for person, rows in _people(at_rest):
+                held[person].append(values[rows])
         with warnings.catch_warnings(action="ignore"):  # about columns that are all NaN
             self._rest = {person: np.nanmedian(np.vstack(values), axis=0) for person, values in held.items()}
 
-    def apply(self, piece: Piece) -> Piece:
-        """The piece with relative scores, as the same type."""
-        import pyarrow as pa
-
+    def apply(self, piece: pd.DataFrame) -> pd.DataFrame:
+        """The piece with relative scores."""
         values = _numbers(piece, self._names).astype(np.float32)
         for person, rows in _people(piece):
             scores = dict(zip(self._names, values[rows].T, strict=True))
@@ -93,17 +57,10 @@ class Baseline:
         columns = dict(zip(self._names, values.T, strict=True))
         for output in self._outputs:
             if output.kind == "classes":
-                top = output.top_class(
-                    np.column_stack([columns[n] for n in output.members]), _numbers(piece, PART_COLUMNS)
-                )
+                scores_of_classes = np.column_stack([columns[name] for name in output.members])
+                top = output.top_class(scores_of_classes, _numbers(piece, PART_COLUMNS))
                 columns[output.name] = np.array([*output.members, None])[top]
-        if not isinstance(piece, pa.Table):
-            return piece.assign(**columns)
-        arrays = [
-            pa.array(columns[f.name], f.type, from_pandas=True) if f.name in columns else piece[f.name]
-            for f in piece.schema
-        ]
-        return pa.Table.from_arrays(arrays, schema=piece.schema)
+        return piece.assign(**columns)
 
     def warnings(self) -> dict[str, str]:
         """A message for each source in which scores were lost, once every piece has been through `apply`."""
@@ -147,18 +104,15 @@ def _relative_classes(output: Output, scores: Mapping[str, Array], rest: Mapping
     return {name: odds[name] / total for name in odds}
 
 
-def _people(piece: Piece) -> Iterator[tuple[tuple[str, int], Array]]:
+def _people(piece: pd.DataFrame) -> Iterator[tuple[tuple[str, int], Array]]:
     """Each source and face that has a time, with its rows."""
-    import pandas as pd
-
-    times, faces = _numbers(piece, ["time", "face"]).T
-    keys = pd.DataFrame({"source": np.asarray(piece["source"]), "face": np.where(np.isnan(times), np.nan, faces)})
-    for (source, face), rows in keys.groupby(["source", "face"], sort=False).indices.items():
+    keys = [piece["source"], piece["face"].where(piece["time"].notna())]
+    for (source, face), rows in piece.groupby(keys, sort=False, observed=True).indices.items():
         yield (str(source), int(face)), rows
 
 
-def _numbers(piece: Piece, names: Iterable[str]) -> Array:
-    return np.column_stack([np.asarray(piece[name], float) for name in names])
+def _numbers(piece: pd.DataFrame, names: Iterable[str]) -> Array:
+    return np.asarray(piece[list(names)].to_numpy(float, na_value=np.nan))
 
 
 def _logit(probability: Array | float) -> Array:

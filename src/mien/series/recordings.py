@@ -34,21 +34,9 @@ class Person:
     columns: Mapping[str, Column]  # the whole table's
     schema: Schema
 
-    @property
-    def classes(self) -> tuple[str, ...]:
-        return self.schema.classes
-
-    @property
-    def units(self) -> tuple[str, ...]:
-        return self.schema.units
-
     @cached_property
     def found(self) -> Array:
         return np.asarray(self.rows >= 0)
-
-    @cached_property
-    def _is_always_found(self) -> bool:
-        return bool(self.found.all())
 
     @cached_property
     def durations(self) -> Array:
@@ -60,11 +48,9 @@ class Person:
 
     def __getitem__(self, name: str) -> Array:
         """A column, (n,): NaN where the person was not found, and throughout if the table lacks it."""
-        if name in self.columns and self._is_always_found:
-            return self.columns[name][self.rows].astype(float)
         values = np.full(len(self.rows), np.nan)
         if name in self.columns:
-            values[self.found] = self.columns[name][self.rows[self.found]]
+            values[self.found] = self.columns[name](self.rows[self.found])
         return values
 
     def confidence(self, output: Output) -> Array:
@@ -79,9 +65,9 @@ class Person:
                 values[self.confidence(output) < output.seen_from] = np.nan
         return values
 
-    def probabilities(self, output: Output | None = None) -> Array:
-        """(n, n_classes), of the expression unless another output is given. NaN where too little was seen."""
-        values = np.column_stack([self.seen(name) for name in (output or self.schema.expression).members])
+    def probabilities(self, output: Output) -> Array:
+        """(n, n_classes). NaN where too little was seen."""
+        values = np.column_stack([self.seen(name) for name in output.members])
         values[np.isnan(values).any(axis=1)] = np.nan
         return values
 
@@ -103,13 +89,11 @@ class Recording:
         return float(self.edges[-1])
 
 
-def recordings_in(table: pd.DataFrame, *, stills: bool = False) -> Iterator[Recording]:
-    """Each video of a table, in order. Stills have no time: if asked for, each is a recording of one moment."""
-    return recordings_from([table], stills=stills)
-
-
 def recordings_from(pieces: Iterable[pd.DataFrame], *, stills: bool = False) -> Iterator[Recording]:
-    """`recordings_in` for a table that comes as one piece or more, and may be larger than memory."""
+    """Each video of a table, in order. The table comes as one piece or more, and may be larger than memory.
+
+    Stills have no time: if asked for, each is a recording of one moment.
+    """
     store, schema, keys = ColumnStore(), None, []
     sources: dict[str, list[Array]] = defaultdict(list)
     for piece in pieces:
@@ -122,7 +106,7 @@ def recordings_from(pieces: Iterable[pd.DataFrame], *, stills: bool = False) -> 
         store.add({name: _numbers(piece, name, np.float32) for name in names})
     assert schema is not None
     is_unreadable, frames, times, faces = map(np.concatenate, zip(*keys, strict=True))
-    columns = {"frame": frames, "time": times, "face": faces, **store.columns()}
+    columns = {"frame": frames.take, "time": times.take, "face": faces.take, **store.columns()}
     del keys
     for source in list(sources):
         rows = np.concatenate(sources.pop(source))
@@ -153,9 +137,9 @@ def _numbers(table: pd.DataFrame, name: str, kind: type) -> Array:
 
 
 def _recording(source: str, rows: Array, columns: Mapping[str, Column], schema: Schema) -> Recording:
-    frames, first, which = np.unique(columns["frame"][rows], return_index=True, return_inverse=True)
+    frames, first, which = np.unique(columns["frame"](rows), return_index=True, return_inverse=True)
     # A timestamp that runs backwards takes no time.
-    times = np.maximum.accumulate(columns["time"][rows[first]])
+    times = np.maximum.accumulate(columns["time"](rows[first]))
     steps = np.diff(times)
     usual = float(np.median(steps)) if len(steps) else 0.0
     is_gap = (steps > _STEPS_IN_A_GAP * usual) & ((np.diff(frames) > 1) | (steps > _STALL_SECONDS))
@@ -163,7 +147,7 @@ def _recording(source: str, rows: Array, columns: Mapping[str, Column], schema: 
     edges = np.append(np.insert(times, after_gaps, times[after_gaps - 1] + usual), times[-1] + usual)
     slots = (np.arange(len(times)) + np.append(0, is_gap.cumsum()))[which]
     people = []
-    for face, own in sorted(pd.Series(rows).groupby(columns["face"][rows]).indices.items()):
+    for face, own in sorted(pd.Series(rows).groupby(columns["face"](rows)).indices.items()):
         low, high = slots[own].min(), slots[own].max() + 1
         places = np.full(high - low, -1)
         places[slots[own] - low] = rows[own]

@@ -11,7 +11,7 @@ from mien.arrays import Array
 from mien.facs import SIDES
 from mien.results.schema import PART_COLUMNS, PRESENT_FROM, Output
 from mien.series.baseline import on_the_same_side
-from mien.series.recordings import Person, recordings_in, runs
+from mien.series.recordings import Person, recordings_from, runs
 from mien.series.signals import gaussian, seconds_of
 from mien.series.speech import is_of_speech, speaking
 from mien.tables.columns import schema_of
@@ -33,7 +33,7 @@ def smooth(table: pd.DataFrame) -> pd.DataFrame:
     names = [name for output in schema.of_kind("classes", "action", "level") for name in output.scores]
     columns = {name: table[name].to_numpy(np.float32, na_value=np.nan, copy=True) for name in names}
     columns |= {output.name: table[output.name].to_numpy(object, copy=True) for output in schema.of_kind("classes")}
-    for person in (person for recording in recordings_in(table) for person in recording.people):
+    for person in (person for recording in recordings_from([table]) for person in recording.people):
         found = person.found
         for output in schema.of_kind("classes", "action", "level"):
             for name in output.scores:

@@ -5,17 +5,16 @@ from __future__ import annotations
 import tempfile
 import weakref
 from bisect import bisect_right
-from collections.abc import Mapping
-from typing import IO, Protocol
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import IO
 
 import numpy as np
 
 from mien.arrays import Array
 from mien.files import writing
 
-
-class Column(Protocol):
-    def __getitem__(self, rows: Array, /) -> Array: ...
+Column = Callable[[Array], Array]  # from rows to their values
 
 
 class ColumnStore:
@@ -42,11 +41,9 @@ class ColumnStore:
         self._firsts.append(self.rows + len(next(iter(piece.values()))))
 
     def columns(self) -> Mapping[str, Column]:
-        if self._file is None:
-            return self._held
-        return {name: _StoredColumn(self, name, place) for place, name in enumerate(self._held)}
+        return {name: partial(self._read, name, place) for place, name in enumerate(self._held)}
 
-    def read(self, name: str, place: int, rows: Array) -> Array:
+    def _read(self, name: str, place: int, rows: Array) -> Array:
         """Only the pieces that `rows` reach are read, so a person who is seen briefly costs little."""
         if not len(rows) or self._file is None:
             return self._held[name][rows]
@@ -59,11 +56,3 @@ class ColumnStore:
                 self._file.seek(4 * (start * len(self._held) + place * (end - start)))
                 parts.append(np.frombuffer(self._file.read(4 * (end - start)), np.float32))
         return np.asarray(np.concatenate(parts)[rows - self._firsts[first]])
-
-
-class _StoredColumn:
-    def __init__(self, store: ColumnStore, name: str, place: int) -> None:
-        self._store, self._name, self._place = store, name, place
-
-    def __getitem__(self, rows: Array) -> Array:
-        return self._store.read(self._name, self._place, rows)

@@ -17,10 +17,11 @@ import pandas as pd
 from mien.errors import DataError, UsageError
 from mien.outputs import read_record
 from mien.progress import with_progress
-from mien.series.baseline import Baseline, check_stretch
+from mien.series.baseline import Baseline
 from mien.series.recordings import Recording, recordings_from
 from mien.tables.columns import check_columns, schema_of
 from mien.tables.reading import find_tables, read_pieces
+from mien.tables.records import check_baseline
 from mien.wording import as_text, counted
 
 Tables: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | Iterable[str | os.PathLike[str]]"
@@ -41,8 +42,7 @@ class Study:
         goes_on: bool = False,
         stills: bool = False,
     ) -> None:
-        if baseline is not None:
-            check_stretch(baseline)
+        check_baseline(baseline)
         self.baseline, self.warn, self._stills = baseline, warn, stills
         self._table = tables if isinstance(tables, pd.DataFrame) else None
         names = [] if self._table is not None else [tables] if isinstance(tables, str | os.PathLike) else tables

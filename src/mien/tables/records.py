@@ -29,6 +29,7 @@ class Job:
     def __post_init__(self) -> None:
         if self.format not in FORMATS:
             raise UsageError(f"format must be one of {', '.join(FORMATS)}, got {self.format!r}")
+        check_baseline(self.baseline)
 
     @property
     def analyzer_settings(self) -> Settings:
@@ -67,6 +68,18 @@ RECORDED = tuple(field.name for field in fields(Outcome) if field.name not in ("
 DECISIVE = ("mien", "models", "settings")
 
 
+def check_baseline(baseline: tuple[float, float] | None) -> None:
+    if baseline is None:
+        return
+    if isinstance(baseline, str) or len(baseline) != 2 or not baseline[0] < baseline[1]:
+        raise UsageError(f"baseline must be a start and a later end, in seconds, got {baseline!r}")
+    if baseline[0] < 0:
+        raise UsageError(
+            f"baseline starts at {baseline[0]:g} s, but a video's clock starts at 0; "
+            "for a baseline before each trial, use `mien epochs`"
+        )
+
+
 def describe(job: Job) -> dict[str, Any]:
     """The part of a record that all the inputs of a job share."""
     from mien.pipeline.scoring import schema_for
@@ -77,11 +90,11 @@ def describe(job: Job) -> dict[str, Any]:
     settings = {**asdict(job.settings), "baseline": job.baseline, "format": job.format}
     del settings["model"]
     methods = _methods(job, f"model {Path(name).name!r}, SHA-256 {models['chosen'][:12]}")
-    record: dict[str, Any] = {"mien": mien.__version__, "model": name, "models": models, "settings": settings}
-    record["methods"] = methods
+    record = {"mien": mien.__version__, "model": name, "models": models, "settings": settings, "methods": methods}
     if job.format == "mien":
         record["schema"] = schema_for(job.settings).to_json()
-    return dict(json.loads(json.dumps(record, default=_as_plain)))  # as it will be read back: lists for tuples
+    # As it will be read back: lists for tuples, and Python's own numbers for NumPy's.
+    return dict(json.loads(json.dumps(record, default=lambda number: number.tolist())))
 
 
 def record_of(description: Mapping[str, Any], outcomes: Sequence[Outcome]) -> dict[str, Any]:
@@ -94,11 +107,6 @@ def path_from(output: Path, path: str) -> str:
         return os.path.relpath(path, output.parent)
     except ValueError:  # on another drive
         return path
-
-
-def _as_plain(number: Any) -> Any:
-    """A setting may be a NumPy number or array."""
-    return number.tolist()
 
 
 def _model_digest(model: str | os.PathLike[str]) -> str:

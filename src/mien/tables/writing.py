@@ -5,7 +5,6 @@ from __future__ import annotations
 import csv
 import io
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -16,8 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import WriteOptions, write_csv
 
-from mien.errors import UsageError
-from mien.files import writing, written_atomically
+from mien.files import AnyPath
 from mien.tables.columns import PARQUET_KEY
 
 if TYPE_CHECKING:
@@ -54,7 +52,11 @@ class TableWriter:
                 if self._parquet:
                     self._parquet.close()
 
-    def write(self, table: pa.Table) -> None:
+    def write(self, table: pa.Table | pd.DataFrame) -> None:
+        """A DataFrame keeps its `attrs`, and so its schema."""
+        if not isinstance(table, pa.Table):
+            attrs, table = json.dumps(table.attrs, default=str), pa.Table.from_pandas(table, preserve_index=False)
+            table = table.replace_schema_metadata({**table.schema.metadata, PARQUET_KEY: attrs})
         if self._is_csv:
             self._file.write(_as_csv(table, header=not self._is_started))
             self._file.flush()
@@ -74,18 +76,9 @@ class TableWriter:
             self._parquet.write_table(table)
 
 
-def write_table(table: pa.Table | pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """The file appears whole, or not at all."""
-    path = Path(path)
-    if path.suffix.lower() not in TABLE_SUFFIXES:
-        raise UsageError(f"{path}: a table's name must end in .csv or .parquet")
-    with (
-        writing(path),
-        written_atomically(path) as partial,
-        partial.open("wb") as file,
-        TableWriter(file, path.suffix) as writer,
-    ):
-        writer.write(as_arrow(table))
+def write_table(table: pa.Table | pd.DataFrame, path: AnyPath) -> None:
+    with Path(path).open("wb") as file, TableWriter(file, Path(path).suffix) as writer:
+        writer.write(table)
 
 
 def as_files(table: pa.Table, counts: Iterable[int], suffix: str) -> Iterator[bytes]:
@@ -101,14 +94,6 @@ def as_files(table: pa.Table, counts: Iterable[int], suffix: str) -> Iterator[by
             writer.write(table[:count])
         table = table[count:]
         yield file.getvalue()
-
-
-def as_arrow(table: pa.Table | pd.DataFrame) -> pa.Table:
-    """A DataFrame keeps its `attrs`, and so its schema."""
-    if isinstance(table, pa.Table):
-        return table
-    arrow = pa.Table.from_pandas(table, preserve_index=False)
-    return arrow.replace_schema_metadata({**arrow.schema.metadata, PARQUET_KEY: json.dumps(table.attrs, default=str)})
 
 
 def _as_csv(table: pa.Table, *, header: bool) -> bytes:

@@ -47,7 +47,8 @@ def frames_with(person: Person) -> int:
 
 def measured_units(person: Person) -> list[str]:
     """A model leaves the units that it cannot measure without even a confidence."""
-    return [unit for unit in person.units if not np.isnan(np.fmax(person[unit], person[f"{unit}_confidence"])).all()]
+    units = person.schema.units
+    return [unit for unit in units if not np.isnan(np.fmax(person[unit], person[f"{unit}_confidence"])).all()]
 
 
 def first_slot(recording: Recording, person: Person) -> int:

@@ -124,7 +124,7 @@ def _candidates(path: Path, recording: Recording, person: Person, clock: tuple[A
     if np.isnan(boxes).any():
         raise DataError(f"{recording.source}: its table has lost {', '.join(BOX.members)}; analyse it again")
     boxes[:, 2:] = boxes[:, 2:].clip(min=1)
-    scores = {unit: values for unit in person.units if not np.isnan(values := person.seen(unit)[found]).all()}
+    scores = {unit: seen for unit in person.schema.units if not np.isnan(seen := person.seen(unit)[found]).all()}
     unrest = np.nan_to_num(np.hypot(person["yaw"], person["pitch"])[found]) / _DEGREES_FOR_A_UNIT
     unrest += sum(np.nan_to_num(values, nan=1) for values in scores.values())
     return _Candidates(

@@ -17,7 +17,7 @@ from mien.geometry.mesh import MEAN_POINTS
 from mien.models.storage import load_model
 from mien.results.faces import Faces, FrameResult
 from mien.results.schema import HIDDEN_BELOW, PART_COLUMNS
-from mien.series.recordings import Person, recordings_in
+from mien.series.recordings import Person, recordings_from
 from mien.views.checks import frames_with, measured_units
 from mien.views.overlay import Overlay
 
@@ -64,7 +64,8 @@ def plot_expressions(
     """One person's expression probabilities over time. Frames in which a part, or the face, was not seen are shaded."""
     person = _one_person(table, source, face)
     hidden = np.isnan(_parts(person).sum(axis=1))
-    ax = draw_timeline(person.start, person.probabilities(), person.classes, ax, hidden=hidden)
+    expression = person.schema.expression
+    ax = draw_timeline(person.start, person.probabilities(expression), expression.members, ax, hidden=hidden)
     ax.set(ylim=(-0.02, 1.02), ylabel="probability")
     return ax
 
@@ -131,7 +132,7 @@ def _one_face(result: Faces | FrameResult, face: int | None) -> tuple[Faces, Arr
 
 def _one_person(table: pd.DataFrame, source: str | os.PathLike[str] | None, face: int | None) -> Person:
     """By default, whoever is seen most in the table's only video."""
-    videos = {recording.source: recording for recording in recordings_in(table)}
+    videos = {recording.source: recording for recording in recordings_from([table])}
     if not videos:
         raise UsageError("the table holds no video, and photos have no time")
     name = next(iter(videos)) if source is None and len(videos) == 1 else os.fspath(source or "")

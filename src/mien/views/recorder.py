@@ -16,7 +16,7 @@ from mien.pipeline.analyzer import Analyzer
 from mien.results.faces import FrameResult
 from mien.tables.building import TableBuilder
 from mien.tables.records import Job, Outcome, describe, record_of
-from mien.tables.writing import TABLE_SUFFIXES, TableWriter, as_arrow, write_table
+from mien.tables.writing import TABLE_SUFFIXES, TableWriter, write_table
 from mien.wording import counted, say
 
 _SAVE_EVERY_SECONDS = 1.0
@@ -122,7 +122,7 @@ class Recorder:
         from mien.tables.reading import read_table
 
         with self._output.written(record) as partial:
-            write_table(as_arrow(read_table(self._csv.path)), partial)
+            write_table(read_table(self._csv.path), partial)
         for path in (self._csv.path, record_path(self._csv.path)):
             path.unlink()
         return self._output.path

@@ -17,7 +17,7 @@ from mien.media.kinds import is_media
 from mien.outputs import OutputFile, Record, read_record
 from mien.progress import with_progress
 from mien.results.schema import BOX, GAZE, Schema
-from mien.series.recordings import Person, Recording, recordings_in
+from mien.series.recordings import Person, Recording, recordings_from
 from mien.series.study import place_of
 from mien.tables.reading import find_tables, read_table
 from mien.tables.records import path_from
@@ -85,7 +85,7 @@ class _Report:
             raise DataError(self.problems[0])
 
     def add_table(self, table: pd.DataFrame, path: Path | None, samples: int) -> None:
-        recordings = list(recordings_in(table, stills=True))
+        recordings = list(recordings_from([table], stills=True))
         if not recordings:
             raise DataError(f"{path or 'the table'}: has no rows")
         record = (read_record(path) if path else None) or {}
