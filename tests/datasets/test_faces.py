@@ -81,15 +81,15 @@ def test_an_error_inside_a_stage_is_not_a_missed_face(tmp_path, monkeypatch):
         load_faces(striped_study(tmp_path, 1, 1))
 
 
-def test_the_listing_before_training(tmp_path):
+def test_the_listing_before_training(tmp_path, capsys):
     labels = striped_study(tmp_path, 2, 2)
     for file in tmp_path.glob("*.png"):
         save(crop(), file)
     (tmp_path / "0-plain-0.png").unlink()
     write(tmp_path / "0-striped-0.png", "text")
     save(np.zeros((64, 64), np.uint8), tmp_path / "1-plain-1.png")
-    told = []
-    data = load_for_training(labels, "expression", tell=told.append)
+    data = load_for_training(labels, "expression")
+    told = capsys.readouterr().err.splitlines()
     text = "\n".join(told)
     assert len(data) == 5
     assert f"Missing files: 1\n  {labels}, row 2: " in text

@@ -8,18 +8,13 @@ from typer.core import TyperGroup
 
 import mien
 from mien.cli.analyze import analyze
-from mien.cli.code import code
-from mien.cli.demo import demo
 from mien.cli.endings import errors_in_one_line, stopping_cleanly
 from mien.cli.evaluate import evaluate
 from mien.cli.events import events, summary
-from mien.cli.live import live
-from mien.cli.render import render
-from mien.cli.report import report
 from mien.cli.reproduce import reproduce
-from mien.cli.reproduce_units import action_units, regions
 from mien.cli.time_courses import epochs, synchrony
 from mien.cli.train import train
+from mien.cli.views import code, demo, live, render, report
 
 
 class _PlainHelp(TyperGroup):
@@ -49,8 +44,6 @@ app.command(short_help="Watch a camera, with the results drawn on it.")(live)
 app.command(short_help="Make one page on which your coders check mien.")(code)
 app.command(short_help="Score a model or a training method on labelled faces.")(evaluate)
 app.add_typer(train, name="train")
-reproduce.command()(action_units)
-reproduce.command()(regions)
 app.add_typer(reproduce, name="reproduce")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mien.cli.analysis_options import Force
+from mien.cli.options import Force
 from mien.cli.train import Cropped, Data
 from mien.cli.training_options import chosen_options, with_training_options
 from mien.errors import UsageError
@@ -73,7 +73,7 @@ def evaluate(
     occluder = None if occlusion is None else Occluder.named(occlusion, occluders)
     common: dict[str, Any] = {"cropped": cropped, "split": split, "occluder": occluder}
     if method is None:
-        common |= {"task": task and task.name, "seed": options.seed, "jobs": options.jobs or None}
+        common |= {"task": task and task.name, "seed": options.seed, "jobs": options.jobs}
         report = evaluate_model(data, model or "default", **common)
     else:
         report = evaluate_method(data, options, **plan, **common)

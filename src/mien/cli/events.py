@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from mien.cli.analysis_options import Baseline, Force, parse_baseline
+from mien.cli.options import Baseline, Force, Tables, parse_baseline
 from mien.wording import say
 
-Tables = Annotated[list[Path], typer.Argument(metavar="TABLE", help="Tables from `mien analyze`, or folders of them.")]
 TableOutput = Annotated[Path | None, typer.Option("--output", "-o", metavar="OUT", help="A .csv or .parquet table.")]
 Combine = Annotated[
     list[str] | None,

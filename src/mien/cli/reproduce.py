@@ -1,24 +1,29 @@
 """`mien reproduce`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
-from mien.cli.analysis_options import Force
+from mien.cli.options import Force
 from mien.cli.train import Cropped, Data
 from mien.cli.training_options import chosen_options, with_training_options
 from mien.errors import UsageError
-from mien.training.options import ExpressionOptions
+from mien.training.options import ActionUnitOptions, ExpressionOptions, RegionRerunOptions
+
+if TYPE_CHECKING:
+    from mien.evaluation.saving import ReportFiles
 
 reproduce = typer.Typer(help="Rerun the papers' experiments on your own data.", no_args_is_help=True)
+
+Output = Annotated[Path, typer.Option("--output", "-o", help="The folder for the tables and figures.")]
 
 
 @reproduce.command()
 @with_training_options(ExpressionOptions)
 def expression(
     data: Data,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the tables and figures.")],
+    output: Output,
     cropped: Cropped = False,
     other_data: Annotated[
         list[Path] | None,
@@ -38,14 +43,82 @@ def expression(
     options = chosen_options(ExpressionOptions, typed)
 
     from mien.papers.reruns.expression import SWEEP, rerun_expression
-    from mien.papers.reruns.expression_report import EXPRESSION_FIGURES, save_rerun, tables
-    from mien.papers.reruns.saving import RerunFiles
+    from mien.papers.reruns.expression_report import EXPRESSION_FIGURES, expression_figures, expression_tables
 
-    files = RerunFiles(output, "expressions", EXPRESSION_FIGURES, inputs=data, force=force)
+    files = _files(output, "expressions", EXPRESSION_FIGURES, data, force)
     rerun = rerun_expression(
         data, options, cropped=cropped, other_data=other_data, sweep=sweep or SWEEP, occluders=occluders
     )
-    print(tables(rerun.results))
-    save_rerun(rerun, files)
-    typer.echo(f"Wrote the tables and figures in {output}", err=True)
-    raise typer.Exit(1 if rerun.results["unreadable"] else 0)
+    _finish(files, rerun.results, expression_tables(rerun.results), expression_figures(rerun))
+
+
+@reproduce.command()
+@with_training_options(ActionUnitOptions)
+def action_units(
+    data: Data,
+    output: Output,
+    cropped: Cropped = False,
+    expression_data: Annotated[
+        list[Path] | None,
+        typer.Option(help="Expressions to grow a first layer on. Repeat it for M1 and M2.", show_default="use --leps"),
+    ] = None,
+    lep_trees: Annotated[
+        int, typer.Option(min=1, max=100_000, help="Trees in each first layer that is grown.")
+    ] = ExpressionOptions.trees,
+    covered_data: Annotated[
+        list[Path] | None, typer.Option(help="Clear faces to cover, for AU confidence.", show_default="DATA")
+    ] = None,
+    force: Force = False,
+    **typed: Any,
+) -> None:
+    """Sections 4.4 and 6.4 of the first paper: AUs from LEPs, SO and MO, M1 and M2, relevance and confidence."""
+    for name in ("method", "local", "tied", "epochs"):
+        if typed.get(name) is not None:
+            raise UsageError(f"--{name} does not go with `mien reproduce action-units`, which runs lep-so and lep-mo")
+    if expression_data and typed.get("leps"):
+        raise UsageError("give --expression-data to grow first layers, or --leps to use trained ones, not both")
+    options = chosen_options(ActionUnitOptions, typed)
+
+    from mien.papers.reruns.action_units import rerun_action_units
+    from mien.papers.reruns.unit_reports import ACTION_UNIT_FIGURES, action_unit_figures, action_unit_tables
+
+    files = _files(output, "action units", ACTION_UNIT_FIGURES, data, force)
+    results = rerun_action_units(
+        data,
+        options,
+        expression_data=expression_data or (),
+        lep_trees=lep_trees,
+        covered_data=covered_data or None,
+        cropped=cropped,
+    )
+    _finish(files, results, action_unit_tables(results), action_unit_figures(results))
+
+
+@reproduce.command()
+@with_training_options(RegionRerunOptions)
+def regions(data: Data, output: Output, cropped: Cropped = False, force: Force = False, **typed: Any) -> None:
+    """The second paper: the region network against fully connected ones and a vote, and its region maps."""
+    options = chosen_options(RegionRerunOptions, typed)
+
+    from mien.papers.reruns.regions import rerun_regions
+    from mien.papers.reruns.unit_reports import REGION_FIGURES, region_figures, region_tables
+
+    files = _files(output, "regions", REGION_FIGURES, data, force)
+    results = rerun_regions(data, options, cropped=cropped)
+    _finish(files, results, region_tables(results), region_figures(results))
+
+
+def _files(folder: Path, rerun: str, figures: tuple[str, ...], data: list[Path], force: bool) -> "ReportFiles":
+    from mien.evaluation.saving import ReportFiles
+
+    if folder.suffix.lower() == ".json":
+        raise UsageError(f"{folder}: name a folder, for the tables and the figures")
+    names = ["report.md", *(f"{name}.png" for name in figures)]
+    return ReportFiles(folder, f"rerun of {rerun}", names, inputs=data, force=force)
+
+
+def _finish(files: "ReportFiles", results: dict[str, Any], tables: str, figures: dict[str, Any]) -> NoReturn:
+    print(tables)
+    written = files.write(results, {"report.md": tables, **{f"{name}.png": one for name, one in figures.items()}})
+    typer.echo(f"Wrote the tables and figures in {written[0].parent}", err=True)
+    raise typer.Exit(1 if results["unreadable"] or results.get("unreadable_expressions") else 0)

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from mien.cli.analysis_options import Force
-from mien.cli.events import TableOutput, Tables
-from mien.errors import UsageError
+from mien.cli.events import TableOutput
+from mien.cli.options import Force, Tables, parse_numbers
 from mien.wording import say
 
 Measures = Annotated[
@@ -47,8 +46,9 @@ def epochs(
     from mien.series.methods import record_of_epochs
     from mien.series.study import Study
 
-    span = _stretch("--window", window)
-    rest = None if baseline is None or baseline.lower() == "none" else _stretch("--baseline", baseline)
+    wanted = "must be START:END in seconds from the trial's start, such as -0.5:3"
+    span = parse_numbers(window, ":", 2, f"--window {wanted}")
+    rest = None if str(baseline).lower() == "none" else parse_numbers(baseline, ":", 2, f"--baseline {wanted}")
     study = Study(tables, warn=say, goes_on=True)
     destination = StudyOutput(study, output, "epochs table", force=force, trials=trials, plot=plot)
     courses = time_courses(study, trials, span, "before" if baseline is None else rest, measures, rate)
@@ -89,13 +89,3 @@ def synchrony(
 
         destination.draw(lambda figure: plot_synchrony(every, figure=figure))
     raise typer.Exit(1 if study.problems else 0)
-
-
-def _stretch(flag: str, text: str) -> tuple[float, float]:
-    try:
-        start, end = map(float, text.replace("\N{MINUS SIGN}", "-").split(":"))
-    except ValueError:
-        raise UsageError(
-            f"{flag} must be START:END in seconds from the trial's start, such as -0.5:3; got {text!r}"
-        ) from None
-    return start, end

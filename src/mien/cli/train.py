@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mien.cli.analysis_options import Force
+from mien.cli.options import Force
 from mien.cli.training_options import chosen_options, with_training_options
 from mien.training.options import ActionUnitOptions, AutoencoderOptions, ExpressionOptions
 

@@ -19,18 +19,12 @@ _ROWS_LISTED = 10
 _SUBJECTS_LISTED = 24
 
 
-def tell_on_standard_error(line: str) -> None:
+def tell(line: str) -> None:
     print(line, file=sys.stderr)
 
 
 def load_for_training(
-    paths: Paths,
-    task: Task,
-    *,
-    cropped: bool = False,
-    split: list[str] | None = None,
-    jobs: int | None = None,
-    tell: Tell = tell_on_standard_error,
+    paths: Paths, task: Task, *, cropped: bool = False, split: list[str] | None = None, jobs: int | None = None
 ) -> LabelledFaces:
     """The checked and listed faces that have labels for `task`: those of `split`, or else all but the held-out."""
     table = labelled_rows(read_labels(paths, cropped=cropped), task)
@@ -44,7 +38,7 @@ def load_for_training(
         tell(f"Left out: {held_out.sum():,} rows of the {' and '.join(table.split[held_out].unique())} split.")
         table = table[~held_out]
     check_trainable(table, task)
-    data = align_and_list(table, task, jobs=jobs, tell=tell)
+    data = align_and_list(table, task, jobs=jobs)
     check_trainable(data.table, task)
     return data
 
@@ -74,7 +68,7 @@ def check_trainable(table: pd.DataFrame, task: Task) -> None:
         raise DataError(f"{table.dataset.iloc[0]}: every face is {counts.index[0]!r}; training needs two classes")
 
 
-def align_and_list(table: pd.DataFrame, task: Task, *, jobs: int | None, tell: Tell) -> LabelledFaces:
+def align_and_list(table: pd.DataFrame, task: Task, *, jobs: int | None, tell: Tell = tell) -> LabelledFaces:
     """Missing files are listed before the faces are aligned, and the rest after."""
     absent = [path for path in table.path.unique() if not Path(path).is_file()]
     missing = table[table.path.isin(absent)].drop_duplicates("path")

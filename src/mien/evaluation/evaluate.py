@@ -16,7 +16,7 @@ import pandas as pd
 from mien.arrays import Array
 from mien.datasets import LabelledFaces, read_labels
 from mien.datasets.labelled import NO_FACE, rows_of_split
-from mien.datasets.listing import Task, Tell, align_and_list, check_trainable, labelled_rows, tell_on_standard_error
+from mien.datasets.listing import Task, Tell, align_and_list, check_trainable, labelled_rows, tell
 from mien.datasets.merging import agreed, face_numbers
 from mien.datasets.names import HELD_OUT_SPLITS, units_among
 from mien.datasets.reading import Paths
@@ -48,7 +48,7 @@ def evaluate_model(
     occluder: Occluder | None = None,
     seed: int = 0,
     jobs: int | None = None,
-    tell: Tell = tell_on_standard_error,
+    tell: Tell = tell,
 ) -> Report:
     """Score whatever the model gives and the data has labels for, on `split` or else on the held-out rows."""
     name = "given" if isinstance(model, Model) else Path(model).name
@@ -94,7 +94,7 @@ def evaluate_method(
     cropped: bool = False,
     split: list[str] | None = None,
     occluder: Occluder | None = None,
-    tell: Tell = tell_on_standard_error,
+    tell: Tell = tell,
 ) -> Report:
     """Train on clear faces and score on other subjects, `repeats` times from successive seeds.
 
@@ -103,7 +103,7 @@ def evaluate_method(
     task = options.task
     table = labelled_rows(numbered(read_labels(data, cropped=cropped)), task)
     protocol = _checked_protocol(protocol, options, table, occluder, train_faces)
-    run = _Run({"method": options.method, "protocol": protocol}, occluder, options.seed, options.jobs or None, tell)
+    run = _Run({"method": options.method, "protocol": protocol}, occluder, options.seed, options.jobs, tell)
     own = protocols.own_folds(table, split) if protocol == "split" else []
     if own:
         used = np.any([fold.train | fold.test for fold in own], axis=0)

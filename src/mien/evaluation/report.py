@@ -81,6 +81,13 @@ def shown(estimate: Estimate, form: str = ".1%") -> str:
     return "" if math.isnan(estimate.value) else f"{estimate.value:{form}}{interval}"
 
 
+def markdown_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    yield f"\n## {title}\n" if title else ""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    for row in (header, ["-" * width for width in widths], *rows):
+        yield "| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) + " |"
+
+
 def _expression_lines(report: dict[str, Any]) -> Iterator[str]:
     yield f"\nExpressions: {_faces(report)}"
     views = {"per face": report}

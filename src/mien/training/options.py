@@ -1,4 +1,4 @@
-"""Every training option, once: for Python, for `mien train` and for `mien evaluate --method`.
+"""Every training option, once: for Python, for `mien train`, for `mien evaluate --method` and for `mien reproduce`.
 
 This module is imported to print `--help`, so it imports nothing heavy.
 """
@@ -32,18 +32,9 @@ def flag(name: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class AutoencoderOptions:
-    seed: int = _option(0, "Run", "One seed gives one model, whatever --jobs is.", 0, 2**32 - 1)
+class RunOptions:
+    seed: int = _option(0, "Run", "One seed gives one result, whatever --jobs is.", 0, 2**32 - 1)
     jobs: int = _option(0, "Run", "Threads; 0 for one per core.", 0, 1024)
-    memory: float = _option(2.0, "Run", "GiB for features. More faces than fit are taken in random turns.", 0.01, 4096)
-    autoencoder_examples: int = _option(15_000, "Autoencoder", "Examples shown to each layer.", 1)
-    point_units: int = _option(125, "Autoencoder", "First-layer units for each point.", 1, 1000)
-    part_units: int = _option(65, "Autoencoder", "Second-layer units for each point of a part.", 1, 500)
-    window: float = _option(1 / 3, "Autoencoder", "A descriptor's side, in eye distances.", 0.12, 1.5)
-    masking_noise: float = _option(0.25, "Autoencoder", "Share of the inputs set to zero.", 0, 0.95)
-    learning_rate: float = _option(0.003, "Autoencoder", "Adam's first step size.", 1e-6, 0.1)
-    weight_decay: float = _option(0.001, "Autoencoder", "Weight decay.", 0, 1)
-    false_alarms: float = _option(0.04, "Autoencoder", "Share of clear points that may be called hidden.", 0, 0.5)
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -61,6 +52,27 @@ class AutoencoderOptions:
     def described(self) -> dict[str, Any]:
         """The options that decide the model, as JSON values."""
         return {name: value for name, value in asdict(self).items() if name != "jobs"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegionRerunOptions(RunOptions):
+    initialisations: int = _option(10, "Method", "Runs to take the median of.", 1, 1000)
+    wide_units: int = _option(1000, "Method", "Hidden units of the wide baseline.", 28, 10_000)
+    wide_initialisations: int = _option(0, "Method", "Runs of that slow baseline; 0 for --initialisations.", 0, 1000)
+    most_folds: int = _option(10, "Method", "Table II leaves out one subject at a time, up to this many folds.", 2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AutoencoderOptions(RunOptions):
+    memory: float = _option(2.0, "Run", "GiB for features. More faces than fit are taken in random turns.", 0.01, 4096)
+    autoencoder_examples: int = _option(15_000, "Autoencoder", "Examples shown to each layer.", 1)
+    point_units: int = _option(125, "Autoencoder", "First-layer units for each point.", 1, 1000)
+    part_units: int = _option(65, "Autoencoder", "Second-layer units for each point of a part.", 1, 500)
+    window: float = _option(1 / 3, "Autoencoder", "A descriptor's side, in eye distances.", 0.12, 1.5)
+    masking_noise: float = _option(0.25, "Autoencoder", "Share of the inputs set to zero.", 0, 0.95)
+    learning_rate: float = _option(0.003, "Autoencoder", "Adam's first step size.", 1e-6, 0.1)
+    weight_decay: float = _option(0.001, "Autoencoder", "Weight decay.", 0, 1)
+    false_alarms: float = _option(0.04, "Autoencoder", "Share of clear points that may be called hidden.", 0, 0.5)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mien.datasets import load_for_training
-from mien.datasets.listing import tell_on_standard_error as tell
+from mien.datasets.listing import tell
 from mien.datasets.reading import label_files
 from mien.errors import UsageError
 from mien.files import refuse_overwriting

@@ -13,7 +13,7 @@ import pandas as pd
 
 from mien.datasets import LabelledFaces, load_faces, read_labels
 from mien.datasets.labelled import NO_FACE
-from mien.datasets.listing import Tell, align_and_list, check_trainable, labelled_rows, tell_on_standard_error
+from mien.datasets.listing import align_and_list, check_trainable, labelled_rows, tell
 from mien.datasets.reading import Paths
 from mien.errors import DataError, UsageError
 from mien.geometry.mesh import triangle_confidence
@@ -39,16 +39,15 @@ _MOST_FACES_TO_COVER = 500
 
 def rerun_action_units(
     data: Paths,
-    options: ActionUnitOptions | None = None,
+    options: ActionUnitOptions,
     *,
     expression_data: Sequence[Path] = (),
     lep_trees: int = ExpressionOptions.trees,
     covered_data: Paths | None = None,
     cropped: bool = False,
-    tell: Tell = tell_on_standard_error,
 ) -> dict[str, Any]:
     """The results, as in the JSON. The first layers are grown on `expression_data`, or else are `options.leps`."""
-    options = replace(options or ActionUnitOptions(), local=False).for_the_papers()
+    options = replace(options, local=False).for_the_papers()
     first_layer = ExpressionOptions(method="ls-rf", trees=lep_trees, seed=options.seed, jobs=options.jobs)
     tables = [labelled_rows(read_labels(path, cropped=cropped), "expression") for path in expression_data]
     names = [table.dataset.iloc[0] for table in tables] or [Path(name).stem for name in options.leps]
@@ -57,15 +56,15 @@ def rerun_action_units(
     for table in tables:
         check_trainable(table, "expression")
     given = [] if tables else lep_experts(options)
-    coded, results = load_coded_faces(data, cropped=cropped, jobs=options.jobs, tell=tell)
-    to_cover = coded if covered_data is None else load_faces(covered_data, cropped=cropped, jobs=options.jobs or None)
+    coded, results = load_coded_faces(data, cropped=cropped, jobs=options.jobs)
+    to_cover = coded if covered_data is None else load_faces(covered_data, cropped=cropped, jobs=options.jobs)
     if not len(to_cover):
         raise DataError("--covered-data: no face was found; if the images are face crops, give --cropped")
     confidence = chosen_confidence(coded, options)
 
     def grow_first_layer(name: str, table: pd.DataFrame) -> Expert:
         tell(f"Growing {lep_trees} trees on the expressions of {name}")
-        faces = align_and_list(table, "expression", jobs=options.jobs or None, tell=tell)
+        faces = align_and_list(table, "expression", jobs=options.jobs)
         results["unreadable_expressions"] += int((faces.missed.problem != NO_FACE).sum()) * (name != MERGED)
         return grow_expert(faces, first_layer)
 
@@ -123,7 +122,7 @@ def _confidence_under_covers(
     for kind in (CLEAR, *PAPER_OCCLUSIONS):
         shown = clear
         if kind != CLEAR:
-            shown = occlude(clear, Occluder.named(kind, None), seed=options.seed, jobs=options.jobs or None)
+            shown = occlude(clear, Occluder.named(kind, None), seed=options.seed, jobs=options.jobs)
         if len(shown):
             batched = (shown[rows].faces for rows in batches(len(shown)))
             points = np.concatenate([confidence.point_confidence(faces) * faces.in_view for faces in batched])

@@ -16,7 +16,7 @@ import pandas as pd
 from mien.arrays import Array
 from mien.datasets import LabelledFaces, load_faces, read_labels
 from mien.datasets.labelled import NO_FACE
-from mien.datasets.listing import Tell, align_and_list, check_trainable, labelled_rows, tell_on_standard_error
+from mien.datasets.listing import align_and_list, check_trainable, labelled_rows, tell
 from mien.datasets.reading import Paths
 from mien.errors import DataError, UsageError
 from mien.evaluation import metrics
@@ -41,6 +41,7 @@ from mien.training.running import batches, in_threads
 
 SWEEP = (0.05, 0.2, 0.5, 0.8)
 CLEAR = "none"
+SWEPT_COVERS = (CLEAR, "eyes", "mouth")
 RS, LS, WLS = "RS-RF", "LS-RF", "WLS-RF"
 WLS_OTHER, WLS_RAW, WLS_TRUE = "WLS-RF, other data", "WLS-RF, raw Eq. 8", "WLS-RF, true cover"
 
@@ -67,7 +68,6 @@ def rerun_expression(
     other_data: Paths | None = None,
     sweep: Sequence[float] = SWEEP,
     occluders: Path | None = None,
-    tell: Tell = tell_on_standard_error,
 ) -> Rerun:
     options = replace(options or ExpressionOptions(), method="ls-rf")
     swept = [replace(options, locality=share) for share in sorted(set(sweep) - {options.locality})]
@@ -76,12 +76,12 @@ def rerun_expression(
     ]
     table = labelled_rows(numbered(read_labels(data, cropped=cropped)), "expression")
     _check(table, options)
-    other_faces = load_faces(other_data, jobs=options.jobs or None) if other_data else None
+    other_faces = load_faces(other_data, jobs=options.jobs) if other_data else None
     if other_faces is not None and other_faces.table.path.isin(table.path).any():
         raise UsageError("--other-data shares pictures with the data; it must show other people")
     other = load_model(options.autoencoder).confidence if other_faces is None else None
 
-    clear = align_and_list(table, "expression", jobs=options.jobs or None, tell=tell)
+    clear = align_and_list(table, "expression", jobs=options.jobs)
     unreadable = clear.missed[ROW][clear.missed.problem != NO_FACE]
     table = table.drop(unreadable)
     tell("Training the autoencoders")
@@ -91,7 +91,7 @@ def rerun_expression(
     conditions = {CLEAR: _condition(clear, np.zeros((len(clear), len(POINTS))), own, other, options.jobs)}
     for cover in covers:
         tell(f"Covering: {cover.kind}")
-        covered = occlude(clear, cover, seed=options.seed, jobs=options.jobs or None)
+        covered = occlude(clear, cover, seed=options.seed, jobs=options.jobs)
         opacity = covered_points(clear[clear.table[ROW].isin(covered.table[ROW])], covered, cover, seed=options.seed)
         conditions[cover.kind] = _condition(covered, opacity, own, other, options.jobs)
 
@@ -110,8 +110,7 @@ def rerun_expression(
     for chosen in swept:
         trees = grow(chosen)
         curve[chosen.locality] = {
-            kind: _accuracies(table, _votes(trees, *conditions[kind], options.jobs))
-            for kind in (CLEAR, "eyes", "mouth")
+            kind: _accuracies(table, _votes(trees, *conditions[kind], options.jobs)) for kind in SWEPT_COVERS
         }
     tell("Scoring")
     results = {
@@ -160,8 +159,7 @@ def _condition(
         confidence[WLS_OTHER][rows] = other.point_confidence(batch.faces)
         confidence[WLS_TRUE][rows] = 1 - opacity[rows]
 
-    # A kind of confidence that runs on LiteRT serves one thread at a time.
-    in_threads(judge, batches(len(data)), task="Judging points", jobs=jobs if isinstance(other, Autoencoder) else 1)
+    in_threads(judge, batches(len(data)), task="Judging points", jobs=jobs)
     return Condition(data, confidence)
 
 

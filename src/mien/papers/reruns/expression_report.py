@@ -1,6 +1,6 @@
 """The tables and figures of the expression rerun, numbered as in the first paper."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,11 @@ from mien.drawing.colours import class_colours
 from mien.drawing.mesh import draw_lep_map, draw_mesh_values, draw_point_confidence
 from mien.evaluation.figures import bar_figure, confusion_figure
 from mien.evaluation.predictions import ROW
-from mien.evaluation.report import shown
+from mien.evaluation.report import markdown_table, shown
 from mien.geometry.landmarks import MOUTH, POINTS, as_points
 from mien.geometry.mesh import TRIANGLES, triangle_confidence
 from mien.occlusion.kinds import PAPER_OCCLUSIONS
-from mien.papers.reruns.expression import CLEAR, LS, RS, WLS, WLS_OTHER, Rerun
-from mien.papers.reruns.saving import RerunFiles
+from mien.papers.reruns.expression import CLEAR, LS, RS, SWEPT_COVERS, WLS, WLS_OTHER, Rerun
 from mien.results.schema import HIDDEN_BELOW
 from mien.training.labels import subjects_of
 
@@ -28,11 +27,11 @@ _PAPER = {CLEAR: 94.3, "eyes": 87.9, "mouth": 72.7, "R8": 92.2, "R16": 86.4, "R2
 _TOUCHES_THE_MOUTH = np.isin(TRIANGLES, as_points(MOUTH)).any(axis=1)
 
 
-def save_rerun(rerun: Rerun, files: RerunFiles) -> None:
+def expression_figures(rerun: Rerun) -> dict[str, Figure]:
     results = rerun.results
     clear = results["scores"][CLEAR][WLS]
     bars = {method: [scores[method]["accuracy"] for scores in results["scores"].values()] for method in _METHODS}
-    figures = {
+    return {
         "masks": _masks_figure(rerun),
         "root-features": _roots_figure(results),
         "confusion": confusion_figure(np.array(clear["confusion"]), clear["classes"]),
@@ -41,60 +40,47 @@ def save_rerun(rerun: Rerun, files: RerunFiles) -> None:
         "point-confidence": _confidence_figure(rerun),
         "lep-maps": _lep_figure(rerun),
     }
-    files.write(results, tables(results), figures)
 
 
-def tables(results: dict[str, Any]) -> str:
+def expression_tables(results: dict[str, Any]) -> str:
     """The results as Markdown."""
     options, scores = results["options"], results["scores"]
     lines = [
         f"{' + '.join(results['data'])}: {results['faces']:,} faces of {results['subjects']} subjects, out of bag; "
         f"{options['trees']} trees, R = {options['locality']}, seed {options['seed']}. "
         f"The second autoencoder is from: {results['other_data']}.",
-        *_accuracy_table("Accuracy per frame (%)", scores, None),
-        _row("paper's WLS-RF, on CK+", *(_PAPER.get(kind, "") for kind in scores), _mean_of_covered(_PAPER)),
     ]
+    header, papers = ["", *scores, "mean of five"], _accuracy_row("paper's WLS-RF, on CK+", _PAPER, scores)
+    lines += markdown_table("Accuracy per frame (%)", header, [*_accuracy_rows(scores, None), papers])
     if "per_clip" in scores[CLEAR][RS]:
-        lines += _accuracy_table("Accuracy per clip (%)", scores, "per_clip")
-    gains = results["gains"]
-    lines += _header("Differences in accuracy per frame, with 95% intervals over subjects", "", "clear", "five covers")
-    lines += [_row(pair, *(shown(gains[kind][pair], "+.1%") for kind in gains)) for pair in gains["clear"]]
-    curve = results["locality"]
-    lines += _header("Accuracy against R (%): LS-RF / WLS-RF", "R", CLEAR, "eyes", "mouth")
-    for share, kinds in curve.items():
-        cells = (f"{100 * kinds[kind][LS]:.1f} / {100 * kinds[kind][WLS]:.1f}" for kind in (CLEAR, "eyes", "mouth"))
-        lines.append(_row(share, *cells))
+        lines += markdown_table("Accuracy per clip (%)", header, list(_accuracy_rows(scores, "per_clip")))
+    gains, title = results["gains"], "Differences in accuracy per frame, with 95% intervals over subjects"
+    rows = [[pair, *(shown(gains[kind][pair], "+.1%") for kind in gains)] for pair in gains["clear"]]
+    lines += markdown_table(title, ["", "clear", "five covers"], rows)
+    rows = [
+        [share, *(f"{100 * found[kind][LS]:.1f} / {100 * found[kind][WLS]:.1f}" for kind in SWEPT_COVERS)]
+        for share, found in results["locality"].items()
+    ]
+    lines += markdown_table("Accuracy against R (%): LS-RF / WLS-RF", ["R", *SWEPT_COVERS], rows)
     separation = {kind: found for kind, found in results["confidence"].items() if found}
-    lines += _header("Point confidence: ROC AUC (mean in view, mean covered)", "", *separation)
-    for method in next(iter(separation.values()), ()):
-        cells = (
-            "{roc_auc:.2f} ({in_view:.2f}, {covered:.2f})".format(**found[method]) for found in separation.values()
-        )
-        lines.append(_row(method, *cells))
+    cell = "{roc_auc:.2f} ({in_view:.2f}, {covered:.2f})".format_map
+    methods = next(iter(separation.values()), ())
+    rows = [[method, *(cell(found[method]) for found in separation.values())] for method in methods]
+    lines += markdown_table("Point confidence: ROC AUC (mean in view, mean covered)", ["", *separation], rows)
     shares = {name: np.sum(roots, where=_TOUCHES_THE_MOUTH) for name, roots in results["root_features"].items()}
     lines.append(f"\nRoot features on triangles that touch the mouth: {RS} {shares[RS]:.0%}, {LS} {shares[LS]:.0%}.")
     return "\n".join(lines)
 
 
-def _accuracy_table(title: str, scores: dict[str, Any], part: str | None) -> Iterator[str]:
-    yield from _header(title, "", *scores, "mean of five")
+def _accuracy_rows(scores: dict[str, Any], part: str | None) -> Iterator[list[str]]:
     for method in scores[CLEAR]:
         found = {kind: scores[kind][method][part] if part else scores[kind][method] for kind in scores}
-        percent = {kind: 100 * entry["accuracy"].value for kind, entry in found.items()}
-        yield _row(method, *percent.values(), _mean_of_covered(percent))
+        yield _accuracy_row(method, {kind: 100 * entry["accuracy"].value for kind, entry in found.items()}, scores)
 
 
-def _mean_of_covered(values: dict[str, float]) -> float:
-    return float(np.mean([values[kind] for kind in PAPER_OCCLUSIONS]))
-
-
-def _header(title: str, *columns: str) -> list[str]:
-    return [f"\n## {title}\n", _row(*columns), "|" + "---|" * len(columns)]
-
-
-def _row(first: str, *cells: str | float) -> str:
-    texts = (f"{cell:5.1f}" if isinstance(cell, float) else f"{cell:>5}" for cell in cells)
-    return f"| {first:22} | {' | '.join(texts)} |"
+def _accuracy_row(method: str, percent: dict[str, float], kinds: Iterable[str]) -> list[str]:
+    covered = np.mean([percent[kind] for kind in PAPER_OCCLUSIONS])
+    return [method, *(f"{percent[kind]:.1f}" if kind in percent else "" for kind in kinds), f"{covered:.1f}"]
 
 
 def _masks_figure(rerun: Rerun) -> Figure:
@@ -118,7 +104,7 @@ def _roots_figure(results: dict[str, Any]) -> Figure:
 def _locality_figure(results: dict[str, Any]) -> Figure:
     figure = Figure((10, 3.4), layout="constrained")
     curve, colours = results["locality"], dict(zip(_METHODS, class_colours(_METHODS), strict=True))
-    for ax, kind in zip(figure.subplots(1, 3, sharey=True), (CLEAR, "eyes", "mouth"), strict=True):
+    for ax, kind in zip(figure.subplots(1, 3, sharey=True), SWEPT_COVERS, strict=True):
         ax.axhline(100 * results["scores"][kind][RS]["accuracy"].value, color=colours[RS], linestyle="--", label=RS)
         for method, marker in zip(_METHODS[1:], "os^", strict=True):
             accuracy = [100 * kinds[kind][method] for kinds in curve.values()]
@@ -138,7 +124,7 @@ def _examples(rerun: Rerun) -> dict[str, int]:
     return {name: int(first[name]) for name in rerun.forest.classes[:8]}
 
 
-def _panels(rerun: Rerun, figure: Figure, rows: list[int], kinds: list[str]) -> Iterator[tuple[Any, str, int]]:
+def _panels(rerun: Rerun, figure: Figure, rows: list[int], kinds: Sequence[str]) -> Iterator[tuple[Any, str, int]]:
     """The axes of a grid, with each one's kind of cover and its face's position there."""
     for axes, kind in zip(figure.subplots(len(kinds), len(rows), squeeze=False), kinds, strict=True):
         for ax, row in zip(axes, rows, strict=True):
@@ -163,7 +149,7 @@ def _confidence_figure(rerun: Rerun) -> Figure:
 def _lep_figure(rerun: Rerun) -> Figure:
     rows, classes = list(_examples(rerun).values()), rerun.forest.classes
     figure = Figure((max(1.9 * len(rows), 5), 6.8), layout="constrained")
-    for ax, kind, position in _panels(rerun, figure, rows, [CLEAR, "eyes", "mouth"]):
+    for ax, kind, position in _panels(rerun, figure, rows, SWEPT_COVERS):
         data, confidence = rerun.conditions[kind]
         one = data[[position]]
         leps = rerun.forest.out_of_bag(one.faces, subjects_of(one)).leps[0]

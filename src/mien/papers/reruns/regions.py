@@ -1,13 +1,13 @@
 """The second paper's two experiments and its region maps, on any faces with action units."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mien.arrays import Array, sigmoid
-from mien.datasets.listing import Tell, tell_on_standard_error
+from mien.datasets.listing import tell
 from mien.datasets.reading import Paths
 from mien.evaluation.protocols import Fold, subject_folds
 from mien.geometry.regions import N_REGIONS, REGIONS
@@ -15,32 +15,17 @@ from mien.papers.features.lbp import region_histograms
 from mien.papers.reruns.unit_comparison import compare, load_coded_faces
 from mien.papers.training.regions import Architecture, Examples, fit_network, region_importance, unit_scores
 from mien.training.labels import UNKNOWN, trainable_units, unit_states
+from mien.training.options import RegionRerunOptions
 from mien.training.running import batches, in_threads
 
 REGION_NET, TIED, VOTE = "region-net", "region-net, tied", "region-vote"
 _FOLDS_OF_TABLE_ONE = 3
 
 
-@dataclass(frozen=True, kw_only=True)
-class RegionRerunOptions:
-    initialisations: int = 10
-    wide_units: int = 1000
-    wide_initialisations: int = 10  # of the network with `wide_units`, which takes most of the time
-    most_folds: int = 10  # of Table II, which leaves out one subject at a time if there are no more than this
-    seed: int = 0
-    jobs: int = 0
-
-
-def rerun_regions(
-    data: Paths,
-    options: RegionRerunOptions | None = None,
-    *,
-    cropped: bool = False,
-    tell: Tell = tell_on_standard_error,
-) -> dict[str, Any]:
+def rerun_regions(data: Paths, options: RegionRerunOptions, *, cropped: bool = False) -> dict[str, Any]:
     """The results, as in the JSON."""
-    options = options or RegionRerunOptions()
-    coded, results = load_coded_faces(data, cropped=cropped, jobs=options.jobs, tell=tell)
+    options = replace(options, wide_initialisations=options.wide_initialisations or options.initialisations)
+    coded, results = load_coded_faces(data, cropped=cropped, jobs=options.jobs)
     units, _ = trainable_units(coded.table)
     states, subjects = unit_states(coded.table, units), coded.table.subject.to_numpy(object)
     steps = batches(len(coded))
@@ -93,7 +78,7 @@ def rerun_regions(
     fusions = {VOTE: (Architecture("region-vote"), n_runs), REGION_NET: (Architecture(), n_runs)}
     maps = in_threads(weigh_regions, range(len(units)), task="Weighing regions", jobs=options.jobs)
     return results | {
-        "options": {name: value for name, value in asdict(options).items() if name != "jobs"},
+        "options": options.described(),
         "connections": experiment(connections, _FOLDS_OF_TABLE_ONE, "pr_auc"),
         "fusion": experiment(fusions, options.most_folds, "2afc"),
         "regions": dict(zip(units, maps, strict=True)),

@@ -10,24 +10,24 @@ import pandas as pd
 from mien.arrays import Array
 from mien.datasets import LabelledFaces, read_labels
 from mien.datasets.labelled import NO_FACE
-from mien.datasets.listing import Tell, align_and_list, check_trainable, labelled_rows
+from mien.datasets.listing import align_and_list, check_trainable, labelled_rows
 from mien.datasets.reading import Paths
 from mien.errors import DataError
 from mien.evaluation import metrics
 from mien.evaluation.metrics import Estimate, Metrics
 from mien.evaluation.predictions import numbered
 from mien.evaluation.protocols import with_copies_joined
-from mien.evaluation.report import shown
+from mien.evaluation.report import markdown_table, shown
 from mien.training.labels import trainable_units
 
 METRIC_TITLES = {"roc_auc": "ROC AUC", "pr_auc": "PR AUC", "f1": "F1", "f1_norm": "F1-norm", "2afc": "2AFC"}
 
 
-def load_coded_faces(data: Paths, *, cropped: bool, jobs: int, tell: Tell) -> tuple[LabelledFaces, dict[str, Any]]:
+def load_coded_faces(data: Paths, *, cropped: bool, jobs: int) -> tuple[LabelledFaces, dict[str, Any]]:
     """The faces with action units, whatever their split, and what a report says of them."""
     table = labelled_rows(numbered(read_labels(data, cropped=cropped)), "action_units")
     check_trainable(table, "action_units")
-    found = align_and_list(table, "action_units", jobs=jobs or None, tell=tell)
+    found = align_and_list(table, "action_units", jobs=jobs)
     coded = with_copies_joined(found, np.ones(len(found), bool))
     if coded.table.subject.nunique() < 2:
         raise DataError(f"{table.dataset.iloc[0]}: has one subject; a method is judged on subjects that it never saw")
@@ -119,20 +119,12 @@ def comparison_tables(title: str, comparison: dict[str, Any]) -> Iterator[str]:
     ]
     for name, methods in scores.items():
         rows.append([f"mean {METRIC_TITLES[name]}", "", *(f"{each['mean'].value:.3f}" for each in methods.values())])
-    yield f"\n## {title}\n"
-    yield from markdown_table([METRIC_TITLES[first], "present", *scores[first]], rows)
+    yield from markdown_table(title, [METRIC_TITLES[first], "present", *scores[first]], rows)
     rows = [
         [pair, METRIC_TITLES[name], shown(found["mean"], "+.3f"), f"{found['units_ahead']} of {len(positives)}"]
         for name, pairs in comparison["differences"].items()
         for pair, found in pairs.items()
     ]
     if rows:
-        yield ""
-        yield from markdown_table(["difference", "metric", "mean, with 95% interval", "units ahead"], rows)
+        yield from markdown_table("", ["difference", "metric", "mean, with 95% interval", "units ahead"], rows)
     yield from (f"\n{unit} is not scored: too few subjects show it, or lack it." for unit in comparison["unscored"])
-
-
-def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    for row in (header, ["-" * width for width in widths], *rows):
-        yield "| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) + " |"

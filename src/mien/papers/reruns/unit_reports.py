@@ -13,10 +13,10 @@ from mien.drawing.axes import literal
 from mien.drawing.mesh import draw_mesh_values
 from mien.evaluation.figures import bar_figure
 from mien.evaluation.metrics import Estimate
+from mien.evaluation.report import markdown_table
 from mien.geometry.mesh import MEAN_POINTS, NEIGHBOURS, TRIANGLE_AREAS, TRIANGLE_CENTRES, TRIANGLES
 from mien.geometry.regions import N_REGIONS, REGION_MIRROR, REGION_OF_TRIANGLE, REGIONS
-from mien.papers.reruns.saving import RerunFiles
-from mien.papers.reruns.unit_comparison import METRIC_TITLES, comparison_tables, heading, markdown_table
+from mien.papers.reruns.unit_comparison import METRIC_TITLES, comparison_tables, heading
 
 ACTION_UNIT_FIGURES = ("sources", "outputs", "relevance", "confidence")
 REGION_FIGURES = ("connections", "fusion", "weights", "importance", "regions")
@@ -37,20 +37,20 @@ def action_unit_tables(results: dict[str, Any]) -> str:
         roots.append([unit, _leaders(totals), _leaders(_by_place(np.bincount(REGION_OF_TRIANGLE, on_triangles)))])
         cells = (f"{cover['mean'][unit]:.2f} ({cover['hidden'][unit]:.0%})" for cover in covers.values())
         confidence.append([unit, *cells])
+    confidence.append(["faces", *(str(cover["faces"]) for cover in covers.values())])
+    figure_10 = f"Figure 10: mean confidence (share of faces hidden), on {' + '.join(results['covered_data'])}"
     lines = [
         *heading(results),
         f"Out of bag; {first_layers}{options['trees']} trees for each unit, seed {options['seed']}.",
         *comparison_tables("Table 8: single-output forests, by the source of their LEPs", results["sources"]),
         *comparison_tables(f"Table 9: single-output and multi-output forests, LEPs from {fullest}", results["outputs"]),
-        "\n## Figure 4: what the roots split on\n",
-        *markdown_table(["", "expressions", "regions"], roots),
-        f"\n## Figure 10: mean confidence (share of faces hidden), on {' + '.join(results['covered_data'])}\n",
-        *markdown_table(["cover", *covers], [*confidence, ["faces", *(str(one["faces"]) for one in covers.values())]]),
+        *markdown_table("Figure 4: what the roots split on", ["", "expressions", "regions"], roots),
+        *markdown_table(figure_10, ["cover", *covers], confidence),
     ]
     return "\n".join(lines)
 
 
-def save_action_units(results: dict[str, Any], files: RerunFiles) -> None:
+def action_unit_figures(results: dict[str, Any]) -> dict[str, Figure]:
     relevance = {}
     for unit, by_expression in results["roots"].items():
         top = max(by_expression, key=lambda name: sum(by_expression[name]))
@@ -60,13 +60,12 @@ def save_action_units(results: dict[str, Any], files: RerunFiles) -> None:
         for kind, cover in results["confidence"].items()
         if kind in ("none", "eyes", "mouth")
     }
-    figures = {
+    return {
         "sources": _comparison_figure(results["sources"]),
         "outputs": _comparison_figure(results["outputs"]),
         "relevance": _maps_figure(relevance, "roots, as a share of the most")[0],
         "confidence": bar_figure(list(results["roots"]), bars, "mean confidence, by cover"),
     }
-    files.write(results, action_unit_tables(results), figures)
 
 
 def region_tables(results: dict[str, Any]) -> str:
@@ -79,10 +78,7 @@ def region_tables(results: dict[str, Any]) -> str:
     for unit, maps in results["regions"].items():
         weights, importance = (np.array(list(maps[name].values())) for name in ("weights", "importance"))
         rows.append([unit, _leaders(_by_place(importance)), f"{stronger_side_share(weights):.0%}"])
-    lines += [
-        "\n## Figure 4: regions\n",
-        *markdown_table(["", "importance", "weight on each pair's heavier side"], rows),
-    ]
+    lines += markdown_table("Figure 4: regions", ["", "importance", "weight on each pair's heavier side"], rows)
     return "\n".join(lines)
 
 
@@ -92,17 +88,17 @@ def stronger_side_share(weights: Array) -> float:
     return float(pairs.max(axis=0).sum() / pairs.sum())
 
 
-def save_regions(results: dict[str, Any], files: RerunFiles) -> None:
+def region_figures(results: dict[str, Any]) -> dict[str, Figure]:
     figures = {name: _comparison_figure(results[name]) for name in ("connections", "fusion")}
     for name, label in (("weights", "output weight"), ("importance", "importance")):
         maps = {unit: np.array([*both[name].values()])[REGION_OF_TRIANGLE] for unit, both in results["regions"].items()}
         figures[name], axes = _maps_figure(maps, f"{label}, as a share of the most")
         for ax in axes:
             _outline_regions(ax, "white", 0.6)
-    files.write(results, region_tables(results), figures | {"regions": regions_figure()})
+    return figures | {"regions": _numbered_regions()}
 
 
-def regions_figure() -> Figure:
+def _numbered_regions() -> Figure:
     """The 27 regions on the mean shape, numbered."""
     figure = Figure((6.4, 4.2), layout="constrained")
     places = list(dict.fromkeys(_PLACES))

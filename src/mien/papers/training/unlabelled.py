@@ -9,7 +9,7 @@ import pandas as pd
 
 from mien.batch.inputs import find_inputs
 from mien.datasets import align_labels, read_labels
-from mien.datasets.listing import tell_on_standard_error as tell
+from mien.datasets.listing import tell
 from mien.datasets.names import HELD_OUT_SPLITS
 from mien.datasets.reading import table_in
 from mien.errors import UsageError

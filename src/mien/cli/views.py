@@ -1,0 +1,106 @@
+"""The commands that make something to look at: `mien demo`, `render`, `live`, `report` and `code`."""
+
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from mien.cli.options import FILE_SETTINGS, FRAME_SETTINGS, Force, Tables, with_options
+from mien.wording import say
+
+Draw = Annotated[
+    list[str] | None, typer.Option(metavar="WHAT", help="Draw on the face too: any of landmarks,gaze,sides,mesh.")
+]
+Page = Annotated[Path, typer.Option("--output", "-o", metavar="OUT.html", help="The page to write.")]
+
+
+def demo(force: Force = False) -> None:
+    """Analyse a sample portrait, clear and with its mouth covered, and draw both in mien-demo.png."""
+    from mien.views import demo
+
+    demo.demo(force=force)
+
+
+@with_options(FILE_SETTINGS)
+def render(
+    source: Annotated[Path, typer.Argument(metavar="INPUT", help="A photo or a video.")],
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="OUT", help="A .png, a .jpg or an .mp4. A video to a picture: one frame."
+        ),
+    ],
+    force: Force = False,
+    draw: Draw = None,
+    legend: Annotated[bool, typer.Option(help="Put the key to the colours along the bottom.")] = True,
+    max_side: Annotated[int | None, typer.Option(min=320, metavar="PIXELS", help="Shrink larger pictures.")] = None,
+    **settings: Any,
+) -> None:
+    """Draw each face's expression, hidden parts and active action units on a photo or a video."""
+    from mien.views.render import render
+
+    render(source, output, force=force, draw=",".join(draw or ()), legend=legend, max_side=max_side, **settings)
+
+
+@with_options(FRAME_SETTINGS)
+def live(
+    source: Annotated[str, typer.Argument(metavar="[SOURCE]", help="A camera's number, or a video file.")] = "0",
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="TABLE", help="Record the rows in a new .csv or .parquet.")
+    ] = None,
+    force: Force = False,
+    draw: Draw = None,
+    browser: Annotated[
+        bool, typer.Option(help="Open the page in your browser. Without it, a file waits until you do.")
+    ] = True,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The page's port.", show_default="any free one")] = 0,
+    **settings: Any,
+) -> None:
+    """Watch a camera, or a file at its own pace, with the overlay and moving bars. Only this computer sees the page."""
+    import webbrowser
+
+    from mien.views.live import live
+
+    show = webbrowser.open if browser else None
+    live(source, output, force=force, draw=",".join(draw or ()), port=port, show=show, **settings)
+
+
+def report(
+    tables: Tables,
+    output: Page,
+    force: Force = False,
+    pictures: Annotated[
+        bool, typer.Option("--pictures", help="Include a small picture of each person's face.")
+    ] = False,
+    embed_video: Annotated[
+        bool, typer.Option("--embed-video", help="Include a small copy of each video or photo, not just a link to it.")
+    ] = False,
+) -> None:
+    """Make one page for checking a study by eye. It needs no network, and holds no faces unless you ask."""
+    from mien.views.report import report
+
+    problems = report(tables, output, force=force, pictures=pictures, embed_video=embed_video)
+    _finish(problems, f"{output}: written; open it in a browser")
+
+
+def code(
+    tables: Tables,
+    output: Page,
+    frames: Annotated[int, typer.Option(help="How many frames to pick.")] = 200,
+    units: Annotated[
+        str | None, typer.Option(metavar="AU04,AU12", help="The action units to code.", show_default="all")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="One seed picks one sample.")] = 0,
+    force: Force = False,
+) -> None:
+    """Make one page on which your coders score a sample of a study's frames. It needs no network, and holds faces."""
+    from mien.views.coding import code
+
+    problems = code(tables, output, frames=frames, units=units, seed=seed, force=force)
+    _finish(problems, f"{output}: written; open it in a browser. It holds faces, so keep it as you keep the recordings")
+
+
+def _finish(problems: list[str], ending: str) -> NoReturn:
+    for line in *problems, ending:
+        say(line)
+    raise typer.Exit(1 if problems else 0)
