@@ -49,7 +49,7 @@ class Forest:
         check_array("feature", self.feature, np.uint16, (n_splits,), below=self.n_features)
         check_array("threshold", self.threshold, np.uint8, (n_splits,))
         check_array("votes", self.votes, np.uint8, (len(self.is_split) - n_splits, None))
-        nodes = np.empty(len(self.is_split), np.uint64)
+        nodes = np.zeros(len(self.is_split), _NODE)
         if self.n_trees < 1 or not _pack(self.is_split, self.feature, self.threshold, self.n_trees, nodes):
             raise ValueError("the nodes do not form trees")
         object.__setattr__(self, "_nodes", nodes)
@@ -98,24 +98,23 @@ class Forest:
         return sums, weights
 
 
-# A packed node, so that a step down reads one word: the first child or the leaf's number, then these.
-_LINK_SHIFT, _SPLIT_SHIFT, _THRESHOLD_SHIFT = np.uint64(32), np.uint64(24), np.uint64(16)
+# One word for each node, so that a step down reads memory once. `link` is its first child, or its number as a leaf.
+_NODE = np.dtype([("link", np.uint32), ("feature", np.uint16), ("threshold", np.uint8), ("is_split", np.uint8)])
 
 
 @kernel
 def _pack(is_split: Array, feature: Array, threshold: Array, n_trees: int, nodes: Array) -> bool:
     """False if a child does not come after its parent, since a walk might then never end."""
     n_splits = 0
-    for node in range(len(nodes)):
+    for node, own in enumerate(nodes):
         if is_split[node]:
             child = n_trees + 2 * n_splits
             if child <= node or n_splits == len(feature):
                 return False
-            test = np.uint64(threshold[n_splits]) << _THRESHOLD_SHIFT | np.uint64(feature[n_splits])
-            nodes[node] = np.uint64(child) << _LINK_SHIFT | np.uint64(1) << _SPLIT_SHIFT | test
+            own.link, own.feature, own.threshold, own.is_split = child, feature[n_splits], threshold[n_splits], 1
             n_splits += 1
         else:
-            nodes[node] = np.uint64(node - n_splits) << _LINK_SHIFT
+            own.link = node - n_splits
     return True
 
 
@@ -145,11 +144,9 @@ def _tally(
             for i in range(n_walking):
                 tree = walking[i]
                 node = nodes[at[tree]]
-                is_split = node >> _SPLIT_SHIFT & np.uint64(1)
-                above = np.uint64(values[face, np.uint16(node)] > np.uint8(node >> _THRESHOLD_SHIFT))
-                at[tree] = (node >> _LINK_SHIFT) + (above & is_split)
+                at[tree] = node.link + ((values[face, node.feature] > node.threshold) & node.is_split)
                 walking[n_left] = tree
-                n_left += is_split
+                n_left += node.is_split
             n_walking = int(np.int64(n_left))
         for tree in range(n_trees):
             if voting[face, tree]:

@@ -39,6 +39,7 @@ class LepUnits:
     forest: Forest
     groups: Array  # (n_units,) uint8
     platt: Array  # (n_units, 2) float32: the slope and offset that calibrate the log odds of the votes
+    sided_units = graded_units = ()
 
     def __post_init__(self) -> None:
         check_names("units", self.units)
@@ -53,14 +54,6 @@ class LepUnits:
             and self.forest.n_features == N_TRIANGLES * sum(len(expert.classes) for expert in self.experts) > 0
         ):
             raise ValueError("the trees do not fit their action units and experts")
-
-    @property
-    def sided_units(self) -> tuple[str, ...]:
-        return ()
-
-    @property
-    def graded_units(self) -> tuple[str, ...]:
-        return ()
 
     @cached_property
     def root_counts(self) -> Array:

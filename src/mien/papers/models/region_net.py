@@ -59,6 +59,7 @@ class RegionHead:
     layers: RegionLayers
     importance: Array  # (n_units, 27): each region's share in telling faces with a unit from those without
     tied: bool = False  # mirrored regions share their weights, and a unit is present if either half shows it
+    sided_units = graded_units = ()
 
     def __post_init__(self) -> None:
         check_names("units", self.units)
@@ -71,14 +72,6 @@ class RegionHead:
         check_array("output", self.layers.output, np.float32, (n_hidden, n_units))
         check_array("bias", self.layers.bias, np.float32, (n_units,))
         check_array("importance", self.importance, np.float32, (n_units, N_REGIONS))
-
-    @property
-    def sided_units(self) -> tuple[str, ...]:
-        return ()
-
-    @property
-    def graded_units(self) -> tuple[str, ...]:
-        return ()
 
     @property
     def relevance(self) -> Array:

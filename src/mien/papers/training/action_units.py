@@ -95,7 +95,7 @@ def grow_units(data: LabelledFaces, options: ActionUnitOptions, experts: Sequenc
     )
 
     def vote(rows: slice) -> Array:
-        values = measure(data.stored[np.arange(rows.start, rows.stop)].aligned(), subjects[rows])
+        values = measure(data[rows].faces, subjects[rows])
         return head.votes(values, bags.out_of_bag(subject_keys(subjects[rows])))
 
     votes = np.concatenate(in_threads(vote, batches(len(data)), task="Voting out of bag", jobs=options.jobs))

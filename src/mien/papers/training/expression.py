@@ -78,7 +78,7 @@ def out_of_bag_votes(
     subjects = subjects_of(data)
 
     def vote(rows: slice) -> Array:
-        faces = data.stored[np.arange(rows.start, rows.stop)].aligned()
+        faces = data[rows].faces
         local, triangles = expert.out_of_bag(faces, subjects[rows]), None
         if confidence is not None:
             triangles = triangle_confidence(confidence.point_confidence(faces) * faces.in_view)

@@ -38,8 +38,6 @@ class Architecture:
     n_hidden: int = N_REGIONS  # only dense-net can have another number
 
     def __post_init__(self) -> None:
-        if self.method not in PENALTIES:
-            raise UsageError(f"--method must be one of {', '.join(PENALTIES)}, not {self.method!r}")
         if self.tied and self.method != "region-net":
             raise UsageError(f"--tied goes with --method region-net, not {self.method}")
 
