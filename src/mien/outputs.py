@@ -10,7 +10,7 @@ import itertools
 import json
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,8 @@ class OutputFile:
     """A file that a command is going to write. Make it before the work begins: it raises a `UsageError` if it may not.
 
     `inputs` are the files that the command reads, which even `force` does not replace. `recorded` says that it will
-    have a record. `is_of_the_same_inputs` judges the record of an earlier output, where that matters.
+    have a record, and `suffixes` what its name may end in. `is_of_the_same_inputs` judges the record of an earlier
+    output, where that matters.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class OutputFile:
         kind: str,
         *,
         inputs: Iterable[AnyPath] = (),
+        suffixes: Sequence[str] = (),
         force: bool = False,
         recorded: bool = False,
         is_of_the_same_inputs: Callable[[Record], bool] | None = None,
@@ -47,6 +49,8 @@ class OutputFile:
         if not os.fspath(path):
             raise UsageError("the output's name is empty")
         self.path, self.kind = Path(path), kind
+        if suffixes and self.path.suffix.lower() not in suffixes:
+            raise UsageError(f"{path}: the name of this {kind} must end in {' or '.join(suffixes)}")
         self._force, self._recorded, self._is_of_the_same_inputs = force, recorded, is_of_the_same_inputs
         inputs = list(inputs)
         with writing(self.path):

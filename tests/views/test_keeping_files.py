@@ -13,7 +13,7 @@ from media_files import write_video
 import mien
 from mien.errors import OutputError
 from mien.media.picture import ArrayPicture, Frame
-from mien.outputs import read_record
+from mien.outputs import LIVE, OutputFile, read_record
 from mien.tables.records import Outcome
 from mien.views import recorder
 
@@ -98,11 +98,10 @@ def test_a_live_recording_survives_a_signal(tmp_path, long, signals):
 
 @posix_only
 @pytest.mark.parametrize("name", ["s.csv", "s.parquet"])
-def test_a_full_disk_keeps_the_rows_so_far_and_counts_them_truly(tmp_path, monkeypatch, capsys, name):
+def test_a_full_disk_keeps_the_rows_so_far_and_counts_them_truly(tmp_path, capsys, name):
     import resource
 
-    monkeypatch.setattr(recorder, "_SAVE_EVERY_SECONDS", 0)
-    analyzer, output = mien.Analyzer(), recorder.live_output(tmp_path / name, [], force=False)
+    analyzer, output = mien.Analyzer(), OutputFile(tmp_path / name, LIVE, recorded=True)
     frames = (Frame(number, number / 25, ArrayPicture(BLANK)) for number in range(1000))
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     with pytest.raises(OutputError, match="cannot be written"):  # noqa: SIM117
@@ -118,6 +117,21 @@ def test_a_full_disk_keeps_the_rows_so_far_and_counts_them_truly(tmp_path, monke
     assert 10 < len(table) < 17 and table.frame.tolist() == list(range(len(table)))
     assert read_record(kept)["inputs"][0]["frames"] == len(table)
     assert f"{kept}: {len(table)} frames recorded" in capsys.readouterr().err
+
+
+def test_ctrl_c_in_the_midst_of_a_write_leaves_the_table_and_its_record_agreed(tmp_path, monkeypatch):
+    def write(writer, table, real=recorder.TableWriter.write):
+        real(writer, table)
+        if writer.rows == 3:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(recorder.TableWriter, "write", write)
+    analyzer, output = mien.Analyzer(), OutputFile(tmp_path / "s.parquet", LIVE, recorded=True)
+    with pytest.raises(KeyboardInterrupt), recorder.Recorder(output, analyzer, Outcome("a"), force=False) as recording:
+        for result in analyzer.follow(Frame(number, number / 25, ArrayPicture(BLANK)) for number in range(5)):
+            recording.add(result)
+    assert mien.read_table(output.path).frame.tolist() == [0, 1]
+    assert read_record(output.path)["inputs"][0]["frames"] == 2
 
 
 @posix_only

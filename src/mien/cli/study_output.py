@@ -9,7 +9,6 @@ from typing import IO, TYPE_CHECKING
 
 import pandas as pd
 
-from mien.errors import UsageError
 from mien.files import writing
 from mien.outputs import ELAN, OutputFile, Record
 from mien.series.study import Study
@@ -37,12 +36,9 @@ class StudyOutput:
         trials: Path | None = None,
         plot: Path | None = None,
     ) -> None:
-        for name, flag, suffixes in (path, "-o", TABLE_SUFFIXES), (plot, "--plot", _PLOT_SUFFIXES):
-            if name and name.suffix.lower() not in suffixes:
-                raise UsageError(f"{name}: the name given to {flag} must end in {' or '.join(suffixes)}")
         self._study, inputs = study, [*study.records, *filter(None, [trials])]
-        self._file = OutputFile(path, kind, inputs=inputs, force=force, recorded=True) if path else None
-        self._plot = OutputFile(plot, "plot", inputs=inputs, force=force) if plot else None
+        self._file = path and OutputFile(path, kind, inputs=inputs, suffixes=TABLE_SUFFIXES, force=force, recorded=True)
+        self._plot = plot and OutputFile(plot, "plot", inputs=inputs, suffixes=_PLOT_SUFFIXES, force=force)
 
     def write(
         self, table: pd.DataFrame | Iterable[pd.DataFrame], record: Record, noun: str, shown: Sequence[str]

@@ -24,7 +24,7 @@ from mien.results.schema import BOX
 from mien.series.recordings import Person, Recording
 from mien.series.study import Study, Tables
 from mien.views.coding_sample import HIDDEN, pick, score_bands
-from mien.views.page import build_page
+from mien.views.page import PAGE_SUFFIXES, build_page
 from mien.wording import as_text
 
 # A frame adds about 100 kB to the page.
@@ -73,14 +73,12 @@ def code(
     `units` are those to be coded; by default, all that the tables score. Gives the problems that it got past, such
     as a recording that was not found.
     """
-    if Path(output).suffix.lower() not in (".html", ".htm"):
-        raise UsageError(f"{output}: the page's name must end in .html")
     if not 1 <= frames <= MAX_FRAMES:
         raise UsageError(f"--frames must be from 1 to {MAX_FRAMES:,}, not {frames}; for more, make pages of each part")
     chosen = None if units is None else _named_units(units)
     problems: list[str] = []
     study = Study(tables, warn=problems.append, goes_on=True, stills=True)
-    file = OutputFile(output, "coding page", inputs=study.records, force=force)
+    file = OutputFile(output, "coding page", inputs=study.records, suffixes=PAGE_SUFFIXES, force=force)
     people = list(_people_in(study, problems.append))
     if not people:
         raise DataError(problems[0] if problems else "the tables hold no face to code")

@@ -20,16 +20,18 @@ from mien.faces.people import FORGET_AFTER_SECONDS
 from mien.media.kinds import is_image
 from mien.media.live import LiveFrames, open_camera, open_player
 from mien.media.picture import ArrayPicture
+from mien.outputs import LIVE, OutputFile
 from mien.pipeline.analyzer import Analyzer
 from mien.results.faces import Faces
 from mien.results.schema import HIDDEN_BELOW, PART_COLUMNS, Schema
 from mien.tables.records import Outcome
+from mien.tables.writing import TABLE_SUFFIXES
 from mien.views.cards import unit_scores
 from mien.views.lanes import lanes_as_json, lanes_of
 from mien.views.live_server import LiveServer
 from mien.views.overlay import Overlay
 from mien.views.page import build_page
-from mien.views.recorder import Recorder, live_output
+from mien.views.recorder import Recorder
 from mien.wording import as_text, say
 
 _CAMERA = re.compile(r"(?:/dev/video)?(\d{1,3})")
@@ -58,7 +60,9 @@ def live(
     """
     camera, path = _CAMERA.fullmatch(str(source)), Path(str(source))
     outcome = Outcome(f"camera {camera[1]}") if camera else Outcome(as_text(str(source)), str(path.absolute()))
-    table = None if output is None else live_output(output, [model, path], force=force)
+    table = None
+    if output is not None:
+        table = OutputFile(output, LIVE, inputs=[model, path], suffixes=TABLE_SUFFIXES, force=force, recorded=True)
     overlay = Overlay(draw=draw, max_side=_SHOWN_PIXELS)
     with ExitStack() as stack:
         frames = stack.enter_context(open_camera(int(camera[1])) if camera else _open_file(path))

@@ -6,6 +6,7 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
+PAGE_SUFFIXES = (".html", ".htm")
 _PAGES = files("mien.views") / "pages"
 _HEAD = """<meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">

@@ -25,7 +25,7 @@ from mien.views.checks import check
 from mien.views.excerpts import portraits, size_of, small_copy, stored_starts
 from mien.views.lanes import lanes_as_json
 from mien.views.packing import pack
-from mien.views.page import build_page
+from mien.views.page import PAGE_SUFFIXES, build_page
 from mien.wording import as_text, counted
 
 # Samples for one recording's people together: an hour of one person at 30 frames a second fits. A large study's
@@ -49,12 +49,10 @@ def report(
     It links to each recording. Only `pictures`, for each person's face, and `embed_video`, for a small copy of each
     recording, put faces in it. Gives the problems that it got past, such as one unusable table among several.
     """
-    output = Path(output)
-    if output.suffix.lower() not in (".html", ".htm"):
-        raise UsageError(f"{output}: the report's name must end in .html")
     named = [tables] if isinstance(tables, str | os.PathLike) else tables
     paths = [] if isinstance(named, pd.DataFrame) else find_tables(named)
-    page = _Report(OutputFile(output, "report", inputs=paths, force=force), pictures=pictures, embed_video=embed_video)
+    file = OutputFile(output, "report", inputs=paths, suffixes=PAGE_SUFFIXES, force=force)
+    page = _Report(file, pictures=pictures, embed_video=embed_video)
     if isinstance(tables, pd.DataFrame):
         page.add_table(tables, None, _SAMPLES_IN_A_STUDY)
     else:
