@@ -6,8 +6,7 @@ from matplotlib.figure import Figure
 from mien.drawing.colours import as_rgb, class_colours
 from mien.drawing.mesh import draw_lep_map, draw_mesh_values
 from mien.drawing.raster import darken, paint_box, paint_lep_map, paint_text
-from mien.drawing.stretches import stretches
-from mien.drawing.timelines import draw_lanes, draw_timeline
+from mien.drawing.timelines import draw_lanes, draw_timeline, stretches
 from mien.geometry.mesh import MEAN_POINTS, TRIANGLE_AREAS, TRIANGLE_CENTRES
 
 CLASSES = ("neutral", "happiness")

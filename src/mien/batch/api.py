@@ -15,6 +15,7 @@ from PIL.Image import Image
 
 from mien.batch.inputs import find_inputs, inputs_as_they_come
 from mien.batch.run import Batch
+from mien.files import AnyPath
 from mien.media.picture import Picture
 from mien.pipeline.settings import Settings
 from mien.progress import progress_bar
@@ -34,7 +35,7 @@ class InputWarning(UserWarning):
 
 def analyze(
     inputs: Source | Iterable[Source],
-    model: str | os.PathLike[str] = "default",
+    model: AnyPath = "default",
     *,
     baseline: tuple[float, float] | None = None,
     format: str = "mien",

@@ -49,13 +49,10 @@ class Shelf:
 
     def __init__(self, parent: Path, description: Record) -> None:
         self._parent, self._decisive = parent, [start_of(1), *(description[key] for key in DECISIVE)]
-        self._folders: dict[Input, Path] = {}
 
     def path(self, source: Input, number: int) -> Path:
-        if source not in self._folders:
-            state = _digest([source.bytes, source.modified, fingerprint(source), self._decisive])
-            self._folders[source] = self._parent / f"{_KEPT_PREFIX}{_digest(source.path)}-{state}"
-        return self._folders[source] / str(number)
+        state = _digest([source.bytes, source.modified, fingerprint(source), self._decisive])
+        return self._parent / f"{_KEPT_PREFIX}{_digest(source.path)}-{state}" / str(number)
 
     def has(self, source: Input, number: int) -> bool:
         return self.path(source, number).exists()
@@ -80,7 +77,7 @@ class Arrivals:
     ) -> None:
         self._assignment, self._shelf = assignment, shelf
         self._spent, total = 0.0, sum(part.effort for part in parts)
-        self._show = lambda: advance(self._spent / total)
+        self._show: Callable[[], None] = lambda: advance(self._spent / total)
         self._results = run_parts(assignment.perform, parts, workers, self._show)
         self.close = self._results.close
         self._awaited = {(part.first, part.stretch) for part in parts if part.stretch is not None}

@@ -49,9 +49,10 @@ def analyze(
     # Before NumPy loads: its matrices here are too small for threads to pay.
     os.environ.update(ONE_THREAD)
 
+    from mien.batch.run import Batch
     from mien.cli.batch_command import run
     from mien.pipeline.settings import Settings
     from mien.tables.records import Job
 
     job = Job(Settings(landmarks=landmarks, **settings), format, parse_baseline(baseline))
-    raise typer.Exit(run(job, inputs, output, parquet=parquet, force=force, jobs=jobs, scheduler=scheduler))
+    raise typer.Exit(run(Batch(job, jobs, scheduler), inputs, output, parquet=parquet, force=force))

@@ -14,25 +14,16 @@ from mien.errors import UsageError
 from mien.files import refuse_overwriting, writing
 from mien.pipeline.scoring import schema_for
 from mien.progress import progress_bar
-from mien.tables.records import Job, Outcome
+from mien.tables.records import Outcome
 from mien.tables.writing import TABLE_SUFFIXES, TableWriter
 from mien.wording import counted, say
 
 _INTERRUPTED = 130
 
 
-def run(
-    job: Job,
-    names: Sequence[str],
-    output: str | None,
-    *,
-    parquet: bool,
-    force: bool,
-    jobs: int | None,
-    scheduler: str | None,
-) -> int:
+def run(batch: Batch, names: Sequence[str], output: str | None, *, parquet: bool, force: bool) -> int:
     """Analyse the named files and folders, and return the exit status."""
-    began = time.monotonic()
+    began, job = time.monotonic(), batch.job
     target = None if output in (None, "-") else Path(output or "")
     is_folder = target is not None and _is_folder(output or "", [*names, os.fspath(job.settings.model)])
     if parquet and not is_folder and not (target and target.suffix.lower() == ".parquet"):
@@ -43,7 +34,7 @@ def run(
         from mien.views.overview import Overview
 
         overview = Overview(schema_for(job.settings))
-    batch = Batch(job, jobs, scheduler, finished=_report)
+    batch.finished = _report
     try:
         rows_reach_the_screen = target is None and overview is None and sys.stdout.isatty()
         with progress_bar(

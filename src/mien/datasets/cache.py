@@ -129,7 +129,7 @@ class StoredFaces:
 
 
 class FaceCache:
-    """A picture's key to its face, or to the finding that it has none. Leaving a `with` block saves additions."""
+    """A picture's key to its face, or to the finding that it has none. `close` saves the last additions."""
 
     def __init__(self) -> None:
         self._folder = cache_folder() / _alignment_id()
@@ -141,12 +141,6 @@ class FaceCache:
                 np.load(shard, mmap_mode="r")
                 self._learn(shard, np.load(file))
 
-    def __enter__(self) -> "FaceCache":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._save()
-
     def __contains__(self, key: bytes) -> bool:
         return key in self._known
 
@@ -156,7 +150,7 @@ class FaceCache:
     def add(self, key: bytes, record: Array | None) -> None:
         self._added[key] = record
         if len(self._added) == _PICTURES_PER_SHARD:
-            self._save()
+            self.close()
 
     def stored(self, keys: Sequence[bytes]) -> StoredFaces:
         places = [self._known[key] for key in keys]
@@ -166,7 +160,7 @@ class FaceCache:
         name = str(shard)
         self._known.update((key, (name, row)) for key, row in index.tolist())
 
-    def _save(self) -> None:
+    def close(self) -> None:
         added, self._added = self._added, {}
         if not added:
             return

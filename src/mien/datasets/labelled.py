@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -92,7 +93,7 @@ def align_labels(
     keys = _keys(table, alteration_ids or [""] * len(table))
     problems = np.array([NO_FACE if key else MISSING_FILE for key in keys], object)
     finder, is_cropped, boxes = FaceFinder(), table.cropped.to_numpy(bool), face_boxes(table)
-    with FaceCache() as faces:
+    with closing(FaceCache()) as faces:
         pending = [position for position, key in enumerate(keys) if key and key not in faces]
 
         def find(number: int, picture: Picture) -> Array | None:

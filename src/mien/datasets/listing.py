@@ -77,13 +77,11 @@ def align_and_list(table: pd.DataFrame, task: Task, *, jobs: int | None, tell: T
         raise DataError(
             f"{first.origin}: {first.path} does not exist, nor does any other; paths are relative to the table"
         )
-    for line in _listed("Missing files", [f"{row.origin}: {row.path}" for row in missing.itertuples()]):
-        tell(line)
+    _list("Missing files", [f"{row.origin}: {row.path}" for row in missing.itertuples()], tell)
     data = align_labels(table, jobs=jobs)
     missed = data.missed[~data.missed.path.isin(absent)]
     problems = [f"{row.origin}: {Path(row.path).name}: {row.problem}" for row in missed.itertuples()]
-    for line in _listed("Pictures that gave no face", problems):
-        tell(line)
+    _list("Pictures that gave no face", problems, tell)
     if not len(data):
         raise DataError(f"{table.dataset.iloc[0]}: no face was found; if the images are face crops, give --cropped")
     for line in counts(data.table, task):
@@ -110,9 +108,7 @@ def counts(table: pd.DataFrame, task: Task) -> Iterator[str]:
         yield "  Faces per subject: " + ", ".join(f"{subject} ({count})" for subject, count in each.items())
 
 
-def _listed(title: str, lines: list[str]) -> Iterator[str]:
+def _list(title: str, lines: list[str], tell: Tell) -> None:
     if lines:
-        yield f"{title}: {len(lines):,}"
-        yield from (f"  {line}" for line in lines[:_ROWS_LISTED])
-    if len(lines) > _ROWS_LISTED:
-        yield f"  and {len(lines) - _ROWS_LISTED:,} more"
+        more = [f"and {len(lines) - _ROWS_LISTED:,} more"] * (len(lines) > _ROWS_LISTED)
+        tell("\n  ".join([f"{title}: {len(lines):,}", *lines[:_ROWS_LISTED], *more]))

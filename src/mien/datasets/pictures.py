@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,7 +13,6 @@ from joblib import Parallel, cpu_count, delayed
 from mien.arrays import Array
 from mien.datasets.layouts import fer
 from mien.errors import InputError
-from mien.geometry.similarity import Similarity
 from mien.media.images import read_image
 from mien.media.kinds import IMAGE_SUFFIXES
 from mien.media.picture import ArrayPicture, Picture
@@ -22,8 +20,6 @@ from mien.media.video import Video
 from mien.pipeline.finding import FaceFinder
 from mien.progress import with_progress
 from mien.results.schema import BOX
-
-_SPAN_IN_BOXES = 1.55
 
 T = TypeVar("T")
 
@@ -38,38 +34,29 @@ def face_boxes(table: pd.DataFrame) -> Array:
     return np.asarray(table.reindex(columns=BOX.members), float)
 
 
-def face_picture(picture: Picture, box: Array, size: int) -> Array:
-    """A square of RGB pixels for people to look at. A box runs from the brows to the chin, so the forehead is added."""
-    x, y, width, height = box
-    scale = size / (_SPAN_IN_BOXES * max(width, height))
-    shift = complex(size, size) / 2 - scale * complex(x + width / 2, y + 0.38 * height)
-    return picture.sample_rgb(Similarity(scale, shift), size, black_border=True)
-
-
 def map_pictures(
     table: pd.DataFrame, work: Callable[[int, Picture], T], *, task: str, jobs: int | None = None
 ) -> Iterator[tuple[int, T | InputError]]:
     """Each row's position, with `work(position, picture)` or the reason that it has no picture."""
 
-    def run(position: int, fetch: Callable[[], Picture] | InputError) -> tuple[int, T | InputError]:
-        if isinstance(fetch, InputError):
-            return position, fetch
+    def run(position: int, found: Path | Picture | InputError) -> tuple[int, T | InputError]:
         try:
-            picture = fetch()
+            found = read_image(found) if isinstance(found, Path) else found
         except InputError as error:
-            return position, error
-        return position, work(position, picture)
+            found = error
+        return position, found if isinstance(found, InputError) else work(position, found)
 
     threads = Parallel(jobs or cpu_count(), backend="threading", return_as="generator")
     results = threads(delayed(run)(*request) for request in _requests(table))
     yield from with_progress(results, task, len(table))
 
 
-def _requests(table: pd.DataFrame) -> Iterator[tuple[int, Callable[[], Picture] | InputError]]:
+def _requests(table: pd.DataFrame) -> Iterator[tuple[int, Path | Picture | InputError]]:
+    """A still is left for the threads to read."""
     may_be_sideways = table.reindex(columns=["may_be_sideways"]).eq(True).to_numpy()[:, 0]
     for path, positions in table.groupby("path", sort=False).indices.items():
         if is_still(path):
-            yield from ((position, partial(read_image, Path(path))) for position in positions.tolist())
+            yield from ((position, Path(path)) for position in positions.tolist())
             continue
         waiting: dict[int, list[int]] = {}
         for position, frame in zip(positions.tolist(), table.frame.iloc[positions], strict=True):
@@ -78,16 +65,12 @@ def _requests(table: pd.DataFrame) -> Iterator[tuple[int, Callable[[], Picture] 
         try:
             frames = _frames(path, set(waiting))
             for frame, picture in _stood_upright(frames) if may_be_sideways[positions[0]] else frames:
-                yield from ((position, partial(_same, picture)) for position in waiting.pop(frame))
+                yield from ((position, picture) for position in waiting.pop(frame))
         except InputError as error:
             failure = error
         for frame, positions_left in waiting.items():
             reason = failure or InputError(f"{path}: has no readable frame {frame}")
             yield from ((position, reason) for position in positions_left)
-
-
-def _same(picture: Picture) -> Picture:
-    return picture
 
 
 def _frames(path: str, wanted: set[int]) -> Iterator[tuple[int, Picture]]:

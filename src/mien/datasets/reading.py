@@ -13,9 +13,10 @@ from mien.datasets.merging import agreed, in_first_spelling, once_for_each_coder
 from mien.datasets.pictures import is_still
 from mien.datasets.table import read_labels_table
 from mien.errors import DataError, UsageError
+from mien.files import AnyPath
 from mien.media.kinds import is_media
 
-Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+Paths = AnyPath | Iterable[AnyPath]
 
 _TABLE_NAMES = ("labels.csv", "labels.xlsx")
 _SPELLINGS = {

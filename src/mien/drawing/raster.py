@@ -14,9 +14,12 @@ from PIL import Image, ImageDraw, ImageFont
 from mien.arrays import Array
 from mien.drawing.colours import HIDDEN, as_rgb, lep_colours
 from mien.geometry.mesh import TRIANGLES
+from mien.geometry.similarity import Similarity
+from mien.media.picture import Picture
 
 WHITE = "#ffffff"
 _FRACTION_BITS = 4
+_SPAN_IN_BOXES = 1.55
 # A mesh smaller than this is drawn larger and then shrunk, so that its edges get thinner and leave the colours visible.
 _MESH_PIXELS = 200
 _LEAST_OPACITY, _MOST_OPACITY, _HIDDEN_OPACITY, _EDGE_OPACITY = 0.35, 0.55, 0.8, 0.6
@@ -140,10 +143,17 @@ def line_height(size: int) -> int:
     return round(size * 1.4)
 
 
-def jpeg(pixels: Array, quality: int = 85) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[
-        1
-    ].tobytes()
+def face_picture(picture: Picture, box: Array, size: int) -> Array:
+    """A square of RGB pixels for people to look at. A box runs from the brows to the chin, so the forehead is added."""
+    x, y, width, height = box
+    scale = size / (_SPAN_IN_BOXES * max(width, height))
+    shift = complex(size, size) / 2 - scale * complex(x + width / 2, y + 0.38 * height)
+    return picture.sample_rgb(Similarity(scale, shift), size, black_border=True)
+
+
+def jpeg(pixels: Array) -> bytes:
+    _, encoded = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 85])
+    return encoded.tobytes()
 
 
 def data_url(pixels: Array) -> str:

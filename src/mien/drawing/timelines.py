@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from mien.arrays import Array
 from mien.drawing.axes import axes_or_new, literal
 from mien.drawing.colours import HIDDEN, class_colours
-from mien.drawing.stretches import stretches
 
 
 def draw_timeline(
@@ -43,6 +42,13 @@ def draw_lanes(times: Array, values: Array, names: Sequence[str], ax: Axes | Non
     ax.set(xlabel="time (s)", ylim=(0, len(names)))
     ax.spines[["top", "right", "left"]].set_visible(False)
     return ax
+
+
+def stretches(times: Array, flagged: Array) -> Array:
+    """The (n_runs, 2) starts and ends of the runs of flagged rows. A row lasts until the next one."""
+    last_step = times[-1] - times[-2] if len(times) > 1 else 0
+    edges = np.append(times, times[-1:] + last_step)
+    return edges[np.flatnonzero(np.diff(flagged, prepend=False, append=False)).reshape(-1, 2)]
 
 
 def _shade(ax: Axes, spans: Array, height: tuple[float, float], **options: Any) -> Any:

@@ -54,7 +54,7 @@ def compare_coders(
         return values
 
     subjects = faces.subject.to_numpy(object)
-    found: dict[Any, Estimate] = metrics.bootstrap(measure, subjects, seed=seed, weights=frame_weights(faces))
+    found = metrics.bootstrap(measure, subjects, seed=seed, weights=frame_weights(faces))
 
     def figures(title: Any, label: str) -> dict[str, Estimate]:
         return {name: found[title, label, name] for name in ("kappa", "icc")}

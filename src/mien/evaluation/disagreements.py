@@ -11,7 +11,8 @@ import pandas as pd
 
 from mien.datasets import LabelledFaces
 from mien.datasets.names import units_among
-from mien.datasets.pictures import face_boxes, face_picture, is_still, map_pictures
+from mien.datasets.pictures import face_boxes, is_still, map_pictures
+from mien.drawing.raster import face_picture
 from mien.errors import InputError
 from mien.evaluation.predictions import ROW, Predictions
 from mien.results.schema import BOX, HIDDEN_BELOW

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
@@ -28,6 +27,7 @@ from mien.evaluation.predictions import ROW, Predictions, numbered
 from mien.evaluation.protocols import Fold
 from mien.evaluation.report import Report
 from mien.evaluation.scoring import frame_weights, score_expressions, score_units
+from mien.files import AnyPath
 from mien.models.model import Model
 from mien.models.storage import load_model
 from mien.occlusion.covers import Occluder
@@ -40,7 +40,7 @@ PROTOCOLS = ("oob", "kfold", "loso", "split")
 
 def evaluate_model(
     data: Paths,
-    model: str | os.PathLike[str] | Model = "default",
+    model: AnyPath | Model = "default",
     *,
     task: Task | None = None,
     cropped: bool = False,

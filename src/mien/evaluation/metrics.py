@@ -5,7 +5,7 @@ sample, NaN where the figure is undefined. Without weights there is one sample, 
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ CALIBRATION_BINS = 15
 BOOTSTRAP_SAMPLES = 1000
 _WEIGHTS_AT_ONCE = 1_000_000
 
-Metrics = dict[str, Array]
+Metrics = dict[Any, Array]
 
 
 class Estimate(NamedTuple):
@@ -29,7 +29,7 @@ class Estimate(NamedTuple):
 
 def bootstrap(
     measure: Callable[[Array], Metrics], subjects: Array, *, seed: int = 0, weights: Array | None = None
-) -> dict[str, Estimate]:
+) -> dict[Any, Estimate]:
     """Percentile intervals. Subjects are drawn, not faces, because one person's faces are right or wrong together.
 
     `weights`, (n,), says how many faces each one stands for.

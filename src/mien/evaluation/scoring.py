@@ -122,16 +122,15 @@ def score_units(table: pd.DataFrame, runs: Sequence[Predictions], seed: int = 0)
 
     def measure(weights: Array) -> Metrics:
         each = {unit: _median(measures[unit], weights) for unit in units}
-        flat = {f"{unit} {name}": values for unit in units for name, values in each[unit].items()}
+        flat = {(unit, name): values for unit in units for name, values in each[unit].items()}
         for title, among in means.items():
             for name in UNIT_METRICS if among else ():
-                flat[f"{title} {name}"] = metrics.mean_of_defined(np.array([each[unit][name] for unit in among]).T)
+                flat[title, name] = metrics.mean_of_defined(np.array([each[unit][name] for unit in among]).T)
         return flat
 
     averages: dict[str, dict[str, Any]] = {title: {"units": among} for title, among in means.items()}
     estimates = metrics.bootstrap(measure, table.subject.to_numpy(object), seed=seed, weights=stands_for)
-    for key, estimate in estimates.items():
-        title, name = key.split()
+    for (title, name), estimate in estimates.items():
         (units | averages)[title][name] = estimate
     return {"faces": len(table), "missed": int(is_missed.sum()), "units": units, **averages, "skipped": skipped}
 

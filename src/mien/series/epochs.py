@@ -73,19 +73,14 @@ class TimeCourses:
         names = self._columns_named(by.split(",") if isinstance(by, str) else by)
         groups = self.keys.groupby(names or np.zeros(len(self.keys)), sort=False, dropna=False).ngroup().to_numpy()
         people = self.keys.groupby(self.person_columns, sort=False, dropna=False).ngroup().to_numpy()
-        found: dict[str, list[Array]] = {name: [] for name in _OURS[5:]}
-        for group in range(groups.max() + 1):
-            own = [np.flatnonzero((groups == group) & (people == one)) for one in np.unique(people[groups == group])]
-            means, trials = zip(*(_mean(np.array([self.values[n] for n in numbers])) for numbers in own), strict=True)
-            mean, count = _mean(np.array(means))
-            freedom = np.where(count > 1, count - 1, np.nan)
-            error = np.sqrt(np.nansum((np.array(means) - mean) ** 2, axis=0) / freedom / (freedom + 1))
-            margin = stdtrit(freedom, (1 + CONFIDENCE) / 2) * error
-            figures = *map(_rounded, (mean, mean - margin, mean + margin)), count, np.sum(trials, axis=0)
-            for column, figure in zip(found.values(), figures, strict=True):
-                column.append(figure)
+        values = pd.DataFrame(np.reshape(self.values, (len(self.keys), -1)), dtype=float)
+        means = values.groupby([groups, people]).mean().groupby(level=0)
+        mean, count = means.mean().to_numpy(), means.count().to_numpy()
+        margin = stdtrit(count - 1, (1 + CONFIDENCE) / 2) * means.sem().to_numpy()
         keys = self.keys.iloc[np.unique(groups, return_index=True)[1]][names]
-        return self._long(keys, **{name: np.array(column) for name, column in found.items()})
+        value, low, high = map(_rounded, (mean, mean - margin, mean + margin))
+        trials = values.groupby(groups).count().to_numpy()
+        return self._long(keys, value=value, low=low, high=high, people=count, trials=trials)
 
     @property
     def person_columns(self) -> list[str]:
@@ -222,12 +217,6 @@ def _report(
         study.warn(f"in {counted(lost['baseline'], 'trial')}, {no_baseline}, so the values are empty")
     if lost["cut"]:
         study.warn(f"in {counted(lost['cut'], 'trial')}, the window reaches outside the video, and is empty there")
-
-
-def _mean(values: Array) -> tuple[Array, Array]:
-    """Over the first axis, of what is not NaN; and how many those were."""
-    count = (~np.isnan(values)).sum(axis=0)
-    return np.nansum(values, axis=0, dtype=float) / np.where(count > 0, count, np.nan), count
 
 
 def _rounded(values: Array | list[Array]) -> Array:

@@ -106,7 +106,7 @@ def recordings_from(pieces: Iterable[pd.DataFrame], *, stills: bool = False) -> 
         store.add({name: _numbers(piece, name, np.float32) for name in names})
     assert schema is not None
     is_unreadable, frames, times, faces = map(np.concatenate, zip(*keys, strict=True))
-    columns = {"frame": frames.take, "time": times.take, "face": faces.take, **store.columns()}
+    columns: dict[str, Column] = {"frame": frames.take, "time": times.take, "face": faces.take, **store.columns()}
     del keys
     for source in list(sources):
         rows = np.concatenate(sources.pop(source))

@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from mien.errors import DataError, UsageError
+from mien.files import AnyPath
 from mien.outputs import read_record
 from mien.progress import with_progress
 from mien.series.baseline import Baseline
@@ -24,7 +25,7 @@ from mien.tables.reading import find_tables, read_pieces
 from mien.tables.records import check_baseline
 from mien.wording import as_text, counted
 
-Tables: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | Iterable[str | os.PathLike[str]]"
+Tables: TypeAlias = "pd.DataFrame | AnyPath | Iterable[AnyPath]"
 
 
 class Study:
@@ -45,8 +46,7 @@ class Study:
         check_baseline(baseline)
         self.baseline, self.warn, self._stills = baseline, warn, stills
         self._table = tables if isinstance(tables, pd.DataFrame) else None
-        names = [] if self._table is not None else [tables] if isinstance(tables, str | os.PathLike) else tables
-        self.records = {path: read_record(path) or {} for path in find_tables(names)}
+        self.records = {path: read_record(path) or {} for path in tables_named(tables)}
         self._goes_on = goes_on and len(self.records) > 1
         self.problems: dict[Path, str] = {}
         self.videos: dict[str, Path | None] = {}  # each source that has been read, and where its video was
@@ -160,6 +160,12 @@ class Study:
                 shared = [*(len(set(names)) == 1 for names in folders), False].index(False)
                 names |= {key: as_text("/".join(place.parts[shared:])) for key, place in places.items()}
         return names
+
+
+def tables_named(tables: Tables) -> list[Path]:
+    if isinstance(tables, pd.DataFrame):
+        return []
+    return find_tables([tables] if isinstance(tables, str | os.PathLike) else tables)
 
 
 def _making_of(record: Mapping[str, Any], source: str) -> list[object]:

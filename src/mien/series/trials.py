@@ -12,11 +12,12 @@ from typing import Any, NamedTuple, TypeAlias
 import pandas as pd
 
 from mien.errors import DataError
+from mien.files import AnyPath
 from mien.spreadsheets import BLANKS, read_rows, squeezed, with_decimal_points
 from mien.typed_times import seconds_in
 
 MAX_MEBIBYTES = 64
-Trials: TypeAlias = "pd.DataFrame | str | os.PathLike[str]"
+Trials: TypeAlias = "pd.DataFrame | AnyPath"
 
 _TIMES = {"start": ("start", "starttime", "onset"), "end": ("end", "endtime", "stop", "offset")}
 _UNITS = {"": 1.0, "s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "milliseconds": 1e-3}

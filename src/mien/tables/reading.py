@@ -19,7 +19,7 @@ import pyarrow as pa
 
 from mien.errors import DataError
 from mien.facs import EXPRESSIONS
-from mien.files import files_below
+from mien.files import AnyPath, files_below
 from mien.outputs import read_record
 from mien.results.schema import LANDMARKS, Schema
 from mien.spreadsheets import BLANKS, find_header, header_cells, squeezed
@@ -39,7 +39,7 @@ def to_pandas(table: pa.Table) -> pd.DataFrame:
     return frame
 
 
-def read_table(path: str | os.PathLike[str], *, landmarks: bool = True) -> pd.DataFrame:
+def read_table(path: AnyPath, *, landmarks: bool = True) -> pd.DataFrame:
     """A CSV or Parquet table from `mien analyze`, as `mien.analyze` would have returned it."""
     (table,) = read_pieces(Path(path), landmarks=landmarks, rows=None)
     return table
@@ -79,7 +79,7 @@ def read_pieces(path: Path, *, landmarks: bool = False, rows: int | None = ROWS_
         raise DataError(f"{path}: is damaged ({' '.join(str(error).split())})") from error
 
 
-def find_tables(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+def find_tables(paths: Iterable[AnyPath]) -> list[Path]:
     """The named files, each once. A folder gives the results tables in it, and its other files are passed over."""
     tables: dict[Path, Path] = {}
     for path in map(Path, paths):

@@ -11,7 +11,7 @@ from typing import Any
 
 import mien
 from mien.errors import ModelError, UsageError
-from mien.files import digest_of
+from mien.files import AnyPath, digest_of
 from mien.pipeline.settings import Settings
 from mien.results.schema import HIDDEN_BELOW
 
@@ -109,7 +109,7 @@ def path_from(output: Path, path: str) -> str:
         return path
 
 
-def _model_digest(model: str | os.PathLike[str]) -> str:
+def _model_digest(model: AnyPath) -> str:
     from mien.models.storage import model_path
 
     try:

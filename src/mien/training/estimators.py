@@ -4,11 +4,10 @@
 the folds of a cross-validation align each picture once.
 """
 
-import inspect
 import os
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import fields
+from collections.abc import Sequence
+from dataclasses import fields, make_dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,6 +21,7 @@ from mien.arrays import Array
 from mien.datasets import LabelledFaces, align_labels
 from mien.datasets.names import unit_column, units_among
 from mien.errors import DataError
+from mien.files import AnyPath
 from mien.models.model import Model
 from mien.models.storage import save_model
 from mien.results.schema import PRESENT_FROM
@@ -32,29 +32,20 @@ from mien.training.running import batches
 from mien.training.runs import model_output
 
 
-def _storing(kind: type[ForestOptions], **own: Any) -> Callable[..., None]:
+def _storing(kind: type[ForestOptions], **own: Any) -> Any:
     """A constructor that only stores `cropped`, `own` and the fields of `kind`. scikit-learn reads its signature.
 
     An option that was not given is None, so that a clone too knows whether a forest's option was.
     """
     defaults = {"cropped": False, **own} | dict.fromkeys(option.name for option in fields(kind))
-    keywords = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value) for name, value in defaults.items()
-    ]
-    signature = inspect.Signature([inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD), *keywords])
-
-    def __init__(self: object, **parameters: Any) -> None:
-        signature.bind(self, **parameters)
-        vars(self).update(defaults | parameters)
-
-    __init__.__signature__ = signature  # type: ignore[attr-defined]
-    return __init__
+    stored = make_dataclass("Options", [(name, Any, value) for name, value in defaults.items()], kw_only=True)
+    return vars(stored)["__init__"]
 
 
 class _FaceEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     model_: Model
 
-    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+    def save(self, path: AnyPath, *, force: bool = False) -> None:
         """Write the file that `mien analyze --model` takes."""
         check_is_fitted(self)
         with model_output(Path(path), force=force).written() as partial:

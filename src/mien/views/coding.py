@@ -14,9 +14,9 @@ import pandas as pd
 
 from mien.arrays import Array
 from mien.datasets.names import unit_column
-from mien.datasets.pictures import face_boxes, face_picture, map_pictures
+from mien.datasets.pictures import face_boxes, map_pictures
 from mien.drawing.labels import unit_label
-from mien.drawing.raster import data_url
+from mien.drawing.raster import data_url, face_picture
 from mien.errors import DataError, InputError, UsageError
 from mien.files import AnyPath
 from mien.outputs import OutputFile

@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from mien.arrays import Array
-from mien.drawing.raster import data_url, jpeg, scaled
+from mien.drawing.raster import data_url, face_picture, jpeg, scaled
 from mien.errors import InputError
-from mien.geometry.similarity import Similarity
 from mien.media.clock import Clock
 from mien.media.container import open_container
 from mien.media.images import read_image
@@ -22,7 +21,7 @@ from mien.media.video_writer import write_video
 from mien.results.schema import BOX
 from mien.series.recordings import Person
 
-_PORTRAIT_PIXELS, _PORTRAIT_SPAN = 96, 1.4
+_PORTRAIT_PIXELS = 96
 _COPY_PIXELS, _COPY_QUALITY = 480, 30
 
 
@@ -31,11 +30,9 @@ def portraits(path: Path, people: list[Person]) -> dict[int, str]:
     pictures, photo = {}, read_image(path) if is_image(path) else None
     for person in people:
         slot = int(np.nan_to_num(person["expression_confidence"].round(1), nan=-1).argmax())
-        x, y, width, height = (person[name][slot] for name in BOX.members)
-        if width > 0 and (picture := photo or _frame_at(path, person.start[slot])):
-            scale = _PORTRAIT_PIXELS / (_PORTRAIT_SPAN * max(width, height))
-            shift = complex(_PORTRAIT_PIXELS, _PORTRAIT_PIXELS) / 2 - scale * complex(x + width / 2, y + 0.4 * height)
-            pictures[person.face] = data_url(picture.sample_rgb(Similarity(scale, shift), _PORTRAIT_PIXELS))
+        box = np.array([person[name][slot] for name in BOX.members])
+        if box[2] > 0 and (picture := photo or _frame_at(path, person.start[slot])):
+            pictures[person.face] = data_url(face_picture(picture, box, _PORTRAIT_PIXELS))
     return pictures
 
 

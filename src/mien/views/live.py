@@ -1,7 +1,6 @@
 """`mien live`: a camera, or a file at its own pace, shown in the browser as it is analysed."""
 
 import math
-import os
 import re
 import threading
 import time
@@ -17,6 +16,7 @@ from mien.drawing.colours import person_colour
 from mien.drawing.raster import jpeg
 from mien.errors import UsageError
 from mien.faces.people import FORGET_AFTER_SECONDS
+from mien.files import AnyPath
 from mien.media.kinds import is_image
 from mien.media.live import LiveFrames, open_camera, open_player
 from mien.media.picture import ArrayPicture
@@ -43,9 +43,9 @@ _STALL_SECONDS = 1.0
 
 
 def live(
-    source: int | str | os.PathLike[str] = 0,
-    output: str | os.PathLike[str] | None = None,
-    model: str | os.PathLike[str] = "default",
+    source: int | AnyPath = 0,
+    output: AnyPath | None = None,
+    model: AnyPath = "default",
     *,
     force: bool = False,
     draw: str | Iterable[str] = (),

@@ -13,6 +13,7 @@ from mien.drawing.labels import PART_LABELS, unit_label
 from mien.drawing.mesh import draw_lep_map, draw_mesh_values, draw_point_confidence
 from mien.drawing.timelines import draw_lanes, draw_timeline
 from mien.errors import UsageError
+from mien.files import AnyPath
 from mien.geometry.mesh import MEAN_POINTS
 from mien.models.storage import load_model
 from mien.results.faces import Faces, FrameResult
@@ -43,7 +44,7 @@ def plot_confidence(result: Faces | FrameResult, ax: Axes | None = None, *, face
     return draw_point_confidence(confidence, ax, hidden=confidence < HIDDEN_BELOW, points=points, image=image)
 
 
-def plot_relevance(unit: str, ax: Axes | None = None, *, model: str | os.PathLike[str] = "default") -> Axes:
+def plot_relevance(unit: str, ax: Axes | None = None, *, model: AnyPath = "default") -> Axes:
     """The share of an action unit's evidence that comes from each triangle."""
     head = load_model(model).action_units
     if head is None or unit not in head.units:
@@ -55,11 +56,7 @@ def plot_relevance(unit: str, ax: Axes | None = None, *, model: str | os.PathLik
 
 
 def plot_expressions(
-    table: pd.DataFrame,
-    ax: Axes | None = None,
-    *,
-    source: str | os.PathLike[str] | None = None,
-    face: int | None = None,
+    table: pd.DataFrame, ax: Axes | None = None, *, source: AnyPath | None = None, face: int | None = None
 ) -> Axes:
     """One person's expression probabilities over time. Frames in which a part, or the face, was not seen are shaded."""
     person = _one_person(table, source, face)
@@ -76,7 +73,7 @@ def plot_action_units(
     *,
     units: Sequence[str] | None = None,
     intensity: bool = False,
-    source: str | os.PathLike[str] | None = None,
+    source: AnyPath | None = None,
     face: int | None = None,
 ) -> Axes:
     """A lane for each of one person's action units: its probability, or its intensity from 0 to 5."""
@@ -92,7 +89,7 @@ def plot_levels(
     ax: Axes | None = None,
     *,
     levels: Sequence[str] | None = None,
-    source: str | os.PathLike[str] | None = None,
+    source: AnyPath | None = None,
     face: int | None = None,
 ) -> Axes:
     """A line for each of one person's levels, such as yaw or valence. They share an axis, so choose alike ones."""
@@ -102,11 +99,7 @@ def plot_levels(
 
 
 def plot_visibility(
-    table: pd.DataFrame,
-    ax: Axes | None = None,
-    *,
-    source: str | os.PathLike[str] | None = None,
-    face: int | None = None,
+    table: pd.DataFrame, ax: Axes | None = None, *, source: AnyPath | None = None, face: int | None = None
 ) -> Axes:
     """A lane for each part of one person's face: its confidence, shaded where it is hidden."""
     person = _one_person(table, source, face)
@@ -130,7 +123,7 @@ def _one_face(result: Faces | FrameResult, face: int | None) -> tuple[Faces, Arr
     )
 
 
-def _one_person(table: pd.DataFrame, source: str | os.PathLike[str] | None, face: int | None) -> Person:
+def _one_person(table: pd.DataFrame, source: AnyPath | None, face: int | None) -> Person:
     """By default, whoever is seen most in the table's only video."""
     videos = {recording.source: recording for recording in recordings_from([table])}
     if not videos:

@@ -1,6 +1,5 @@
 """`mien render`: a photo or a video with the overlay."""
 
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from PIL import Image
 
 from mien.arrays import Array
 from mien.errors import InputError, UsageError
+from mien.files import AnyPath
 from mien.media.kinds import is_image
 from mien.outputs import OutputFile
 from mien.pipeline.analyzer import Analyzer
@@ -19,9 +19,9 @@ _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 
 
 def render(
-    source: str | os.PathLike[str],
-    output: str | os.PathLike[str],
-    model: str | os.PathLike[str] = "default",
+    source: AnyPath,
+    output: AnyPath,
+    model: AnyPath = "default",
     *,
     force: bool = False,
     draw: str | Iterable[str] = (),

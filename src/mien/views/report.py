@@ -3,7 +3,6 @@
 import base64
 import math
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -13,13 +12,14 @@ import pandas as pd
 
 from mien.drawing.colours import SIDE_COLOURS
 from mien.errors import DataError, InputError, UsageError
+from mien.files import AnyPath
 from mien.media.kinds import is_media
 from mien.outputs import OutputFile, Record, read_record
 from mien.progress import with_progress
 from mien.results.schema import BOX, GAZE, Schema
 from mien.series.recordings import Person, Recording, recordings_from
-from mien.series.study import place_of
-from mien.tables.reading import find_tables, read_table
+from mien.series.study import Tables, place_of, tables_named
+from mien.tables.reading import read_table
 from mien.tables.records import path_from
 from mien.views.checks import check
 from mien.views.excerpts import portraits, size_of, small_copy, stored_starts
@@ -37,20 +37,14 @@ _NO_RECORD = "Some tables had no record beside them, so a file that was cut shor
 
 
 def report(
-    tables: pd.DataFrame | str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
-    output: str | os.PathLike[str],
-    *,
-    force: bool = False,
-    pictures: bool = False,
-    embed_video: bool = False,
+    tables: Tables, output: AnyPath, *, force: bool = False, pictures: bool = False, embed_video: bool = False
 ) -> list[str]:
     """Write the page for a results table, for saved tables, or for folders of them.
 
     It links to each recording. Only `pictures`, for each person's face, and `embed_video`, for a small copy of each
     recording, put faces in it. Gives the problems that it got past, such as one unusable table among several.
     """
-    named = [tables] if isinstance(tables, str | os.PathLike) else tables
-    paths = [] if isinstance(named, pd.DataFrame) else find_tables(named)
+    paths = tables_named(tables)
     file = OutputFile(output, "report", inputs=paths, suffixes=PAGE_SUFFIXES, force=force)
     page = _Report(file, pictures=pictures, embed_video=embed_video)
     if isinstance(tables, pd.DataFrame):
@@ -150,8 +144,7 @@ class _Report:
     def write(self) -> None:
         if not self._recordings:
             raise UsageError("a report needs at least one table")
-        if self._to_embed:
-            self._embed()
+        self._embed()
         data = {
             "recordings": self._recordings,
             "layouts": list(map(lanes_as_json, self._layouts)),

@@ -13,7 +13,7 @@ import pandas as pd
 
 from mien.arrays import Array
 from mien.datasets.cache import cached_array, file_stamp
-from mien.datasets.layouts.tree import Tree
+from mien.datasets.layouts.tree import Tree, class_of
 from mien.errors import DataError
 from mien.facs import EXPRESSIONS
 
@@ -46,13 +46,11 @@ def read_file(file: Path) -> pd.DataFrame:
 
 
 def read_fer2013(pictures: Path) -> pd.DataFrame:
-    rows = [(row["emotion"], row["usage"]) for row in _rows(pictures)]
-    table = pd.DataFrame(rows, columns=["expression", "split"])
-    classes = table.expression.map({str(code): name for code, name in _CLASSES.items()})
-    if classes.isna().any():
-        row = classes.isna().idxmax()
-        raise DataError(f"{pictures}, row {row + 2}: emotion is {table.expression[row]!r}, not a number from 0 to 6")
-    return _located(table.assign(expression=classes), pictures)
+    rows = [
+        (class_of(row["emotion"], _CLASSES, f"{pictures}, row {line}"), row["usage"])
+        for line, row in enumerate(_rows(pictures), start=2)
+    ]
+    return _located(pd.DataFrame(rows, columns=["expression", "split"]), pictures)
 
 
 def read_fer_plus(pictures: Path, votes_file: Path) -> pd.DataFrame:

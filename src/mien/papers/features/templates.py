@@ -93,27 +93,17 @@ class FeaturePool:
 
     def values(self, faces: AlignedFaces) -> Array:
         """(n, n_features) uint8: each feature's place between its bounds."""
-        values = np.empty((len(faces), len(self)), np.uint8)
+        values, (low, high) = np.empty((len(faces), len(self)), np.uint8), self.bounds
         for start in range(0, len(faces), _FACES_AT_ONCE):
             rows = slice(start, start + _FACES_AT_ONCE)
-            _quantise(self.measure(faces[rows]), self.bounds, values[rows])
+            with np.errstate(divide="ignore", invalid="ignore"):  # a feature that never varied
+                values[rows] = np.fmin(np.fmax((self.measure(faces[rows]) - low) / (high - low) * 256, 0), 255)
         return values
 
 
 def _points_of(masks: Array) -> Array:
     """(..., 79) masks to (..., 49): whether a point is a corner of one of their triangles."""
     return np.asarray(masks @ _CORNERS_OF)
-
-
-@kernel
-def _quantise(measured: Array, bounds: Array, values: Array) -> None:
-    low, high = bounds[0], bounds[1]
-    for face in range(len(measured)):
-        source, target = measured[face], values[face]
-        for i in range(len(source)):
-            level = (source[i] - low[i]) / (high[i] - low[i]) * np.float32(256)
-            level = level if level > 0 else np.float32(0)
-            target[i] = np.int32(level if level < 255 else np.float32(255))
 
 
 @kernel
