@@ -24,7 +24,6 @@ _SHAPES = {
     "in_view": ((len(POINTS),), bool),
     "patches": ((4, PART_SIZE, PART_SIZE), np.uint8),
 }
-_NO_IMAGE, _NO_LANDMARKS = np.empty((1, 0, 0), np.uint8), np.zeros((1, 68, 2), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +68,22 @@ class AlignedFaces:
 
 def cut_patches(picture: Picture, fit: Fit) -> AlignedFaces:
     """One face, without its whole image."""
-    matrices = patch_matrices(part_patches(as_places(fit.landmarks)), PART_SIZE)
-    patches = np.array([[picture.sample_grey(matrix, PART_SIZE) for matrix in matrices]])
-    in_view = picture.contains(fit.landmarks[POINTS]) & facing_the_camera(fit.pose[0])
-    return AlignedFaces(_NO_IMAGE, _NO_LANDMARKS, in_view[None], patches)
+    return cut_together([picture], fit.landmarks[None, :, :2], np.array([fit.pose[0]]))
+
+
+def cut_together(pictures: Sequence[Picture], landmarks: Array, yaws: Array) -> AlignedFaces:
+    """A face from each picture, by its (68, 2) landmarks. Placing many costs hardly more than placing one."""
+    count, matrices = len(pictures), patch_matrices(part_patches(as_places(landmarks)), PART_SIZE)
+    patches = [
+        one.sample_grey(matrix, PART_SIZE) for one, own in zip(pictures, matrices, strict=True) for matrix in own
+    ]
+    points, sizes = landmarks[:, POINTS], np.reshape([(one.width, one.height) for one in pictures], (-1, 1, 2))
+    return AlignedFaces(
+        np.empty((count, 0, 0), np.uint8),
+        np.zeros((count, 68, 2), np.float32),
+        ((points >= -1) & (points <= sizes)).all(axis=2) & facing_the_camera(yaws[:, None]),
+        np.array(patches, np.uint8).reshape(count, 4, PART_SIZE, PART_SIZE),
+    )
 
 
 def with_image(face: AlignedFaces, picture: Picture, landmarks: Array) -> AlignedFaces:

@@ -29,6 +29,6 @@ def head_pose(landmarks: Array) -> Array:
     return np.asarray(np.degrees(np.stack([yaw, pitch, roll], axis=1)))
 
 
-def facing_the_camera(yaw: float) -> Array:
-    """(49,): whether each point is on the near side of the head."""
+def facing_the_camera(yaw: Array | float) -> Array:
+    """(..., 1) to (..., 49): whether each point is on the near side of the head."""
     return np.asarray(_OFF_THE_MIDLINE * yaw < _FAR_SIDE_YAW)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
@@ -15,6 +15,8 @@ from mien.errors import InputError
 from mien.geometry.similarity import Similarity
 
 MAX_PIXELS = 200_000_000
+
+Size: TypeAlias = int | tuple[int, int]  # a square's side, or a width and a height
 
 
 def too_large(path: Path) -> InputError:
@@ -35,17 +37,12 @@ class Picture(ABC):
     def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
         """A (size, size, 3) uint8 square. Beyond the picture, its edge is repeated, or it is black."""
 
-    def sample_grey(self, to_square: Array | Similarity, size: int) -> Array:
-        """A (size, size) uint8 square. A (2, 3) affine matrix may also mirror, and scale each side differently."""
+    def sample_grey(self, to_square: Array | Similarity, size: Size) -> Array:
+        """(height, width) uint8. A (2, 3) affine matrix may also mirror, and scale each side differently."""
         return self._sample_grey(to_square.matrix if isinstance(to_square, Similarity) else to_square, size)
 
     @abstractmethod
-    def _sample_grey(self, to_square: Array, size: int) -> Array: ...
-
-    def contains(self, points: Array) -> Array:
-        """Whether each of the (n, 2) points is inside."""
-        x, y = points[:, 0], points[:, 1]
-        return np.asarray((x >= -1) & (x <= self.width) & (y >= -1) & (y <= self.height))
+    def _sample_grey(self, to_square: Array, size: Size) -> Array: ...
 
 
 class Frame(NamedTuple):
@@ -58,17 +55,17 @@ class ArrayPicture(Picture):
     """A picture held as (height, width, 3) RGB or (height, width) grey, uint8."""
 
     def __init__(self, pixels: Array) -> None:
-        self.pixels = pixels
+        self.pixels, self._plane = pixels, Plane(pixels)
         self.height, self.width = pixels.shape[:2]
 
     def rgb(self) -> Array:
         return _as_rgb(self.pixels)
 
     def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
-        return _as_rgb(sample_plane(self.pixels, to_square.matrix, size, 0 if black_border else None))
+        return _as_rgb(self._plane.sample(to_square.matrix, size, 0 if black_border else None))
 
-    def _sample_grey(self, to_square: Array, size: int) -> Array:
-        square = sample_plane(self.pixels, to_square, size)
+    def _sample_grey(self, to_square: Array, size: Size) -> Array:
+        square = self._plane.sample(to_square, size)
         return square if square.ndim == 2 else cv2.cvtColor(square, cv2.COLOR_RGB2GRAY)
 
 
@@ -87,7 +84,7 @@ class ReducedPicture(Picture):
     def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
         return self._small.sample_rgb(self._from_small.then(to_square), size, black_border=black_border)
 
-    def _sample_grey(self, to_square: Array, size: int) -> Array:
+    def _sample_grey(self, to_square: Array, size: Size) -> Array:
         return self._small.sample_grey(to_square @ self._from_small_matrix, size)
 
 
@@ -101,30 +98,38 @@ def _as_rgb(pixels: Array) -> Array:
     return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
 
 
+class Plane:
+    """Pixels to sample from. It keeps its halvings, as a frame is sampled many times at about one scale."""
+
+    def __init__(self, pixels: Array) -> None:
+        self._halvings = {0: pixels}
+        self._most_halvings = min(pixels.shape[:2]).bit_length() - 1
+
+    def sample(self, to_square: Array, size: Size, border: int | None = None) -> Array:
+        """Warp by a (2, 3) matrix, first halving the plane for as long as the warp would skip pixels."""
+        (a, b, x), (c, d, y) = to_square.tolist()
+        halvings, area = 0, abs(a * d - b * c)
+        while (area := 4 * area) <= 1 and halvings < self._most_halvings:
+            halvings += 1
+        if halvings:
+            step = 1 << halvings
+            middle = (step - 1) / 2
+            to_square = np.array(
+                [[a * step, b * step, x + (a + b) * middle], [c * step, d * step, y + (c + d) * middle]]
+            )
+        shape = size if isinstance(size, tuple) else (size, size)
+        mode = cv2.BORDER_REPLICATE if border is None else cv2.BORDER_CONSTANT
+        return cv2.warpAffine(self._halved(halvings), to_square, shape, borderMode=mode, borderValue=(border or 0,) * 3)
+
+    def _halved(self, times: int) -> Array:
+        if times not in self._halvings:
+            larger = self._halved(times - 1)
+            height, width = larger.shape[0] // 2, larger.shape[1] // 2
+            even = larger[: 2 * height, : 2 * width]
+            self._halvings[times] = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
+        return self._halvings[times]
+
+
 def sample_plane(plane: Array, to_square: Array, size: int, border: int | None = None) -> Array:
-    """Warp by a (2, 3) matrix, first halving the part that is needed for as long as the warp would skip pixels."""
-    (a, b, x), (c, d, y) = to_square.tolist()
-    determinant = a * d - b * c
-    halvings = 0
-    while abs(determinant) * 4 ** (halvings + 1) <= 1 and min(plane.shape[:2]) >> (halvings + 1):
-        halvings += 1
-    if halvings:
-        step = 1 << halvings
-        u, v = size / 2 - x, size / 2 - y
-        left, right = _span((d * u - b * v) / determinant, (abs(d) + abs(b)) / determinant * size, plane.shape[1], step)
-        top, bottom = _span((a * v - c * u) / determinant, (abs(c) + abs(a)) / determinant * size, plane.shape[0], step)
-        plane = plane[top:bottom, left:right]
-        for _ in range(halvings):
-            plane = cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2), interpolation=cv2.INTER_AREA)
-        u, v = left + (step - 1) / 2, top + (step - 1) / 2
-        to_square = np.array([[a * step, b * step, x + a * u + b * v], [c * step, d * step, y + c * u + d * v]])
-    mode = cv2.BORDER_REPLICATE if border is None else cv2.BORDER_CONSTANT
-    return cv2.warpAffine(plane, to_square, (size, size), borderMode=mode, borderValue=(border or 0,) * 3)
-
-
-def _span(centre: float, extent: float, length: int, step: int) -> tuple[int, int]:
-    """The whole blocks of `step` pixels, one at least, that cover an interval. A fixed grid keeps video steady."""
-    blocks = length // step
-    first = min(max(int((centre - abs(extent) / 2) / step) - 1, 0), blocks - 1)
-    last = max(min(int((centre + abs(extent) / 2) / step) + 2, blocks), first + 1)
-    return first * step, last * step
+    """One sample of a `Plane`."""
+    return Plane(plane).sample(to_square, size, border)

@@ -10,7 +10,7 @@ import numpy as np
 
 from mien.arrays import Array
 from mien.geometry.similarity import Similarity
-from mien.media.picture import ArrayPicture, Picture, sample_plane, to_eight_bits
+from mien.media.picture import ArrayPicture, Picture, Plane, Size, to_eight_bits
 
 _PLANAR = frozenset({"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"})
 _FULL_RANGE = 2
@@ -75,12 +75,18 @@ class _PlanarPicture(Picture):
         self._is_full_range = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
 
     @cached_property
-    def _planes(self) -> list[Array]:
-        frame = self._frame if self._frame.format.name in _PLANAR else self._frame.reformat(format="yuv420p")
-        return [
-            np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
-            for plane in frame.planes
-        ]
+    def _planar(self) -> av.VideoFrame:
+        return self._frame if self._frame.format.name in _PLANAR else self._frame.reformat(format="yuv420p")
+
+    @cached_property
+    def _luma(self) -> tuple[Plane, Array]:
+        return self._plane(0)
+
+    def _plane(self, number: int) -> tuple[Plane, Array]:
+        """With its map to the display."""
+        plane = self._planar.planes[number]
+        pixels = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+        return Plane(pixels), self._display.from_plane(pixels.shape)
 
     def rgb(self) -> Array:
         return _displayed(self._frame.to_ndarray(format="rgb24"), self._display)
@@ -88,17 +94,17 @@ class _PlanarPicture(Picture):
     def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
         # OpenCV's conversion is BT.601. The slight tint that gives a BT.709 video does not matter to landmarks.
         matrix = to_square.matrix
-        luma, *chroma = self._planes
-        grey = sample_plane(luma, matrix @ self._display.from_plane(luma.shape), size, 0 if black_border else None)
-        halved = _TO_CHROMA[:, :2] @ matrix @ self._display.from_plane(chroma[0].shape)
+        (luma, from_luma), (blue, from_chroma), (red, _) = self._luma, self._plane(1), self._plane(2)
+        grey = luma.sample(matrix @ from_luma, size, 0 if black_border else None)
+        halved = _TO_CHROMA[:, :2] @ matrix @ from_chroma
         halved[:, 2] += _TO_CHROMA[:, 2]
-        colours = [sample_plane(plane, halved, size // 2, 128 if black_border else None) for plane in chroma]
+        colours = [plane.sample(halved, size // 2, 128 if black_border else None) for plane in (blue, red)]
         if self._is_full_range:
             grey = cv2.LUT(grey, _TO_VIDEO_RANGE)
         stacked = np.concatenate([grey.ravel(), colours[0].ravel(), colours[1].ravel()])
         return cv2.cvtColor(stacked.reshape(-1, size), cv2.COLOR_YUV2RGB_I420)
 
-    def _sample_grey(self, to_square: Array, size: int) -> Array:
-        luma = self._planes[0]
-        grey = sample_plane(luma, to_square @ self._display.from_plane(luma.shape), size)
+    def _sample_grey(self, to_square: Array, size: Size) -> Array:
+        luma, from_luma = self._luma
+        grey = luma.sample(to_square @ from_luma, size)
         return grey if self._is_full_range else cv2.LUT(grey, _TO_FULL_RANGE)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mien.arrays import Array
-from mien.faces.aligned import AlignedFaces
+from mien.faces.aligned import AlignedFaces, cut_together
 from mien.geometry.landmarks import MIRROR
 from mien.geometry.patches import as_places, face_unit
 from mien.models.model import Model
@@ -39,10 +39,12 @@ class Scorer:
     def __call__(self, sighted: Sequence[tuple[int, Sighting]]) -> Faces:
         """`sighted` gives each face with its id. They may be of several frames."""
         seen = [face for _, face in sighted]
-        faces = AlignedFaces.concatenate([face.faces for face in seen])
         landmarks = np.array([face.landmarks for face in seen], float).reshape(-1, 68, 2)
         pose = np.array([face.pose for face in seen], np.float32).reshape(-1, 3)
-        if not self.needs_mesh:
+        if self.needs_mesh:
+            faces = AlignedFaces.concatenate([face.faces for face in seen])
+        else:
+            faces = cut_together([face.picture for face in seen], landmarks, pose[:, 0])
             landmarks = locator().refined(faces, landmarks, load_model().visibility(faces))
         if self._settings.mirrored:
             faces, landmarks, pose = faces.mirrored(), landmarks[:, MIRROR], pose * _MIRRORED_POSE
