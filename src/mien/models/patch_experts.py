@@ -86,7 +86,7 @@ class PatchUnits:
         own = unit_relevance(self.units) * zones
         return np.where(own.any(axis=1, keepdims=True), own, zones)
 
-    def confidence(self, visibility: Array, side_confidence: Array) -> Array:
+    def unit_confidence(self, visibility: Array, side_confidence: Array) -> Array:
         """One eye in view is enough for an upper unit. A lower one is hidden exactly when the mouth is."""
         mouth = part_confidence(visibility)[:, list(PARTS).index("mouth"), None]
         return np.asarray(np.where(self._is_upper, side_confidence.max(axis=2), mouth) + self._blanks)
