@@ -51,11 +51,6 @@ def done_here(monkeypatch):
         done.append("whole")
         return real(self, *arguments)
 
-    def straight_through(*arguments, real=stretches._straight_through):
-        done.append("whole")
-        return real(*arguments)
-
-    monkeypatch.setattr(stretches, "_straight_through", straight_through)
     monkeypatch.setattr(Assignment, "stretch", stretch)
     monkeypatch.setattr(Analyzer, "stream", stream)
     return done

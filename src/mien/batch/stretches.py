@@ -10,7 +10,7 @@ import json
 import math
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import dropwhile, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,13 +22,13 @@ from mien.arrays import Array
 from mien.batch.inputs import Input
 from mien.errors import InputError
 from mien.media.picture import ArrayPicture, Frame
+from mien.pipeline.analyzer import Analyzer
 from mien.pipeline.seams import Handover, Reading, joined, start_of, stretch_at
+from mien.pipeline.settings import Settings
 from mien.results.faces import Faces, FrameResult
 
 if TYPE_CHECKING:
     from mien.media.video import Video
-    from mien.pipeline.analyzer import Analyzer
-    from mien.pipeline.settings import Settings
 
 # Smaller files are not opened to see how long they are: a study may have thousands of short clips.
 SMALLEST_BYTES = 1_000_000
@@ -120,20 +120,13 @@ def results_of(analyzer: Analyzer, source: Input, fetch: Callable[[int], Stretch
             yield result
             given += 1
     except _InexactError:
-        yield from islice(_straight_through(analyzer, source), given, None)
+        # On one thread, as the stretches are: with more, the decoder patches damaged frames up in another way.
+        straight_through = Analyzer(threads=1, **asdict(analyzer.settings)).stream(source.path, source.name)
+        yield from islice(straight_through, given, None)
 
 
 class _InexactError(Exception):
     """A stretch does not start with the frame that reading straight through gives there."""
-
-
-def _straight_through(analyzer: Analyzer, source: Input) -> Iterator[FrameResult]:
-    """On one thread, as the stretches are: with more, the decoder patches damaged frames up in another way."""
-    from mien.media.video import Video
-
-    settings = analyzer.settings
-    with Video(Path(source.path)) as video:
-        yield from joined(analyzer.readings(video.frames(*settings.span, settings.fps), source.name), settings)
 
 
 def _frames(video: Video, settings: Settings, number: int, marks: list[_Mark]) -> Iterator[Frame]:

@@ -49,7 +49,8 @@ class Analyzer:
 
     def stream(self, source: Source, name: str | None = None) -> Generator[FrameResult]:
         """A result for each frame of a video, or one for an image. A file cut short ends in an `InputError`."""
-        name = source_name(source) if name is None else name
+        if name is None:  # pixels in memory have none
+            name = as_text(os.fspath(source)) if isinstance(source, str | os.PathLike) else ""
         if isinstance(source, str | os.PathLike) and not is_image(path := Path(source)):
             from mien.media.video import Video
 
@@ -79,11 +80,6 @@ class Analyzer:
                 start, stop = stop, stop + len(own)
                 result = FrameResult(name, frame.number, frame.time, faces[start:stop], frame.picture)
                 yield Reading(result, sides, handover)
-
-
-def source_name(source: Source) -> str:
-    """A file's path as it was given; pixels in memory have no name."""
-    return as_text(os.fspath(source)) if isinstance(source, str | os.PathLike) else ""
 
 
 def _in_groups(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
