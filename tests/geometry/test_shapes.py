@@ -15,14 +15,6 @@ def test_fit_agrees_with_scikit_image(seed):
     assert_allclose(Similarity.fit(source, target).matrix, expected, atol=1e-9)
 
 
-def test_a_point_of_no_weight_has_no_pull():
-    known = Similarity(2 + 1j, 3 - 4j)
-    target = known.apply(mesh.MEAN_POINTS)
-    target[0] += 100
-    fitted = Similarity.fit(mesh.MEAN_POINTS, target, np.r_[0, np.ones(48)])
-    assert_allclose(fitted.matrix, known.matrix, atol=1e-4)
-
-
 def test_inverse_and_composition():
     turn, shift = Similarity(1j, 0), Similarity(1, 5)
     assert_allclose(turn.then(shift).apply(np.array([[1, 0]])), [[5, 1]])

@@ -16,15 +16,12 @@ class Similarity(NamedTuple):
     shift: complex
 
     @classmethod
-    def fit(cls, source: Array, target: Array, weights: Array | None = None) -> Similarity:
-        """The weighted least-squares (Procrustes) map between two (n, 2) sets of points."""
+    def fit(cls, source: Array, target: Array) -> Similarity:
+        """The least-squares (Procrustes) map between two (n, 2) sets of points."""
         start, end = _as_complex(source), _as_complex(target)
-        share = np.full(len(start), 1 / len(start)) if weights is None else weights / weights.sum()
-        start_centre, end_centre = share @ start, share @ end
-        start = start - start_centre
-        weighted = share * start
-        factor = np.vdot(weighted, end) / np.vdot(weighted, start).real
-        return cls(complex(factor), complex(end_centre - factor * start_centre))
+        centred = start - start.mean()
+        factor = np.vdot(centred, end) / np.vdot(centred, centred).real
+        return cls(complex(factor), complex(end.mean() - factor * start.mean()))
 
     @property
     def scale(self) -> float:

@@ -29,33 +29,26 @@ class TableBuilder:
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
         self._metadata = {PARQUET_KEY: json.dumps(as_attrs(schema))}
-        self._no_values = np.full((1, len(schema.columns)), np.nan, np.float32)
-        self._frames: list[tuple[list[tuple[Any, ...]], Array]] = []  # each frame's keys and values
-        self._count = 0
+        self._no_values = np.full(len(schema.columns), np.nan, np.float32)
+        self._rows: list[tuple[Any, ...]] = []  # the keys, the expression and the values
 
     def __len__(self) -> int:
-        return self._count
+        return len(self._rows)
 
     def add(self, result: FrameResult) -> None:
         where = result.source, int(result.frame), None if math.isnan(result.time) else round(result.time, 6)
-        if ids := result.faces.ids.tolist():
-            self._hold(
-                [(*where, face, "ok", name) for face, name in zip(ids, result.faces.expressions, strict=True)],
-                result.faces.values,
-            )
-        else:
-            self._hold([(*where, None, "no_face", None)], self._no_values)
+        faces = zip(result.faces.ids.tolist(), result.faces.expressions, result.faces.values, strict=True)
+        rows = [(*where, face, "ok", name, values) for face, name, values in faces]
+        self._rows += rows or [(*where, None, "no_face", None, self._no_values)]
 
     def add_unreadable(self, source: str) -> None:
-        self._hold([(source, None, None, None, "unreadable", None)], self._no_values)
+        self._rows.append((source, None, None, None, "unreadable", None, self._no_values))
 
     def take(self) -> pa.Table:
         """The rows held, with nulls for what is empty. A thousand rows cost about as much as one."""
-        schema, frames, self._frames, self._count = self._schema, self._frames, [], 0
-        values = np.vstack([self._no_values[:0], *(values for _, values in frames)])
-        keys = {
-            name: [row[place] for rows, _ in frames for row in rows] for place, name in enumerate((*KEYS, "expression"))
-        }
+        schema, rows, self._rows = self._schema, self._rows, []
+        values = np.array([row[-1] for row in rows], np.float32).reshape(-1, len(schema.columns))
+        keys = {name: [row[place] for row in rows] for place, name in enumerate((*KEYS, "expression"))}
         keys["source"] = list(map(as_text, keys["source"]))
         for output in (one for one in schema.of_kind("classes") if one.name not in keys):
             scores, parts = (
@@ -65,10 +58,6 @@ class TableBuilder:
         columns = _from_lists(keys) | dict(zip(schema.columns, _from_matrix(_cut(values, schema)), strict=True))
         names = table_columns(schema)
         return pa.Table.from_arrays([columns[name] for name in names], names, metadata=self._metadata)
-
-    def _hold(self, keys: list[tuple[Any, ...]], values: Array) -> None:
-        self._frames.append((keys, values))
-        self._count += len(keys)
 
 
 def _cut(values: Array, schema: Schema) -> Array:
