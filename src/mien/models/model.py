@@ -113,7 +113,7 @@ class Model:
 
     def visibility(self, faces: AlignedFaces) -> Array:
         """(n, 49): each point's confidence."""
-        return np.asarray(self.confidence.point_confidence(faces) * faces.in_view)
+        return np.asarray(faces.derived(self.confidence.point_confidence) * faces.in_view)
 
     def read(self, faces: AlignedFaces, visibility: Array | None = None) -> Reading:
         """Every output, hidden or not, by this model's own visibility unless another's is given."""

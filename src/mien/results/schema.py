@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property, reduce
-from itertools import groupby
+from functools import cached_property
+from itertools import groupby, product
 from typing import Any, Literal
 
 import numpy as np
@@ -178,16 +178,23 @@ class Schema:
 
     def hidden(self, confidences: Mapping[str, Array]) -> Array:
         """(n, len(columns)): the scores that were not seen. A side goes by `AU12_right_confidence`."""
-        masks: dict[str, Array] = {}
-        for output in self.outputs:
-            if output.seen_by:
-                best = reduce(np.maximum, [confidences[name] for name in output.seen_by])
-                masks |= dict.fromkeys(output.scores, best < output.seen_from)
-            for side in SIDES if output.sided else ():
-                is_hidden = masks[output.name] | (confidences[f"{output.name}_{side}_confidence"] < output.seen_from)
-                masks |= dict.fromkeys((f"{output.name}_{side}", f"{output.name}_intensity_{side}"), is_hidden)
-        seen = np.zeros_like(masks[self.classes[0]])
-        return np.array([masks.get(column, seen) for column in self.columns]).T
+        names, limits, columns = self._needs
+        best = np.array([[confidences[name] for name in any_of] for any_of in names]).max(axis=1)
+        return np.asarray((best.T < limits) @ columns > 0)
+
+    @cached_property
+    def _needs(self) -> tuple[list[tuple[str, ...]], Array, Array]:
+        """For each need: the confidences of which one must reach a limit; that limit; and the columns that have it."""
+        needs = [(one.seen_by, one.seen_from, one.scores) for one in self.outputs if one.seen_by]
+        for one, side in product((one for one in self.outputs if one.sided), SIDES):
+            sided = f"{one.name}_{side}", f"{one.name}_intensity_{side}"
+            needs.append(((f"{one.name}_{side}_confidence",), one.seen_from, sided))
+        most = max(len(names) for names, _, _ in needs)
+        return (
+            [(names * most)[:most] for names, _, _ in needs],  # repeated to one length
+            np.array([limit for _, limit, _ in needs], np.float32),
+            np.array([[column in own for column in self.columns] for _, _, own in needs], np.float32),
+        )
 
     def to_json(self) -> list[dict[str, Any]]:
         """Only what differs from an `Output`'s defaults, which are therefore part of the format."""
