@@ -180,7 +180,7 @@ class Schema:
         """(n, len(columns)): the scores that were not seen. A side goes by `AU12_right_confidence`."""
         names, limits, columns = self._needs
         best = np.array([[confidences[name] for name in any_of] for any_of in names]).max(axis=1)
-        return np.asarray((best.T < limits) @ columns > 0)
+        return np.asarray((limits > best.T) @ columns > 0)
 
     @cached_property
     def _needs(self) -> tuple[list[tuple[str, ...]], Array, Array]:
