@@ -69,6 +69,7 @@ class OutputFile:
     def publish(self, finished: Path, record: Record | None = None) -> None:
         """Move a finished file into place. If the place can no longer be had, the work is kept under another name."""
         with writing(self.path):
+            flush_to_disk(finished)
             try:
                 self._check()
                 if self._force and self.path.is_file() and _is_read_only(self.path) and not self.path.is_symlink():
@@ -120,11 +121,10 @@ def reason_to_keep(path: Path, kind: str, is_of_the_same_inputs: Callable[[Recor
 
 
 def move_into_place(finished: Path, path: Path, kind: str, record: Record | None, *, is_new: bool = False) -> None:
-    """Move a file, with no questions asked, in an order that never leaves an output without its own record.
+    """Move a flushed file, with no questions asked, in an order that never leaves an output without its own record.
 
     With `is_new`, the record is made exclusively: of runs that want one name, all but one get a `FileExistsError`.
     """
-    flush_to_disk(finished)
     path.parent.mkdir(parents=True, exist_ok=True)
     if record is None:
         # Runs may share the folder, so lines are only ever added. One that is lost costs no more than a `--force`.

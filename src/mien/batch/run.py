@@ -20,7 +20,7 @@ from mien.batch.parts import Assignment, Part, scratch_folder
 from mien.batch.sharing import Arrivals, Shelf, death_of, divided
 from mien.batch.worker import Done, Worker, outcome_of, stored_rows
 from mien.errors import UsageError
-from mien.files import writing
+from mien.files import flush_to_disk, writing
 from mien.models.storage import BUNDLED, model_path
 from mien.outputs import RESULTS, OutputFile, move_into_place, spare_name
 from mien.tables.records import Job, Outcome, describe, record_of
@@ -95,6 +95,7 @@ class Batch:
                 if writer and writer.rows:
                     self.unfinished = spare_name(output, "unfinished")
                     record = {**record_of(description, self.outcomes), "interrupted": True}
+                    flush_to_disk(unfinished)
                     move_into_place(unfinished, self.unfinished, RESULTS, record)
                 raise
             table.publish(unfinished, record_of(description, self.outcomes))
