@@ -7,10 +7,12 @@ import pandas as pd
 import pytest
 from commands import mien
 from pytest import approx
-from results_tables import absent, at_rest, during
+from results_tables import SCHEMA, absent, at_rest, during
 
 from mien import read_table
 from mien.errors import DataError
+from mien.outputs import RESULTS, OutputFile
+from mien.tables.reading import read_pieces
 from mien.tables.writing import write_table
 
 
@@ -28,6 +30,27 @@ def assert_same(one, other):
 def test_a_table_is_read_back_as_it_was(table, tmp_path, name, source):
     write_table(table.assign(source=source), tmp_path / name)
     assert_same(read_table(tmp_path / name), table.assign(source=source))
+
+
+@pytest.mark.parametrize("rows", [0, 120])
+@pytest.mark.parametrize("source", ["données/얼굴 1.mp4", "=1+1.mp4", "./a.mp4", 'a,"b"\nc.mp4', ""])
+def test_an_unchanged_table_is_read_quickly_and_as_any_other(table, tmp_path, monkeypatch, source, rows):
+    path, record = tmp_path / "t.csv", {"mien": "", "methods": "", "inputs": [], "schema": SCHEMA.to_json()}
+    write_table(table.assign(source=source)[:rows], path)
+    careful = read_table(path)
+    with OutputFile(path, RESULTS, force=True).written(record) as partial:
+        partial.write_bytes(path.read_bytes())
+    with monkeypatch.context() as patch:
+        patch.delattr(pd, "read_csv")
+        quick, pieces = read_table(path), list(read_pieces(path, rows=50))
+    assert list(map(len, pieces)) == ([50, 50, 20] if rows else [0])
+    for one in quick, pd.concat(pieces, ignore_index=True):
+        pd.testing.assert_frame_equal(one, careful, check_exact=True, check_dtype=bool(rows))
+    # An edit that keeps the size is still an edit.
+    path.write_bytes(path.read_bytes().replace(b",0.9,", b",bad,", 1))
+    if rows:
+        with pytest.raises(DataError, match="row 29: time is 'bad'"):
+            read_table(path)
 
 
 def test_text_is_never_a_formula_and_numbers_stay_numbers(tmp_path):

@@ -83,7 +83,7 @@ def test_each_fault_is_flagged(study):
 def test_averaged_frames_keep_hidden_and_absent_apart_from_zero():
     (recording,) = recordings_from([made_up_table("a.mp4", "nns" + "ccs" + "..s" + "ssc")])
     columns = columns_packed(recording.schema)
-    codes = np.frombuffer(gzip.decompress(pack(recording, 12, 4, {}))[-len(columns) * 8 :], "<i2").reshape(-1, 4)
+    codes = np.frombuffer(gzip.decompress(pack(recording, 4, {}))[-len(columns) * 8 :], "<i2").reshape(-1, 4)
     assert codes[columns.index("AU12")].tolist() == [33, HIDDEN, ABSENT, 90]
 
 

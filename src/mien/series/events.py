@@ -124,13 +124,15 @@ class Behaviour:
         if not (person.seen(unit) >= threshold).any():
             return
         probability, confidence = smoothed(person, output, unit), person.confidence(output)
+        if not (found := self._present(probability, (unit,), shortest)):
+            return
         intensity = smoothed(person, output, f"{unit}_intensity")
         sides = np.array([smoothed(person, output, f"{unit}_{side}") for side in SIDES])
         # An intensity still rises where both sides' probabilities have reached 1.
         strengths = (
             np.array([person.seen(f"{unit}_intensity_{side}") for side in SIDES]) if output.graded_sides else sides
         )
-        for start, stop in self._present(probability, (unit,), shortest):
+        for start, stop in found:
             event = event_over("action_unit", unit, person, start, stop, probability, confidence)
             if not np.isnan(grades := intensity[start:stop]).any():
                 event = event._replace(apex=person.start[start + summit(grades)], peak_intensity=grades.max())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import PurePath
 
 import numpy as np
@@ -46,23 +46,30 @@ class Person:
     def frame_seconds(self) -> float:
         return float(np.median(self.durations))
 
+    @cached_property
+    def _found_rows(self) -> Array:
+        return np.asarray(self.rows[self.found])
+
+    @cached_property
+    def _outputs_that_hide(self) -> dict[str, Output]:
+        return {name: output for output in self.schema.outputs if output.seen_by for name in output.scores}
+
     def __getitem__(self, name: str) -> Array:
         """A column, (n,): NaN where the person was not found, and throughout if the table lacks it."""
         values = np.full(len(self.rows), np.nan)
         if name in self.columns:
-            values[self.found] = self.columns[name](self.rows[self.found])
+            values[self.found] = self.columns[name](self._found_rows)
         return values
 
     def confidence(self, output: Output) -> Array:
         """(n,) that of the best seen part that an output rests on; NaN if it rests on none."""
-        return np.asarray(np.fmax.reduce([self[name] for name in output.seen_by or ("",)]))
+        return reduce(np.fmax, [self[name] for name in output.seen_by or ("",)])
 
     def seen(self, name: str) -> Array:
         """A column, NaN also where it was hidden, even in a table that keeps hidden scores."""
         values = self[name]
-        for output in self.schema.outputs:
-            if output.seen_by and name in output.scores:
-                values[self.confidence(output) < output.seen_from] = np.nan
+        if output := self._outputs_that_hide.get(name):
+            values[self.confidence(output) < output.seen_from] = np.nan
         return values
 
     def probabilities(self, output: Output) -> Array:
@@ -79,6 +86,7 @@ class Recording:
     frames: Array  # (n,) each slot's frame; -1 for a gap
     people: list[Person]
     schema: Schema
+    n_frames: int = 0  # those in the table: 1 for a still, and 0 for what was unreadable
 
     @property
     def start(self) -> float:
@@ -101,9 +109,10 @@ def recordings_from(pieces: Iterable[pd.DataFrame], *, stills: bool = False) -> 
         for source, rows in piece.groupby("source", sort=False, dropna=False, observed=True).indices.items():
             sources[str(source)].append(rows + store.rows)
         is_unreadable = (piece["status"] == "unreadable").to_numpy(bool, na_value=False)
-        keys.append([is_unreadable, *(_numbers(piece, name, float) for name in ("frame", "time", "face"))])
-        names = [name for name in schema.columns if name in piece and name not in LANDMARKS.members]
-        store.add({name: _numbers(piece, name, np.float32) for name in names})
+        keys.append([is_unreadable, *_numbers(piece, ["frame", "time", "face"], float)])
+        present = set(piece.columns.tolist()).difference(LANDMARKS.members)
+        names = [name for name in schema.columns if name in present]
+        store.add(dict(zip(names, _numbers(piece, names, np.float32), strict=True)))
     assert schema is not None
     is_unreadable, frames, times, faces = map(np.concatenate, zip(*keys, strict=True))
     columns: dict[str, Column] = {"frame": frames.take, "time": times.take, "face": faces.take, **store.columns()}
@@ -120,7 +129,9 @@ def recordings_from(pieces: Iterable[pd.DataFrame], *, stills: bool = False) -> 
             people = [
                 Person(int(faces[row]), now, now, np.array([row]), columns, schema) for row in rows[faces[rows] >= 0]
             ]
-            yield Recording(source, np.full(1, np.nan), np.empty(0, int), people, schema)
+            yield Recording(
+                source, np.full(1, np.nan), np.empty(0, int), people, schema, int(not is_unreadable[rows].all())
+            )
 
 
 def runs(mask: Array) -> list[tuple[int, int]]:
@@ -129,10 +140,12 @@ def runs(mask: Array) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def _numbers(table: pd.DataFrame, name: str, kind: type) -> Array:
+def _numbers(table: pd.DataFrame, names: list[str], kind: type) -> Array:
+    """(len(names), n)"""
     try:
-        return np.asarray(table[name].to_numpy(kind, na_value=np.nan))
+        return np.ascontiguousarray(table[names].to_numpy(kind, na_value=np.nan).T)
     except (TypeError, ValueError):
+        name = table[names].select_dtypes(exclude="number").columns[0]
         raise DataError(f"the table's column {name!r} does not hold numbers") from None
 
 
@@ -154,4 +167,4 @@ def _recording(source: str, rows: Array, columns: Mapping[str, Column], schema: 
         if (places >= 0).sum() < len(own):
             raise DataError(f"{source}: face {face:.0f} has two rows for one frame; was the video analysed twice?")
         people.append(Person(int(face), edges[low:high], edges[low + 1 : high + 1], places, columns, schema))
-    return Recording(source, edges, np.insert(frames.astype(int), after_gaps, -1), people, schema)
+    return Recording(source, edges, np.insert(frames.astype(int), after_gaps, -1), people, schema, len(frames))

@@ -6,7 +6,10 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
+
+import pyarrow as pa
 
 from mien.errors import DataError
 from mien.facs import EXPRESSIONS
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 KEYS = ("source", "frame", "time", "face", "status")
+NUMBER_TYPES = {"frame": pa.int64(), "time": pa.float64(), "face": pa.int64()}  # scores are float32
 REQUIRED = (*KEYS, "expression", "expression_confidence", *known.PART_COLUMNS)
 # A DataFrame holds its schema, as JSON text, under this key of `attrs`. pandas keeps `attrs` in Parquet's metadata
 # under the second key, so mien's files and those of `to_parquet` carry it in the same way.
@@ -44,7 +48,25 @@ def table_columns(schema: Schema) -> list[str]:
 
 
 def as_attrs(schema: Schema) -> dict[str, str]:
-    return {SCHEMA_KEY: json.dumps(schema.to_json())}
+    return {SCHEMA_KEY: _as_text(schema)}
+
+
+# A study's tables state one schema hundreds of times.
+@lru_cache
+def _as_text(schema: Schema) -> str:
+    return json.dumps(schema.to_json())
+
+
+def parsed_schema(text: str, what: object) -> Schema:
+    try:
+        return _from_text(text)
+    except (TypeError, ValueError):
+        raise DataError(f"{what}: its schema is damaged, or is that of a newer release; upgrade mien") from None
+
+
+@lru_cache
+def _from_text(text: str) -> Schema:
+    return Schema.from_json(json.loads(text))
 
 
 def check_columns(names: Collection[str], what: object = "the table") -> None:
@@ -56,15 +78,12 @@ def check_columns(names: Collection[str], what: object = "the table") -> None:
 
 def schema_of(table: pd.DataFrame, what: object = "the table") -> Schema:
     """The outputs whose columns are there: those that the table states or, if it states none, those it shows."""
-    names = set(table.columns)
+    names = frozenset(table.columns.tolist())
     check_columns(names, what)
-    try:
-        outputs = Schema.from_json(json.loads(table.attrs.get(SCHEMA_KEY, "[]"))).outputs
-    except (TypeError, ValueError):
-        raise DataError(f"{what}: its schema is damaged, or is that of a newer release; upgrade mien") from None
+    outputs = parsed_schema(table.attrs.get(SCHEMA_KEY, "[]"), what).outputs
     if not any(output.name == "expression" and names.issuperset(output.members) for output in outputs):
         outputs = tuple(_outputs_shown(table, what))
-    return Schema(tuple(_as_far_as_present(output, names) for output in outputs if names & set(output.scores[:1])))
+    return _as_far_as_present(outputs, names)
 
 
 def _outputs_shown(table: pd.DataFrame, what: object) -> Iterator[Output]:
@@ -94,9 +113,13 @@ def _classes_shown(table: pd.DataFrame) -> list[str]:
     return [name for name in scored if name in classes]
 
 
-def _as_far_as_present(output: Output, names: Collection[str]) -> Output:
-    graded, sided, graded_sides = (
-        all(output.roles.get(suffix) in names for suffix in suffixes)
-        for suffixes in (["_intensity"], ["_right", "_left"], ["_intensity_right", "_intensity_left"])
-    )
-    return replace(output, graded=graded, sided=sided, graded_sides=sided and graded_sides)
+@lru_cache
+def _as_far_as_present(outputs: tuple[Output, ...], names: frozenset[str]) -> Schema:
+    def present(output: Output) -> Output:
+        graded, sided, graded_sides = (
+            all(output.roles.get(suffix) in names for suffix in suffixes)
+            for suffixes in (["_intensity"], ["_right", "_left"], ["_intensity_right", "_intensity_left"])
+        )
+        return replace(output, graded=graded, sided=sided, graded_sides=sided and graded_sides)
+
+    return Schema(tuple(present(output) for output in outputs if names & set(output.scores[:1])))

@@ -9,6 +9,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -16,14 +17,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, open_csv
 
 from mien.errors import DataError
 from mien.facs import EXPRESSIONS
-from mien.files import AnyPath, files_below
+from mien.files import AnyPath, digest_of, files_below
 from mien.outputs import read_record
 from mien.results.schema import LANDMARKS, Schema
 from mien.spreadsheets import BLANKS, find_header, header_cells, squeezed
-from mien.tables.columns import PARQUET_KEY, REQUIRED, SCHEMA_KEY, USUAL_OUTPUTS, as_attrs, check_columns, schema_of
+from mien.tables.columns import (
+    KEYS,
+    NUMBER_TYPES,
+    PARQUET_KEY,
+    REQUIRED,
+    SCHEMA_KEY,
+    USUAL_OUTPUTS,
+    as_attrs,
+    check_columns,
+    parsed_schema,
+    schema_of,
+)
 from mien.tables.writing import TABLE_SUFFIXES
 
 ROWS_IN_A_PIECE = 16_384
@@ -54,23 +67,29 @@ def read_pieces(path: Path, *, landmarks: bool = False, rows: int | None = ROWS_
     wanted = [name for name in names if name and (landmarks or name not in LANDMARKS.members)]
 
     def pieces() -> Iterator[pd.DataFrame]:
-        for piece in (
-            _parquet_pieces(path, wanted, rows) if layout is None else _csv_pieces(path, names, wanted, *layout, rows)
-        ):
+        if layout is None:
+            found = _parquet_pieces(path, wanted, rows)
+        elif is_as_written:
+            found = _own_pieces(path, wanted, parsed_schema(json.dumps(record["schema"]), path), rows)
+        else:
+            found = _csv_pieces(path, names, wanted, *layout, rows)
+        for piece in found:
             if "schema" in record:
                 piece.attrs.setdefault(SCHEMA_KEY, json.dumps(record["schema"]))
             yield piece
 
     try:
+        # A CSV file that is exactly as mien wrote it needs none of the care that a spreadsheet's does.
+        is_as_written = layout is None or ("schema" in record and digest_of(path) == record.get("output_sha256"))
         schema = None
         for piece in pieces():
             if schema is None:
-                if layout is not None:
+                if layout is not None and not is_as_written:
                     _check_whole(path, names, layout[1], record)
                 # Only rows with an expression show which columns are classes.
                 candidates = chain([piece], () if rows is None or SCHEMA_KEY in piece.attrs else pieces())
                 schema = schema_of(next((one for one in candidates if one["expression"].notna().any()), piece), path)
-            typed = piece if layout is None else _with_types(piece, schema, path)
+            typed = piece if is_as_written else _with_types(piece, schema, path)
             typed.attrs = piece.attrs | as_attrs(schema)
             yield typed
     except UnicodeDecodeError:
@@ -113,7 +132,8 @@ def _header(path: Path) -> tuple[list[str], tuple[int, str] | None]:
                 return list(read_schema(file).names), None
             # The names are ASCII, so a table in another encoding is still known for ours, and then refused by name.
             lines = [*file.read(2**18).replace(b"\0", b"").decode("utf-8-sig", "ignore").splitlines(), "", ""]
-        above, separator = find_header(lines, lambda cells: len(_KNOWN.keys() & cells)) or (0, ",")
+        top = lines[:1] if lines[0].startswith(",".join(KEYS)) else lines
+        above, separator = find_header(top, lambda cells: len(_KNOWN.keys() & cells)) or (0, ",")
         names = list(map(_own_spelling, header_cells(lines[above], lines[above + 1], separator)))
     except OSError as error:
         raise DataError(f"{path}: {error.strerror or error}") from error
@@ -145,6 +165,7 @@ def _check_whole(path: Path, names: list[str], separator: str, record: Mapping[s
         raise DataError(f"{path}: is cut short; copy it again, or analyse its video again")
 
 
+@cache
 def _own_spelling(name: str) -> str:
     if unit := re.fullmatch(r"au(\d+)(intensity|confidence)?(left|right)?", squeezed(name)):
         return "_".join(filter(None, (f"AU{int(unit[1]):02}", unit[2], unit[3])))
@@ -161,6 +182,29 @@ def _parquet_pieces(path: Path, wanted: list[str], rows: int | None) -> Iterator
         else:
             for batch in parquet.iter_batches(rows, columns=wanted, use_threads=False):
                 yield to_pandas(pa.Table.from_batches([batch]))
+
+
+def _own_pieces(path: Path, wanted: list[str], schema: Schema, rows: int | None) -> Iterator[pd.DataFrame]:
+    texts = {*_TEXTS, *(output.name for output in schema.of_kind("classes"))}
+    types = {name: pa.string() if name in texts else NUMBER_TYPES.get(name, pa.float32()) for name in wanted}
+    conversion = ConvertOptions(column_types=types, include_columns=wanted, null_values=[""], strings_can_be_null=True)
+    with path.open("rb") as file:
+        reader = open_csv(file, ReadOptions(use_threads=False), ParseOptions(newlines_in_values=True), conversion)
+        held = reader.schema.empty_table()
+        for batch in reader:
+            held = pa.concat_tables([held, pa.table(batch)])
+            while rows and len(held) > rows:
+                yield _with_sources(to_pandas(held[:rows]))
+                held = held[rows:]
+    yield _with_sources(to_pandas(held))
+
+
+def _with_sources(piece: pd.DataFrame) -> pd.DataFrame:
+    """The writer put "./" before a name that a spreadsheet would take for a formula."""
+    sources = piece.source.fillna("")
+    guarded = [name for name in sources.unique() if re.match(r"\./\s*[-+=@]", name)]
+    piece["source"] = sources.mask(sources.isin(guarded), sources.str[2:]) if guarded else sources
+    return piece
 
 
 def _csv_pieces(
@@ -187,18 +231,16 @@ def _csv_pieces(
     ):
         while True:
             with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):  # it would drop cells
-                piece = reader.read(rows)[wanted].dropna(how="all")
+                piece = reader.read(rows).copy()[wanted].dropna(how="all")  # a copy joins its columns in blocks
             piece = piece[piece.status != "status"]  # tables that were pasted together repeat the header
             piece.index += above + 2
             if piece.status.isna().any():
                 raise DataError(f"{path}, row {piece.status.isna().idxmax()}: has no status, so is no row of results")
             columns = {name: piece[name].str.strip() for name in ("status", "expression")}
-            # The writer put "./" before a name that a spreadsheet would take for a formula.
-            columns["source"] = piece.source.fillna("").str.replace(r"^\./(\s*[-+=@])", r"\1", regex=True)
             for name in piece.select_dtypes(exclude=["number", "bool"]).columns.difference(_TEXTS):
                 if (numbers := _as_numbers(piece[name])).count() == piece[name].count():
                     columns[name] = numbers
-            yield pd.DataFrame(dict(piece.items()) | columns)
+            yield _with_sources(piece.assign(**columns))
 
 
 def _with_types(piece: pd.DataFrame, schema: Schema, path: Path) -> pd.DataFrame:

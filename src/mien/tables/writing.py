@@ -115,9 +115,9 @@ def _as_printed(field: pa.Field, column: pa.ChunkedArray) -> pa.ChunkedArray:
         return column.cast(pa.decimal128(18, int(field.metadata[b"decimals"])))
     if field.type not in (pa.string(), pa.large_string()):
         return column
-    is_formula = pc.match_substring_regex(column, _FORMULA)
-    if not pc.any(is_formula).as_py():
+    if not pc.any(pc.match_substring_regex(pc.unique(column), _FORMULA)).as_py():
         return column
+    is_formula = pc.match_substring_regex(column, _FORMULA)
     # "./" keeps a path as text in a spreadsheet, and it is still the path.
     guarded = pc.replace_substring_regex(column, "^(.)", r"./\1" if field.name in _PATH_COLUMNS else r"'\1")
     return pc.if_else(pc.and_not(is_formula, pc.match_substring_regex(column, _NUMBER)), guarded, column)

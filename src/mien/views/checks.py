@@ -57,16 +57,16 @@ def first_slot(recording: Recording, person: Person) -> int:
     return min(slot, max(len(recording.frames) - len(person.rows), 0))
 
 
-def check(recording: Recording, frames: int, problem: str | None) -> Checks:
-    """`frames` counts those in the table, and `problem` is what was wrong with the file."""
-    if not frames:
+def check(recording: Recording, problem: str | None) -> Checks:
+    """`problem` is what was wrong with the file."""
+    if not recording.n_frames:
         return Checks([("unreadable", True)], _UNREADABLE)
     flags, concern = ([("cut short or damaged", True)], float(_CUT_SHORT)) if problem else ([], 0.0)
     if not recording.people:
         return Checks([*flags, ("no face", True)], concern + _NO_FACE, lost=1.0)
     main = max(recording.people, key=frames_with)
     people = [person for person in recording.people if frames_with(person) >= _PASSER_BY_SHARE * frames_with(main)]
-    each = [_troubles(recording, person, frames) for person in people]
+    each = [_troubles(recording, person) for person in people]
     worst = {name: max((troubles[name] for troubles in each), key=lambda one: one.amount) for name in each[0]}
     flagged = {name: trouble for name, trouble in worst.items() if round(trouble.amount, 6) >= FLAGGED_SHARE}
     opening = max(flagged.values(), key=lambda one: one.amount, default=_Trouble(0, main, np.zeros(0, bool)))
@@ -83,7 +83,7 @@ def check(recording: Recording, frames: int, problem: str | None) -> Checks:
     )
 
 
-def _troubles(recording: Recording, person: Person, frames: int) -> dict[str, _Trouble]:
+def _troubles(recording: Recording, person: Person) -> dict[str, _Trouble]:
     def placed(own: Array) -> Array:
         before = first_slot(recording, person)
         return np.pad(own, (before, max(len(recording.frames) - before - len(own), 0)))
@@ -91,8 +91,9 @@ def _troubles(recording: Recording, person: Person, frames: int) -> dict[str, _T
     found, width = person.rows >= 0, _width(person) or SMALL_FACE_PIXELS
     mouth, eyes = is_hidden(person, "mouth"), is_hidden(person, "right_eye", "left_eye")
     smallness = 1 - width / SMALL_FACE_PIXELS / 2 if width < SMALL_FACE_PIXELS else 0
+    lost = 1 - frames_with(person) / recording.n_frames
     return {
-        "face lost": _Trouble(1 - frames_with(person) / frames, person, ~placed(found) & (recording.frames >= 0)),
+        "face lost": _Trouble(lost, person, ~placed(found) & (recording.frames >= 0)),
         "mouth hidden": _Trouble(float(mouth[found].mean()), person, placed(mouth)),
         "eyes hidden": _Trouble(float(eyes[found].mean()), person, placed(eyes)),
         "face too small": _Trouble(smallness, person, placed(found)),

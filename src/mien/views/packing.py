@@ -7,7 +7,7 @@ microseconds, and n int32 steps between their frame numbers; and for each person
 import gzip
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ from mien.views.lanes import decimals_for, lanes_of, words_for
 HIDDEN, ABSENT = -32767, -32768
 
 
-def pack(recording: Recording, frames: int, max_samples: int, pictures: Mapping[int, str]) -> bytes:
+def pack(recording: Recording, max_samples: int, pictures: Mapping[int, str]) -> bytes:
     """Scores are averaged over groups of frames if there would be over `max_samples`. Times stay exact."""
     group = max(math.ceil(sum(len(person.rows) for person in recording.people) / max_samples), 1)
     decimals = _decimals(recording) if recording.people else {}
@@ -36,19 +36,19 @@ def pack(recording: Recording, frames: int, max_samples: int, pictures: Mapping[
         {
             "id": person.face,
             "colour": person_colour(person.face),
-            "found": frames_with(person) / frames,
+            "found": frames_with(person) / recording.n_frames,
             "picture": pictures.get(person.face),
             "units": measured_units(person),
             "first": first_slot(recording, person),
             "slots": len(person.rows),
-            "events": list(map(_event, events_of(person))) if frames > 1 else [],
+            "events": list(map(_event, events_of(person))) if recording.n_frames > 1 else [],
         }
         for person in recording.people
     ]
     about = {"slots": len(numbers), "group": group, "decimals": list(decimals.items()), "people": people}
     header = json.dumps(about, separators=(",", ":")).encode()
     arrays = [np.diff(np.rint(1e6 * edges), prepend=0).astype("<f8"), np.diff(numbers, prepend=0).astype("<i4")]
-    arrays += [_codes(person, *column, group) for person in recording.people for column in decimals.items()]
+    arrays += [codes for person in recording.people for codes in _codes(person, decimals, group)]
     parts = [len(header).to_bytes(4, "little"), header, *(array.tobytes() for array in arrays)]
     return gzip.compress(b"".join(parts), compresslevel=4, mtime=0)
 
@@ -70,24 +70,26 @@ def _decimals(recording: Recording) -> dict[str, int]:
     return decimals
 
 
-def _codes(person: Person, column: str, decimals: int, group: int) -> Array:
-    values = person.seen(column)
-    if column in PART_COLUMNS:
-        values[is_hidden(person, column.removeprefix("confidence_"))] = np.nan
-    firsts = np.arange(0, len(values), group)
+def _codes(person: Person, decimals: Mapping[str, int], group: int) -> Iterator[Array]:
+    firsts = np.arange(0, len(person.rows), group)
     seconds = np.maximum(person.durations, 1e-6)  # a photo has no duration
 
     def total(amounts: Array) -> Array:
         return np.add.reduceat(amounts * seconds, firsts)
 
-    found, seen = total(person.rows >= 0), total(~np.isnan(values))
-    means = total(np.nan_to_num(values)) / np.maximum(seen, 1e-12) * 10.0**decimals
+    found, away = total(person.found), total(~person.found)
     # An action's or a class's score is rounded down, so as not to cross a threshold. The margin is for float32's error.
-    is_rounded = column in BOX.members or any(level.name == column for level in person.schema.of_kind("level"))
-    codes = np.floor(means + (0.5 if is_rounded else 1e-3)).clip(HIDDEN + 1, -HIDDEN).astype("<i2")
-    codes[2 * seen <= found] = HIDDEN
-    codes[found <= total(person.rows < 0)] = ABSENT
-    return np.asarray(codes)
+    rounded = {*BOX.members, *(level.name for level in person.schema.of_kind("level"))}
+    for column, places in decimals.items():
+        values = person.seen(column)
+        if column in PART_COLUMNS:
+            values[is_hidden(person, column.removeprefix("confidence_"))] = np.nan
+        seen = total(is_seen := ~np.isnan(values))
+        means = total(np.where(is_seen, values, 0)) / np.maximum(seen, 1e-12) * 10.0**places
+        codes = np.floor(means + (0.5 if column in rounded else 1e-3)).clip(HIDDEN + 1, -HIDDEN).astype("<i2")
+        codes[2 * seen <= found] = HIDDEN
+        codes[found <= away] = ABSENT
+        yield codes
 
 
 def _event(event: Event) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import base64
 import math
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -19,7 +20,7 @@ from mien.progress import with_progress
 from mien.results.schema import BOX, GAZE, Schema
 from mien.series.recordings import Person, Recording, recordings_from
 from mien.series.study import Tables, place_of, tables_named
-from mien.tables.reading import read_table
+from mien.tables.reading import read_pieces
 from mien.tables.records import path_from
 from mien.views.checks import check
 from mien.views.excerpts import portraits, size_of, small_copy, stored_starts
@@ -48,7 +49,7 @@ def report(
     file = OutputFile(output, "report", inputs=paths, suffixes=PAGE_SUFFIXES, force=force)
     page = _Report(file, pictures=pictures, embed_video=embed_video)
     if isinstance(tables, pd.DataFrame):
-        page.add_table(tables, None, _SAMPLES_IN_A_STUDY)
+        page.add_table([tables], None, _SAMPLES_IN_A_STUDY)
     else:
         page.add_files(paths)
     page.write()
@@ -68,35 +69,33 @@ class _Report:
     def add_files(self, paths: list[Path]) -> None:
         for path in with_progress(paths, f"Reading {counted(len(paths), 'table')}", len(paths)):
             try:
-                self.add_table(read_table(path, landmarks=False), path, _SAMPLES_IN_A_STUDY // len(paths))
+                self.add_table(read_pieces(path), path, _SAMPLES_IN_A_STUDY // len(paths))
             except DataError as error:
                 self.problems.append(str(error))
                 nothing = Recording(as_text(str(path)), np.full(1, np.nan), np.empty(0, int), [], Schema(()))
-                self._add(nothing, 0, 1, {"problem": as_text(str(error))}, {}, None)
+                self._add(nothing, 1, {"problem": as_text(str(error))}, {}, None)
         if paths and not self._layouts:  # no table could be used
             raise DataError(self.problems[0])
 
-    def add_table(self, table: pd.DataFrame, path: Path | None, samples: int) -> None:
-        recordings = list(recordings_from([table], stills=True))
+    def add_table(self, pieces: Iterable[pd.DataFrame], path: Path | None, samples: int) -> None:
+        recordings = list(recordings_from(pieces, stills=True))
         if not recordings:
             raise DataError(f"{path or 'the table'}: has no rows")
         record = (read_record(path) if path else None) or {}
         inputs = {known.get("source"): known for known in record.get("inputs", ())}
         self._methods[str(record.get("methods", _NO_RECORD if path else ""))] = None
         self._layouts.setdefault(recordings[0].schema, len(self._layouts))
-        by_source = table.groupby("source", sort=False, observed=True)
-        frames, rows = by_source["frame"].nunique().to_dict(), by_source.size().to_dict()
-        for recording in recordings:
+        sizes = [sum(len(person.rows) for person in recording.people) for recording in recordings]
+        total = max(sum(sizes), 1)
+        for recording, size in zip(recordings, sizes, strict=True):
             known = inputs.get(recording.source, {})
-            share = min(max(samples * rows[recording.source] // len(table), 1000), _SAMPLES_IN_A_RECORDING)
+            share = min(max(samples * size // total, 1000), _SAMPLES_IN_A_RECORDING)
             place = place_of(recording.source, path, known.get("path"), record.get("path_from_here"))
             media = place if place and is_media(place) and place.is_file() else None
-            self._add(recording, frames[recording.source], share, known, record.get("settings", {}), media)
+            self._add(recording, share, known, record.get("settings", {}), media)
 
-    def _add(
-        self, recording: Recording, frames: int, samples: int, known: Record, settings: Record, media: Path | None
-    ) -> None:
-        number, duration = len(self._recordings), recording.end - recording.start
+    def _add(self, recording: Recording, samples: int, known: Record, settings: Record, media: Path | None) -> None:
+        number, duration, frames = len(self._recordings), recording.end - recording.start, recording.n_frames
         self._recordings.append(
             {
                 "number": number,
@@ -111,7 +110,7 @@ class _Report:
                 "mirrored": bool(settings.get("mirrored")),
                 "starts": stored_starts(media) if media and len(recording.frames) else None,
                 "link": _link(self._output.path.absolute(), media) if media else None,
-                **check(recording, frames, known.get("problem"))._asdict(),
+                **check(recording, known.get("problem"))._asdict(),
             }
         )
         if frames and not media and (self._pictures or self._embed_video):
@@ -119,7 +118,7 @@ class _Report:
         if frames and media and self._embed_video:
             self._to_embed.append((number, media, recording.end))
         pictures = self._portraits(media, recording.people) if media and self._pictures and recording.people else {}
-        self._blobs.append(_blob(f"scores-{number}", pack(recording, frames, samples, pictures)))
+        self._blobs.append(_blob(f"scores-{number}", pack(recording, samples, pictures)))
 
     def _portraits(self, media: Path, people: list[Person]) -> dict[int, str]:
         try:
