@@ -51,9 +51,8 @@ def train_action_units(
 
         confidence = confidence or chosen_confidence(data, options)
         labels, subjects = labelled.table[list(units)].to_numpy(float), subjects_of(labelled)
-        head = train_region_head(
-            labelled.faces, labels, units, subjects, method=options.method, tied=options.tied, seed=options.seed
-        )
+        chosen = {name: getattr(options, name) for name in ("method", "tied", "seed", "jobs")}
+        head = train_region_head(labelled.faces, labels, units, subjects, **chosen)
     return Model(confidence, action_units=head, made=made)
 
 
