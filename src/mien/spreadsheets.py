@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from mien.errors import DataError
 
@@ -72,6 +73,20 @@ def read_rows(path: Path, score: Score, wanted: str, max_mebibytes: int) -> Rows
         raise DataError(f"{path}: {error.strerror or error}") from error
     except UnicodeDecodeError:
         raise DataError(f"{path}: is not UTF-8 text; save it as CSV UTF-8, or as .xlsx") from None
+
+
+def refuse_twin_columns(what: object, names: list[str]) -> None:
+    if twice := [name for name in names if name and names.count(name) > 1]:
+        raise DataError(f"{what}: two columns are named {twice[0]}; remove or rename one")
+
+
+def fitted_rows(what: object, header: list[str], rows: list[tuple[int, list[Any]]]) -> Rows:
+    """Each with a cell for each column, and without the header again, as where tables were pasted together."""
+    for number, row in rows:
+        if any(row[len(header) :]):
+            cause = f"has {len(row)} cells, and so more cells than the header"
+            raise DataError(f"{what}, row {number}: {cause}; quote any cell that holds the separator")
+    return [(n, (row + [""] * len(header))[: len(header)]) for n, row in rows if list(map(str, row)) != header]
 
 
 def _unpacked_size(path: Path) -> int:

@@ -56,13 +56,12 @@ class StudyOutput:
             with writing("standard output"):
                 _write(pieces, sys.stdout.buffer, ".csv")
 
-    def draw(self, plot: Callable[[Figure], object]) -> None:
+    def draw(self, plot: Callable[..., Figure], table: pd.DataFrame) -> None:
         from matplotlib.figure import Figure
 
         if self._plot:
-            plot(figure := Figure())
             with self._plot.written() as partial:
-                figure.savefig(partial, dpi=150)
+                plot(table, figure=Figure()).savefig(partial, dpi=150)
             say(f"{self._plot.path}: drawn")
 
 

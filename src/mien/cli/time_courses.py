@@ -58,7 +58,7 @@ def epochs(
     if plot:
         from mien.views.study_plots import plot_epochs
 
-        destination.draw(lambda figure: plot_epochs(averages, figure=figure))
+        destination.draw(plot_epochs, averages)
     raise typer.Exit(1 if study.problems else 0)
 
 
@@ -87,5 +87,5 @@ def synchrony(
     if plot:
         from mien.views.study_plots import plot_synchrony
 
-        destination.draw(lambda figure: plot_synchrony(every, figure=figure))
+        destination.draw(plot_synchrony, every)
     raise typer.Exit(1 if study.problems else 0)

@@ -7,7 +7,7 @@ import typer
 
 from mien.cli.options import Force
 from mien.cli.training_options import chosen_options, with_training_options
-from mien.training.options import ActionUnitOptions, AutoencoderOptions, ExpressionOptions
+from mien.training.options import ActionUnitOptions, AutoencoderOptions, ExpressionOptions, Options
 
 train = typer.Typer(help="Train a model on your own faces.", no_args_is_help=True)
 
@@ -21,28 +21,20 @@ Split = Annotated[
 ]
 
 
-@train.command()
-@with_training_options(ExpressionOptions)
-def expression(
-    data: Data, output: Output, cropped: Cropped = False, split: Split = None, force: Force = False, **typed: Any
-) -> None:
-    """Train an expression model. Several data sets are merged."""
-    options = chosen_options(ExpressionOptions, typed)
-    from mien.training.runs import run_training
+def _add_command(name: str, kind: type[Options], model: str) -> None:
+    @train.command(name, help=f"Train {model}. Several data sets are merged.")
+    @with_training_options(kind)
+    def command(
+        data: Data, output: Output, cropped: Cropped = False, split: Split = None, force: Force = False, **typed: Any
+    ) -> None:
+        options = chosen_options(kind, typed)
+        from mien.training.runs import run_training
 
-    run_training(data, output, options, cropped=cropped, split=split, force=force)
+        run_training(data, output, options, cropped=cropped, split=split, force=force)
 
 
-@train.command()
-@with_training_options(ActionUnitOptions)
-def action_units(
-    data: Data, output: Output, cropped: Cropped = False, split: Split = None, force: Force = False, **typed: Any
-) -> None:
-    """Train an action-unit model. Several data sets are merged."""
-    options = chosen_options(ActionUnitOptions, typed)
-    from mien.training.runs import run_training
-
-    run_training(data, output, options, cropped=cropped, split=split, force=force)
+_add_command("expression", ExpressionOptions, "an expression model")
+_add_command("action-units", ActionUnitOptions, "an action-unit model")
 
 
 @train.command()

@@ -10,7 +10,7 @@ from mien.datasets.names import plain, unit_column
 from mien.datasets.pictures import is_still
 from mien.errors import DataError
 from mien.results.schema import BOX
-from mien.spreadsheets import read_rows, squeezed
+from mien.spreadsheets import fitted_rows, read_rows, refuse_twin_columns, squeezed
 
 MAX_TABLE_MEBIBYTES = 1024
 # Each column's own name comes first, and the others stand in for it only where it is missing.
@@ -35,19 +35,10 @@ def read_labels_table(path: Path) -> pd.DataFrame:
     """The rows of a table, with absolute paths, numeric AU columns and each row's `origin`."""
     (_, header), *rows = read_rows(path, _header_score, "no column is named 'path'", MAX_TABLE_MEBIBYTES)
     names = _column_names(path, header)
-    cells, origins = [], []
-    for line, row in rows:
-        if any(row[len(names) :]):
-            raise DataError(
-                f"{path}, row {line}: has {len(row)} cells and the header has {len(names)}; "
-                "quote any cell that holds the separator"
-            )
-        if row != header:  # tables that were pasted together repeat it
-            cells.append((row + [""] * len(names))[: len(names)])
-            origins.append(f"{path}, row {line}")
-    if not cells:
+    if not (rows := fitted_rows(path, header, rows)):
         raise DataError(f"{path}: has a header and no rows")
-    table = pd.DataFrame(cells, columns=names, dtype=object).drop(columns="", errors="ignore")
+    origins = [f"{path}, row {number}" for number, _ in rows]
+    table = pd.DataFrame([cells for _, cells in rows], columns=names, dtype=object).drop(columns="", errors="ignore")
     table = table.mask(table.map(str.lower).isin(_BLANKS)).assign(origin=origins)
     for name in table.columns.intersection(list(_COLUMNS)):
         for origin in table.origin[["\n" in str(cell) for cell in table[name]]].head(1):
@@ -87,8 +78,7 @@ def _column_names(path: Path, header: list[str]) -> list[str]:
     for name, spellings in _COLUMNS.items():
         used = next((spelling for spelling in spellings if spelling in typed), None)
         names = [name if spelling == used else other for spelling, other in zip(typed, names, strict=True)]
-    if twice := [name for name in names if name and names.count(name) > 1]:
-        raise DataError(f"{path}: two columns are named {twice[0]}; remove or rename one")
+    refuse_twin_columns(path, names)
     if "path" not in names:
         raise DataError(f"{path}: no column is named 'path'; its header is {header}")
     return names

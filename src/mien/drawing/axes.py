@@ -1,15 +1,20 @@
 """What the Matplotlib drawings share."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 
-def axes_or_new(ax: Axes | None, inches: tuple[float, float]) -> Axes:
-    if ax is not None:
-        return ax
+def new_figure(**options: Any) -> Figure:
     # Only now, so that a caller with its own figure never starts a window system.
     import matplotlib.pyplot as plt
 
-    return plt.subplots(figsize=inches, layout="constrained")[1]
+    return plt.figure(**options)
+
+
+def axes_or_new(ax: Axes | None, inches: tuple[float, float]) -> Axes:
+    return ax or new_figure(figsize=inches, layout="constrained").subplots()
 
 
 def literal(text: str) -> str:

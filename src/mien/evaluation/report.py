@@ -15,7 +15,7 @@ from mien.evaluation.saving import ReportFiles, as_json
 from mien.evaluation.scoring import ENOUGH_POSITIVES, UNIT_METRICS
 from mien.files import AnyPath
 
-_TITLES = dict(zip(UNIT_METRICS, ("ROC AUC", "PR AUC", "F1", "F1-norm", "2AFC", "kappa", "ICC"), strict=True))
+METRIC_TITLES = dict(zip(UNIT_METRICS, ("ROC AUC", "PR AUC", "F1", "F1-norm", "2AFC", "kappa", "ICC"), strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +125,7 @@ def _unit_lines(report: dict[str, Any]) -> Iterator[str]:
         rows.append(["mean", "", "", *cells(report["mean"])])
         if 0 < len(report["mean_of_common"]["units"]) < len(units):
             rows.append(["mean", f"{ENOUGH_POSITIVES}+", "", *cells(report["mean_of_common"])])
-        yield from _aligned([["", "present", "absent", *(_TITLES[name] for name in names)], *rows])
+        yield from _aligned([["", "present", "absent", *(METRIC_TITLES[name] for name in names)], *rows])
     yield from (f"  {unit} is skipped: {reason}." for unit, reason in report["skipped"].items())
 
 

@@ -33,6 +33,7 @@ class Person:
     rows: Array  # (n,) positions in the table; -1 where the person was not found
     columns: Mapping[str, Column]  # the whole table's
     schema: Schema
+    first: int = 0  # where its slots begin among the recording's
 
     @cached_property
     def found(self) -> Array:
@@ -166,5 +167,5 @@ def _recording(source: str, rows: Array, columns: Mapping[str, Column], schema: 
         places[slots[own] - low] = rows[own]
         if (places >= 0).sum() < len(own):
             raise DataError(f"{source}: face {face:.0f} has two rows for one frame; was the video analysed twice?")
-        people.append(Person(int(face), edges[low:high], edges[low + 1 : high + 1], places, columns, schema))
+        people.append(Person(int(face), edges[low:high], edges[low + 1 : high + 1], places, columns, schema, int(low)))
     return Recording(source, edges, np.insert(frames.astype(int), after_gaps, -1), people, schema, len(frames))

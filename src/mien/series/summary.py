@@ -131,11 +131,4 @@ def _as_wide(keys: pd.DataFrame, figures: Sequence[Figure], values: Array) -> pd
 
 
 def _as_long(keys: pd.DataFrame, figures: Sequence[Figure], values: Array) -> pd.DataFrame:
-    rows, places = np.indices(values.shape).reshape(2, -1)
-    names = pd.DataFrame(figures, dtype="string")
-    return (
-        keys.iloc[rows]
-        .reset_index(drop=True)
-        .join(names.iloc[places].reset_index(drop=True))
-        .assign(value=values.ravel())
-    )
+    return keys.merge(pd.DataFrame(figures, dtype="string"), how="cross").assign(value=values.ravel())

@@ -13,7 +13,7 @@ import pandas as pd
 
 from mien.errors import DataError
 from mien.files import AnyPath
-from mien.spreadsheets import BLANKS, read_rows, squeezed, with_decimal_points
+from mien.spreadsheets import BLANKS, fitted_rows, read_rows, refuse_twin_columns, squeezed, with_decimal_points
 from mien.typed_times import seconds_in
 
 MAX_MEBIBYTES = 64
@@ -55,11 +55,8 @@ def read_trials(trials: Trials, *, needs_end: bool = True) -> tuple[list[Trial],
     places = _places([squeezed(name) for name in header])
     if missing := [name for name in ("source", "start", "end")[: 2 + needs_end] if name not in places]:
         raise DataError(f"{what}: {_WANTED}, and has no {missing[0]}")
-    if twice := [name for name in header if name and header.count(name) > 1]:
-        raise DataError(f"{what}: two columns are named {twice[0]}; remove or rename one")
-    # Tables that were pasted together repeat the header.
-    rows = [(n, row + [""] * (len(header) - len(row))) for n, row in rows if list(map(str, row)) != header]
-    if not rows:
+    refuse_twin_columns(what, header)
+    if not (rows := fitted_rows(what, header, rows)):
         raise DataError(f"{what}: has a header and no trials")
     has_commas = _has_decimal_commas(what, [row[places[name]] for _, row in rows for name in _TIMES if name in places])
     found = [_trial(number, f"{what}, row {n}", header, places, row) for number, (n, row) in enumerate(rows)]
@@ -111,8 +108,6 @@ def _own_column(cells: list[str]) -> pd.Series:
 
 
 def _trial(number: int, origin: str, header: list[str], places: Mapping[str, int], row: list[Any]) -> Trial:
-    if any(row[len(header) :]):
-        raise DataError(f"{origin}: has more cells than the header; quote any cell that holds the separator")
     cells = {name: row[place] for name, place in places.items() if pd.notna(row[place]) and row[place] not in BLANKS}
     if "source" not in cells:
         raise DataError(f"{origin}: the source is blank")

@@ -35,8 +35,6 @@ class Windows:
 
     def sum_at(self, times: Array, values: Array) -> Array:
         """The sum of the values whose rising `times` are in each window."""
-        if not len(times):
-            return np.zeros(self._bounds.shape[1])
         starts, ends = np.append(0, values.cumsum())[times.searchsorted(self._bounds)]
         return np.asarray(ends - starts)
 

@@ -83,18 +83,14 @@ def openface_position(points: Array, rotation: Array, sizes: Array) -> Array:
     As in OpenFace, the lens is guessed from the picture's size, and every head is taken to be of one size.
     """
     (sin_x, sin_y, _), (cos_x, cos_y, _) = np.sin(rotation.T), np.cos(rotation.T)
-    depth = np.column_stack([-cos_x * sin_y, sin_x, cos_x * cos_y])  # the camera's axis, to a head with no roll
-    depth[:, :2] = _turned(depth[:, :2], -rotation[:, 2])
+    # The camera's axis as the head sees it: across and down as one complex number, which the roll turns.
+    aside = (-cos_x * sin_y + 1j * sin_x) * np.exp(-1j * rotation[:, 2])
+    depth = np.column_stack([aside.real, aside.imag, cos_x * cos_y])
     shape = np.cov(MEAN_SHAPE_3D.T, bias=True)
     share_in_view = 1 - ((depth @ shape) * depth).sum(axis=1) / shape.trace()
     millimetres_a_pixel = _HEAD_MILLIMETRES * np.sqrt(share_in_view / points.var(axis=1).sum(axis=1))
     focal_length = (500 * sizes / [640, 480]).mean(axis=1)
     return np.asarray(np.column_stack([points.mean(axis=1) - sizes / 2, focal_length]) * millimetres_a_pixel[:, None])
-
-
-def _turned(points: Array, angles: Array) -> Array:
-    turned = (points[:, 0] + 1j * points[:, 1]) * np.exp(1j * angles)
-    return np.column_stack([turned.real, turned.imag])
 
 
 def _openface_gaze(table: pa.Table, position: Array) -> dict[str, tuple[Array, int]]:

@@ -24,7 +24,7 @@ from mien.facs import EXPRESSIONS
 from mien.files import AnyPath, digest_of, files_below
 from mien.outputs import read_record
 from mien.results.schema import LANDMARKS, Schema
-from mien.spreadsheets import BLANKS, find_header, header_cells, squeezed
+from mien.spreadsheets import BLANKS, find_header, header_cells, refuse_twin_columns, squeezed
 from mien.tables.columns import (
     KEYS,
     NUMBER_TYPES,
@@ -62,8 +62,7 @@ def read_pieces(path: Path, *, landmarks: bool = False, rows: int | None = ROWS_
     """A table of any length as one DataFrame at least, each of which states the same schema."""
     (names, layout), record = _header(path), read_record(path) or {}
     check_columns(names, path)
-    if twice := [name for name in names if name and names.count(name) > 1]:
-        raise DataError(f"{path}: two columns are named {twice[0]}; remove or rename one")
+    refuse_twin_columns(path, names)
     wanted = [name for name in names if name and (landmarks or name not in LANDMARKS.members)]
 
     def pieces() -> Iterator[pd.DataFrame]:

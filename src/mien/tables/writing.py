@@ -45,12 +45,11 @@ class TableWriter:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if not self._is_csv and self._is_started:
-            try:
-                self._write_group()
-            finally:
-                if self._parquet:
-                    self._parquet.close()
+        try:
+            self._write_group()
+        finally:
+            if self._parquet:
+                self._parquet.close()
 
     def write(self, table: pa.Table | pd.DataFrame) -> None:
         """A DataFrame keeps its `attrs`, and so its schema."""
@@ -68,9 +67,9 @@ class TableWriter:
         self.rows += len(table)
 
     def _write_group(self) -> None:
-        from pyarrow.parquet import ParquetWriter
-
         if self._held:
+            from pyarrow.parquet import ParquetWriter
+
             table, self._held = pa.concat_tables(self._held), []
             self._parquet = self._parquet or ParquetWriter(self._file, table.schema, compression="zstd")
             self._parquet.write_table(table)

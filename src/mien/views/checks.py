@@ -42,19 +42,13 @@ class _Trouble(NamedTuple):
 
 
 def frames_with(person: Person) -> int:
-    return int((person.rows >= 0).sum())
+    return int(person.found.sum())
 
 
 def measured_units(person: Person) -> list[str]:
     """A model leaves the units that it cannot measure without even a confidence."""
     units = person.schema.units
     return [unit for unit in units if not np.isnan(np.fmax(person[unit], person[f"{unit}_confidence"])).all()]
-
-
-def first_slot(recording: Recording, person: Person) -> int:
-    """Where a person's own slots begin among the recording's."""
-    slot = int(np.searchsorted(recording.edges, person.start[0])) if len(recording.frames) else 0
-    return min(slot, max(len(recording.frames) - len(person.rows), 0))
 
 
 def check(recording: Recording, problem: str | None) -> Checks:
@@ -85,10 +79,9 @@ def check(recording: Recording, problem: str | None) -> Checks:
 
 def _troubles(recording: Recording, person: Person) -> dict[str, _Trouble]:
     def placed(own: Array) -> Array:
-        before = first_slot(recording, person)
-        return np.pad(own, (before, max(len(recording.frames) - before - len(own), 0)))
+        return np.pad(own, (person.first, max(len(recording.frames) - person.first - len(own), 0)))
 
-    found, width = person.rows >= 0, _width(person) or SMALL_FACE_PIXELS
+    found, width = person.found, _width(person) or SMALL_FACE_PIXELS
     mouth, eyes = is_hidden(person, "mouth"), is_hidden(person, "right_eye", "left_eye")
     smallness = 1 - width / SMALL_FACE_PIXELS / 2 if width < SMALL_FACE_PIXELS else 0
     lost = 1 - frames_with(person) / recording.n_frames

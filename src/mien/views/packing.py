@@ -19,7 +19,7 @@ from mien.results.schema import BOX, PART_COLUMNS, Schema
 from mien.series.event import Event
 from mien.series.events import events_of
 from mien.series.recordings import Person, Recording
-from mien.views.checks import first_slot, frames_with, is_hidden, measured_units
+from mien.views.checks import frames_with, is_hidden, measured_units
 from mien.views.lanes import decimals_for, lanes_of, words_for
 
 # A code is a score times a power of ten. These two are below any score's.
@@ -39,7 +39,7 @@ def pack(recording: Recording, max_samples: int, pictures: Mapping[int, str]) ->
             "found": frames_with(person) / recording.n_frames,
             "picture": pictures.get(person.face),
             "units": measured_units(person),
-            "first": first_slot(recording, person),
+            "first": person.first,
             "slots": len(person.rows),
             "events": list(map(_event, events_of(person))) if recording.n_frames > 1 else [],
         }

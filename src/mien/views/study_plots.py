@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mien.drawing.axes import literal
+from mien.drawing.axes import literal, new_figure
 from mien.drawing.colours import HIDDEN
 from mien.drawing.labels import unit_label
 from mien.errors import UsageError
@@ -35,7 +35,7 @@ def plot_epochs(averages: pd.DataFrame, measures: Sequence[str] | None = None, f
     if len(averages.drop_duplicates(by or ["people"])) > MAX_LINES and by:
         raise UsageError(f"{' and '.join(by)} would make more than {MAX_LINES} lines; average by something else")
     is_change = averages.attrs.get("baseline") is not None
-    figure = _figure_or_new(figure)
+    figure = figure or new_figure()
     for ax, rows in _panels(averages, measures, figure):
         groups = rows.groupby(by, sort=False, dropna=False) if by else [(("all trials",), rows)]
         for (key, line), style in zip(groups, cycle(_STYLES)):
@@ -58,7 +58,7 @@ def plot_synchrony(lags: pd.DataFrame, measures: Sequence[str] | None = None, fi
     pair = ["source", "face", "other_face"]
     if not lags.duplicated([*pair, "measure"]).any():
         raise UsageError("these rows have one lag each; give all_lags=True to mien.synchrony, and a max_lag above 0")
-    figure = _figure_or_new(figure)
+    figure = figure or new_figure()
     for ax, rows in _panels(lags, measures, figure):
         pairs = rows.groupby(pair, sort=False)
         is_crowded = len(pairs) > MAX_LINES
@@ -79,15 +79,6 @@ def plot_synchrony(lags: pd.DataFrame, measures: Sequence[str] | None = None, fi
     }
     figure.legend(list(legend.values()), list(legend), loc="outside upper center", ncols=2, frameon=False)
     return figure
-
-
-def _figure_or_new(figure: Figure | None) -> Figure:
-    if figure is not None:
-        return figure
-    # Only now, so that a caller with its own figure never starts a window system.
-    import matplotlib.pyplot as plt
-
-    return plt.figure()
 
 
 def _panels(table: pd.DataFrame, measures: Sequence[str] | None, figure: Figure) -> Iterator[tuple[Axes, pd.DataFrame]]:

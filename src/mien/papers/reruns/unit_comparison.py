@@ -17,10 +17,8 @@ from mien.evaluation import metrics
 from mien.evaluation.metrics import Metrics
 from mien.evaluation.predictions import numbered
 from mien.evaluation.protocols import with_copies_joined
-from mien.evaluation.report import markdown_table, shown
+from mien.evaluation.report import METRIC_TITLES, markdown_table, shown
 from mien.training.labels import trainable_units
-
-METRIC_TITLES = {"roc_auc": "ROC AUC", "pr_auc": "PR AUC", "f1": "F1", "f1_norm": "F1-norm", "2afc": "2AFC"}
 
 
 def load_coded_faces(data: Paths, *, cropped: bool, jobs: int) -> tuple[LabelledFaces, dict[str, Any]]:

@@ -13,10 +13,10 @@ from mien.drawing.axes import literal
 from mien.drawing.mesh import draw_mesh_values
 from mien.evaluation.figures import bar_figure
 from mien.evaluation.metrics import Estimate
-from mien.evaluation.report import markdown_table
+from mien.evaluation.report import METRIC_TITLES, markdown_table
 from mien.geometry.mesh import MEAN_POINTS, NEIGHBOURS, TRIANGLE_AREAS, TRIANGLE_CENTRES, TRIANGLES
 from mien.geometry.regions import N_REGIONS, REGION_MIRROR, REGION_OF_TRIANGLE, REGIONS
-from mien.papers.reruns.unit_comparison import METRIC_TITLES, comparison_tables, heading
+from mien.papers.reruns.unit_comparison import comparison_tables, heading
 
 ACTION_UNIT_FIGURES = ("sources", "outputs", "relevance", "confidence")
 REGION_FIGURES = ("connections", "fusion", "weights", "importance", "regions")
