@@ -135,8 +135,9 @@ def paint_text(
         cv2.add(box, letters[max(-y, 0) :, max(-x, 0) :][: box.shape[0], : box.shape[1]], box)
 
 
+@lru_cache(maxsize=4096)
 def text_width(text: str, size: int, bold: bool = False) -> int:
-    return int(_letters(text, size, WHITE, bold).shape[1])
+    return math.ceil(_font(size, bold).getlength(text)) + 1
 
 
 def line_height(size: int) -> int:
@@ -172,9 +173,8 @@ def _part(pixels: Array, x: float, y: float, width: float, height: float) -> Arr
 
 @lru_cache(maxsize=4096)
 def _letters(text: str, size: int, colour: str, bold: bool) -> Array:
-    font = _font(size, bold)
-    image = Image.new("RGB", (math.ceil(font.getlength(text)) + 1, line_height(size)))
-    ImageDraw.Draw(image).text((0, size * 1.05), text, colour, font, anchor="ls")
+    image = Image.new("RGB", (text_width(text, size, bold), line_height(size)))
+    ImageDraw.Draw(image).text((0, size * 1.05), text, colour, _font(size, bold), anchor="ls")
     return np.asarray(image)
 
 
