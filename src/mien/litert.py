@@ -30,6 +30,10 @@ class Network(threading.local):
 
     def __call__(self, values: Array) -> dict[str, Array]:
         """The outputs by name, in the graph's order."""
+        if values.shape != self.input_shape:  # only a graph of convolutions can take another shape
+            self._interpreter.resize_tensor_input(self._input, values.shape)
+            self._interpreter.allocate_tensors()
+            self.input_shape = values.shape
         self._interpreter.set_tensor(self._input, values)
         self._interpreter.invoke()
         return {name: self._interpreter.get_tensor(index) for name, index in self._outputs.items()}

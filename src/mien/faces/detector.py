@@ -2,8 +2,9 @@
 
 import cmath
 import math
+import struct
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from mien.media.picture import Picture
 
 NETWORKS = Path(__file__).with_name("networks")
 MIN_SCORE = 0.4
+# A trimmed input is whole cells of the coarsest layer. Each shape has to be loaded, so there are few.
+_STRIDE, _NARROWEST = 32, 128
 
 
 class Square(NamedTuple):
@@ -29,6 +32,10 @@ class Square(NamedTuple):
         """The map from the picture to an upright image of this square, `size` pixels wide."""
         factor = cmath.rect(size / self.side, -self.angle)
         return Similarity(factor, (size - 1) / 2 * (1 + 1j) - factor * self.centre)
+
+    def holds(self, place: complex) -> bool:
+        way = (place - self.centre) * cmath.rect(1, -self.angle)
+        return max(abs(way.real), abs(way.imag)) <= self.side / 2
 
     def same_face_as(self, other: "Square") -> bool:
         small, large = sorted((self.side, other.side))
@@ -56,42 +63,65 @@ def tiles(picture: Picture, side: float) -> Iterator[Square]:
 
 
 class Detector:
-    def __init__(self, file: str, size: int, grids: tuple[tuple[int, int], ...]) -> None:
-        """`grids` gives each output layer's cells a side and anchors a cell."""
-        self._file, self.size, self._grids = file, size, grids
+    def __init__(self, file: str, size: int, grids: tuple[tuple[int, int], ...], *, trims: bool = False) -> None:
+        """`grids` gives each output layer's cells a side and anchors a cell. `trims` skips bars of black."""
+        self._file, self.size, self._grids, self._trims = file, size, grids, trims
+        self._trimmed = cache(self._load)
 
-    @cached_property
-    def _network(self) -> Network:
-        return Network((NETWORKS / self._file).read_bytes())
-
-    @cached_property
-    def _anchors(self) -> Array:
+    def _load(self, width: int, height: int) -> tuple[Network, Array]:
+        """The network for this much of the middle of the window, and its anchors."""
         layers = []
         for cells, anchors in self._grids:
             steps = (np.arange(cells) + 0.5) * self.size / cells - 0.5
-            layers.append(np.repeat((steps[None, :] + 1j * steps[:, None]).ravel(), anchors))
-        return np.concatenate(layers)
+            x, y = (steps[abs(steps - self.size / 2) < length / 2] for length in (width, height))
+            layers.append(np.repeat((x + 1j * y[:, None]).ravel(), anchors))
+        graph = (NETWORKS / self._file).read_bytes()
+        return Network(_reshaped(graph, width, height) if self._trims else graph), np.concatenate(layers)
 
     def __call__(self, picture: Picture, window: Square) -> list[Detection]:
         to_input = window.onto(self.size)
-        pixels = picture.sample_rgb(to_input, self.size, black_border=True)
-        boxes, logits = self._network(pixels[None] * np.float32(1 / 127.5) - 1).values()
+        width, height = self._needed(picture, to_input) if self._trims else (self.size, self.size)
+        left, top = (self.size - width) // 2, (self.size - height) // 2
+        pixels = picture.sample_rgb(to_input, self.size, black_border=True)[top : top + height, left : left + width]
+        network, anchors = self._trimmed(width, height)
+        boxes, logits = network(pixels[None] * np.float32(1 / 127.5) - 1).values()
         (hits,) = np.nonzero(logits[0, :, 0] > math.log(MIN_SCORE / (1 - MIN_SCORE)))
         if not len(hits):
             return []
         scores = 1 / (1 + np.exp(-logits[0, hits, 0].astype(np.float64)))
         offsets = boxes[0, hits].view(np.complex64)  # centre, size, right eye, left eye, ...
         to_picture = to_input.inverse()
-        centres = (offsets[:, 0] + self._anchors[hits]) * to_picture.factor + to_picture.shift
+        centres = (offsets[:, 0] + anchors[hits]) * to_picture.factor + to_picture.shift
         sides = np.maximum(offsets[:, 1].real, offsets[:, 1].imag) * to_picture.scale
-        return _merged(centres, sides, (offsets[:, 3] - offsets[:, 2]) * to_picture.factor, scores)
+        return merged(centres, sides, (offsets[:, 3] - offsets[:, 2]) * to_picture.factor, scores)
+
+    def _needed(self, picture: Picture, to_input: Similarity) -> tuple[int, int]:
+        """How much of the middle of the window holds all that it shows of the picture."""
+        corners = [complex(x, y) for x in (0, picture.width - 1) for y in (0, picture.height - 1)]
+        ways = [corner * to_input.factor + to_input.shift - (self.size - 1) / 2 * (1 + 1j) for corner in corners]
+        reaches = max(abs(way.real) for way in ways), max(abs(way.imag) for way in ways)
+        width, height = (min(max(_STRIDE * math.ceil(2 * far / _STRIDE), _NARROWEST), self.size) for far in reaches)
+        return width, height
 
 
-def _merged(centres: Array, sides: Array, eye_lines: Array, scores: Array) -> list[Detection]:
+def _reshaped(graph: bytes, width: int, height: int) -> bytes:
+    """The far detector for another input. It is all convolutions, but its file holds a few sizes."""
+
+    def sizes(width: int, height: int) -> list[bytes]:
+        grids = [struct.pack("<3i", 8, height // stride, width // stride) for stride in (16, 8, 4)]
+        return [struct.pack("<5i", 4, 1, height, width, 3), *grids]  # each starts with its length
+
+    for old, new in zip(sizes(FAR.size, FAR.size), sizes(width, height), strict=True):
+        graph = graph.replace(old, new)
+    return graph
+
+
+def merged(centres: Array, sides: Array, eye_lines: Array, scores: Array) -> list[Detection]:
     """One detection for each face, best first: the mean of the anchors that fired on it, weighted by score."""
     detections = []
     left = np.where(sides > 0, scores, 0)
-    while left[best := left.argmax()] > 0:
+    while left.any():
+        best = left.argmax()
         weights = left * (np.abs(centres - centres[best]) < 0.35 * sides[best])
         left = left - weights
         weights /= weights.sum()
@@ -102,4 +132,4 @@ def _merged(centres: Array, sides: Array, eye_lines: Array, scores: Array) -> li
 
 # For faces that fill a fifth of the window or more, and for those down to about a twentieth.
 NEAR = Detector("face_detection_short_range.tflite", 128, ((16, 2), (8, 6)))
-FAR = Detector("face_detection_full_range_sparse.tflite", 192, ((48, 1),))
+FAR = Detector("face_detection_full_range_sparse.tflite", 192, ((48, 1),), trims=True)

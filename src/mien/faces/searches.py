@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mien.faces.detector import FAR, NEAR, Detection, Detector, Square, tiles, whole
@@ -14,6 +14,7 @@ _CLOSE_UP_PIXELS = 128
 _SMALLEST_FACE_PIXELS = 14
 _SMALLEST_FACE_SHARE = 1 / 40
 _FACES_ACROSS_A_TILE = 16
+_PORTRAIT_SHARE = 0.1  # of the longer side
 
 
 class Search(NamedTuple):
@@ -25,27 +26,32 @@ class Search(NamedTuple):
 
 
 def searches_of(picture: Picture) -> list[Search]:
-    """From large faces to small: the far detector takes the eye of a close-up for a face, unless that is known."""
-    searches = [Search(NEAR, whole(picture, margin=1.5))]
+    """Large faces first: the far detector takes the eye of a close-up for a face, unless that is known."""
+    searches = [Search(NEAR, whole(picture, margin=1.5)), Search(FAR, whole(picture))]
+    return searches if whole(picture).side > _CLOSE_UP_PIXELS else searches[:1]
+
+
+def tiles_of(picture: Picture) -> list[Search]:
+    """For the faces that are too small for `searches_of`."""
     side = whole(picture).side
-    if side > _CLOSE_UP_PIXELS:
-        searches.append(Search(FAR, whole(picture)))
     tile_side = _FACES_ACROSS_A_TILE * max(_SMALLEST_FACE_PIXELS, side * _SMALLEST_FACE_SHARE)
-    if side > 1.5 * tile_side:
-        searches += [Search(FAR, tile) for tile in tiles(picture, tile_side)]
-    return searches
+    return [Search(FAR, tile) for tile in tiles(picture, tile_side)] if side > 1.5 * tile_side else []
 
 
 def sideways_searches(picture: Picture) -> list[Search]:
     """For faces that lie down or hang upside down, which the detectors do not know."""
-    upright = searches_of(picture)[:2]
+    upright = searches_of(picture)
     return [
         one._replace(window=one.window._replace(angle=turns * math.pi / 2)) for turns in (1, -1, 2) for one in upright
     ]
 
 
-def in_turns(searches: list[Search]) -> Iterator[Search]:
+def in_turns(picture: Picture) -> Iterator[Search]:
     """Without end, and the most telling one every other time."""
-    main = searches[min(1, len(searches) - 1)]
-    others = [search for search in searches if search is not main] or [main]
-    return itertools.cycle([search for other in others for search in (main, other)])
+    untiled = searches_of(picture)
+    return itertools.cycle([search for other in [untiled[0], *tiles_of(picture)] for search in (untiled[-1], other)])
+
+
+def is_portrait(picture: Picture, faces: Sequence[Square]) -> bool:
+    """Whether these faces are all large. Small ones are then rare, and only the scout looks for them."""
+    return min((face.side for face in faces), default=0) > _PORTRAIT_SHARE * whole(picture).side

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
 from mien.faces.aligned import AlignedFaces, cut_patches, with_image
 from mien.faces.detector import Square, whole
 from mien.faces.fits import Fit, settled
 from mien.faces.mesh import Mesh
-from mien.faces.searches import Search, searches_of, sideways_searches
+from mien.faces.scout import hints
+from mien.faces.searches import Search, is_portrait, searches_of, sideways_searches, tiles_of
 from mien.media.picture import Picture
 from mien.models.fusion import part_confidence
 from mien.models.locating import Locator
@@ -28,6 +30,7 @@ ENOUGH_SCORE, _CERTAIN_SCORE = 0.68, 0.85
 # The head patch's side beside the detector's square, and beside the mesh's.
 _HEAD_PER_DETECTION, _HEAD_PER_MESH = 1.15, 1.08
 _MOST_PASSES = 5
+_HOPELESS_PRESENCE = -7.0  # at a first, rough look
 _mesh = cache(Mesh)
 
 
@@ -81,9 +84,11 @@ class Sighting:
 
 
 class FaceFinder:
-    def find(self, picture: Picture) -> list[Sighting]:
-        """Every face, largest first."""
-        return self.search(picture, searches_of(picture)) or self.search_sideways(picture, sideways_searches(picture))
+    def find(self, picture: Picture, *, thorough: bool = False) -> list[Sighting]:
+        """Every face, largest first. `thorough` searches all the tiles, whatever the scout would say."""
+        searches, tiles = searches_of(picture), tiles_of(picture)
+        upright = self.search(picture, searches + tiles) if thorough else self.search(picture, searches, (), tiles)
+        return upright or self.search_sideways(picture, sideways_searches(picture))
 
     def find_in_crop(self, picture: Picture) -> list[Sighting]:
         """The face of a picture that is one face crop, unless nothing of one shows."""
@@ -117,13 +122,16 @@ class FaceFinder:
         """A picture with no upright face mostly has none at all, so only certain ones count."""
         return [face for face in self.search(picture, searches) if face.is_certain]
 
-    def search(self, picture: Picture, searches: Sequence[Search], known: Sequence[Square] = ()) -> list[Sighting]:
-        """The faces that these searches find, other than the known ones, largest first."""
+    def search(
+        self, picture: Picture, searches: Sequence[Search], known: Sequence[Square] = (), tiles: Sequence[Search] = ()
+    ) -> list[Sighting]:
+        """The faces that the searches find, and the tiles that seem to hold one: all but the known, largest first."""
         faces: list[Sighting] = []
-        for search in searches:
-            places = [(_head_at(square), score) for square, score in search.run(picture)]
-            faces += self.confirm(picture, places, [*known, *(face.square for face in faces)])
-        everyone = [*known, *(face.square for face in faces)]
+        everyone = list(known)
+        for search in itertools.chain(searches, _promising(picture, tiles, everyone)):
+            new = self.confirm(picture, [(_head_at(square), score) for square, score in search.run(picture)], everyone)
+            faces += new
+            everyone += [face.square for face in new]
         real = [face for face in faces if not any(_is_worn_by(face, other) for other in everyone)]
         return sorted(real, key=lambda face: -face.square.side)
 
@@ -140,6 +148,24 @@ class FaceFinder:
                     faces.append(face)
                     taken.append(face.square)
         return faces
+
+
+def _promising(picture: Picture, tiles: Sequence[Search], everyone: list[Square]) -> Iterator[Search]:
+    """All the tiles, but in a portrait only where the scout sees someone. The caller adds its finds to `everyone`."""
+    left = list(tiles)
+    for hint, _ in hints(picture, tiles[0].window.side) if tiles and is_portrait(picture, everyone) else ():
+        around = [tile for tile in left if tile.window.holds(hint.centre)]
+        is_new = all(abs(hint.centre - other.centre) > 0.35 * other.side for other in everyone)
+        if around and is_new and _may_be_a_face(picture, hint):
+            yield from around
+            left = [tile for tile in left if tile not in around]
+    if not is_portrait(picture, everyone):
+        yield from left
+
+
+def _may_be_a_face(picture: Picture, hint: Square) -> bool:
+    first = locator()(picture, hint)
+    return first.presence > _HOPELESS_PRESENCE and locator()(picture, first.square).presence > _LEAST_PRESENCE
 
 
 def _head_at(detected: Square) -> Square:

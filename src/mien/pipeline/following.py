@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from mien.faces.detector import Square
 from mien.faces.people import People, Person
-from mien.faces.searches import Search, in_turns, searches_of, sideways_searches
+from mien.faces.searches import Search, in_turns, is_portrait, searches_of, sideways_searches, tiles_of
 from mien.media.picture import Picture
 from mien.pipeline.finding import ENOUGH_SCORE, FaceFinder, Sighting
 
@@ -16,6 +16,8 @@ _SEARCH_EVERY_WHEN_EMPTY = 0.1
 # After a face is lost: look on every frame for this long, and try the place where it was for this long.
 _EAGER_SECONDS = 0.5
 _WAIT_SECONDS = 3.0
+# The scout sees the whole picture, so it takes the turn of only one tile in this many.
+_TILES_TO_A_SCOUTING = 3
 
 
 class Follower:
@@ -75,13 +77,15 @@ class Follower:
     def _search(self, picture: Picture, known: list[Square]) -> list[Sighting]:
         """The first frame gets every search. After that they take turns."""
         if self._turns is None:
-            self._turns, self._sideways = in_turns(searches_of(picture)), itertools.cycle(sideways_searches(picture))
-            return self._finder.find(picture)
-        turn = next(self._turns)
+            self._turns, self._sideways = in_turns(picture), itertools.cycle(sideways_searches(picture))
+            return self._finder.find(picture, thorough=True)
+        turn, tiles = next(self._turns), tiles_of(picture)
+        if turn in tiles and is_portrait(picture, known):
+            return self._finder.search(picture, [], known, tiles) if turn in tiles[::_TILES_TO_A_SCOUTING] else []
         if known:
             return self._finder.search(picture, [turn], known)
         # With nobody in view there is time to look for a close-up as often as for the rest, and sideways too.
-        untiled = searches_of(picture)[:2]
+        untiled = searches_of(picture)
         upright = self._finder.search(picture, untiled if turn in untiled else [turn])
         return upright or self._finder.search_sideways(picture, [next(self._sideways)])
 
