@@ -14,13 +14,11 @@ from pyarrow.json import ParseOptions, ReadOptions, read_json
 
 from mien.arrays import Array
 from mien.results.schema import PART_COLUMNS, Schema
-from mien.tables.columns import KEYS, PARQUET_KEY, as_attrs, table_columns
+from mien.tables.columns import KEYS, NUMBER_TYPES, PARQUET_KEY, as_attrs, table_columns
 from mien.wording import as_text
 
 if TYPE_CHECKING:
     from mien.results.faces import FrameResult
-
-_NUMBER_TYPES = {"frame": pa.int64(), "time": pa.float64(), "face": pa.int64()}
 
 
 class TableBuilder:
@@ -74,7 +72,7 @@ def _cut(values: Array, schema: Schema) -> Array:
 
 
 def _from_lists(lists: Mapping[str, Sequence[Any]]) -> dict[str, pa.Array]:
-    types = pa.schema({name: pa.list_(_NUMBER_TYPES.get(name, pa.string())) for name in lists})
+    types = pa.schema({name: pa.list_(NUMBER_TYPES.get(name, pa.string())) for name in lists})
     text = json.dumps(lists).encode()
     options = ReadOptions(use_threads=False, block_size=len(text) + 1), ParseOptions(explicit_schema=types)
     table = read_json(pa.BufferReader(text), *options)
