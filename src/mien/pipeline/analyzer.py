@@ -80,6 +80,7 @@ class Analyzer:
                 start, stop = stop, stop + len(own)
                 result = FrameResult(name, frame.number, frame.time, faces[start:stop], frame.picture)
                 yield Reading(result, sides, handover)
+            del frames, found  # so that the decoder fills the same memory again, which is still in the cache
 
 
 def _in_groups(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
