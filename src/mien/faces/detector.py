@@ -76,11 +76,14 @@ class Detector:
             x, y = (steps[abs(steps - self.size / 2) < length / 2] for length in (width, height))
             layers.append(np.repeat((x + 1j * y[:, None]).ravel(), anchors))
         graph = (NETWORKS / self._file).read_bytes()
-        return Network(_reshaped(graph, width, height) if self._trims else graph), np.concatenate(layers)
+        return Network(_reshaped(graph, width, height) if min(width, height) < self.size else graph), np.concatenate(
+            layers
+        )
 
     def __call__(self, picture: Picture, window: Square) -> list[Detection]:
         to_input = window.onto(self.size)
-        width, height = self._needed(picture, to_input) if self._trims else (self.size, self.size)
+        # A turned window is rare, and not worth loading another shape for.
+        width, height = self._needed(picture, to_input) if self._trims and not window.angle else (self.size, self.size)
         left, top = (self.size - width) // 2, (self.size - height) // 2
         pixels = picture.sample_rgb(to_input, self.size, black_border=True)[top : top + height, left : left + width]
         network, anchors = self._trimmed(width, height)
