@@ -1,5 +1,7 @@
 """The `mien` command. Each command imports its work late, so that `--help` is quick."""
 
+import atexit
+import gc
 import warnings
 from typing import Annotated, Any
 
@@ -61,6 +63,8 @@ def _options(
 
 
 def main() -> None:
+    # On its way out Python would search all that the libraries loaded for garbage, which is an eighth of a short run.
+    atexit.register(gc.freeze)
     # What is wrong with an image is said in one line of mien's own.
     warnings.filterwarnings("ignore", module=r"PIL\.")
     with stopping_cleanly(), errors_in_one_line():
