@@ -49,8 +49,6 @@ class AlignedFaces:
     def concatenate(cls, batches: Sequence[AlignedFaces]) -> AlignedFaces:
         if not batches:
             return cls(*(np.empty((0, *shape), kind) for shape, kind in _SHAPES.values()))
-        if len(batches) == 1:
-            return batches[0]
         return cls(*(np.concatenate([getattr(batch, name) for batch in batches]) for name in _SHAPES))
 
     def derived(self, compute: Callable[[AlignedFaces], T]) -> T:

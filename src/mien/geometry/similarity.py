@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.arrays import Array
+from mien.geometry.patches import as_places
 
 
 class Similarity(NamedTuple):
@@ -18,7 +19,7 @@ class Similarity(NamedTuple):
     @classmethod
     def fit(cls, source: Array, target: Array) -> Similarity:
         """The least-squares (Procrustes) map between two (n, 2) sets of points."""
-        start, end = _as_complex(source), _as_complex(target)
+        start, end = as_places(source.astype(float)), as_places(target.astype(float))
         centred = start - start.mean()
         factor = np.vdot(centred, end) / np.vdot(centred, centred).real
         return cls(complex(factor), complex(end.mean() - factor * start.mean()))
@@ -35,7 +36,7 @@ class Similarity(NamedTuple):
 
     def apply(self, points: Array) -> Array:
         """Map (..., 2) points, giving float32."""
-        mapped = _as_complex(points) * self.factor + self.shift
+        mapped = as_places(points.astype(float)) * self.factor + self.shift
         return mapped[..., None].view(np.float64).astype(np.float32)
 
     def inverse(self) -> Similarity:
@@ -43,7 +44,3 @@ class Similarity(NamedTuple):
 
     def then(self, second: Similarity) -> Similarity:
         return Similarity(second.factor * self.factor, second.factor * self.shift + second.shift)
-
-
-def _as_complex(points: Array) -> Array:
-    return np.ascontiguousarray(points, dtype=np.float64).view(np.complex128)[..., 0]
