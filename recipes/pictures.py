@@ -10,13 +10,13 @@ from scipy.spatial.transform import Rotation
 
 import mien
 from mien.drawing.mesh import draw_mesh_values
-from mien.faces.pose import head_pose
 from mien.geometry.landmarks import JAW, LEFT_BROW, LEFT_EYE, NOSE, POINTS, RIGHT_BROW, RIGHT_EYE
 from mien.geometry.mesh import MEAN_SHAPE_3D
 from mien.media.images import read_image
 from mien.occlusion.covers import box_cover, paint
 from mien.views.comparison import side_by_side
 from mien.views.render import save_picture
+from recipes.pose import head_pose
 
 ROOT = Path(__file__).parents[1]
 PICTURES = ROOT / "docs" / "pictures"

@@ -19,7 +19,7 @@ from torch import Tensor, nn
 from mien.faces.detector import Square
 from mien.faces.scout import CELL, FILE, MIDDLE_SIDE, OCTAVE, in_blocks
 from mien.geometry.patches import as_places, head_patch
-from mien.media.picture import ArrayPicture, sample_plane
+from mien.media.picture import ArrayPicture, Plane
 from mien.occlusion.covers import Occluder, paint
 from mien.pipeline.finding import FaceFinder, locator
 from mien.training.conv.descent import descend
@@ -168,7 +168,7 @@ def _cut_out(pixels: np.ndarray, head: Square, side: float, margin: float, rng: 
     size = 2 * round(side * margin / 2)
     matrix = head._replace(side=head.side * size / side).onto(size).matrix
     outline = cv2.warpAffine(cv2.resize(_blob(24, rng), pixels.shape[::-1]), matrix, (size, size))
-    layers = sample_plane(pixels, matrix, size), (255 * np.minimum(outline, _blob(size, rng))).astype(np.uint8)
+    layers = Plane(pixels).sample(matrix, size), (255 * np.minimum(outline, _blob(size, rng))).astype(np.uint8)
     return Sprite(*((cv2.flip(layer, 1) for layer in layers) if rng.random() < 0.5 else layers), side)
 
 

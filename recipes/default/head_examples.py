@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mien.faces.pose import head_pose
 from mien.geometry.landmarks import MIRROR, POINTS
 from mien.geometry.patches import within
 from mien.training.conv.examples import Studio, drawn_by, jittered
 from mien.training.conv.layouts import POINT_STEP, Group, Layout
 from recipes.default.photos import Photos
+from recipes.pose import head_pose
 
 ANGLE_STEP = 20  # degrees
 HEAD = Layout(

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mien.faces.pose import head_pose
 from mien.facs import EXPRESSIONS, SIDES
 from mien.models.patch_experts import N_GRADES
 from mien.training.conv.layouts import Group, Layout, grades_of
 from recipes.default.photos import Photos
+from recipes.pose import head_pose
 
 UPPER_UNITS = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09")
 LOWER_UNITS = ("AU10", "AU12", "AU14", "AU15", "AU17", "AU18", "AU20", "AU23", "AU24", "AU25", "AU26", "AU28")

@@ -11,12 +11,12 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from mien.faces.pose import head_pose
 from mien.geometry.patches import as_places, face_unit, patch_matrices
 from mien.models.patch_experts import N_GRADES
 from recipes.default import labels
 from recipes.default.photos import Photos
 from recipes.default.teachers import taught
+from recipes.pose import head_pose
 
 # How many of each unit's likeliest faces are taken.
 WANTED = {

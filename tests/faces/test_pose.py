@@ -3,9 +3,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
-from mien.faces.pose import facing_the_camera, head_pose
+from mien.faces.aligned import facing_the_camera
 from mien.geometry.landmarks import PARTS
 from mien.geometry.mesh import MEAN_SHAPE_3D
+from recipes.pose import head_pose
 
 NOSE_TIP, CHIN = 30, 8
 CENTRED = MEAN_SHAPE_3D - MEAN_SHAPE_3D.mean(axis=0)

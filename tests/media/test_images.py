@@ -116,7 +116,7 @@ def test_a_matrix_may_mirror_and_scale_each_side_differently(seed):
 
 def test_shrinking_averages_fine_detail():
     noise = np.random.default_rng(0).integers(0, 256, (1024, 1024), np.uint8)
-    assert ArrayPicture(noise).sample_grey(Similarity(1 / 16, 0), 64).std() < noise.std() / 10
+    assert ArrayPicture(noise).sample_grey(Similarity(1 / 16, 0).matrix, 64).std() < noise.std() / 10
 
 
 @pytest.mark.parametrize("orientation", [1, 3, 6])
@@ -127,7 +127,9 @@ def test_a_large_jpeg_is_sampled_as_its_whole_pixels_are(tmp_path, astronaut, or
     reduced, whole = read_image(tmp_path / "a.jpg"), read_image(tmp_path / "a.jpg", reduce=False)
     assert isinstance(reduced, ReducedPicture) and (reduced.width, reduced.height) == (whole.width, whole.height)
     assert np.array_equal(reduced.rgb(), whole.rgb())
-    squares = [picture.sample_grey(Similarity(0.25, -100 - 90j), 128).astype(int) for picture in (reduced, whole)]
+    squares = [
+        picture.sample_grey(Similarity(0.25, -100 - 90j).matrix, 128).astype(int) for picture in (reduced, whole)
+    ]
     assert np.abs(squares[0] - squares[1]).mean() < 1
 
 

@@ -26,7 +26,11 @@ def frames_of(path, **options):
 def assert_shows(picture, expected):
     assert (picture.height, picture.width) == expected.shape[:2]
     to_square = Similarity(0.6 + 0.1j, 5 - 20j)
-    for sample in (lambda p: p.rgb(), lambda p: p.sample_rgb(to_square, 96), lambda p: p.sample_grey(to_square, 96)):
+    for sample in (
+        lambda p: p.rgb(),
+        lambda p: p.sample_rgb(to_square, 96),
+        lambda p: p.sample_grey(to_square.matrix, 96),
+    ):
         assert np.abs(sample(picture).astype(int) - sample(ArrayPicture(expected.copy()))).mean() < 4.5
 
 

@@ -8,11 +8,11 @@ from pytest import approx
 from results_tables import absent, at_rest, during
 from scipy.spatial.transform import Rotation
 
-from mien.faces.pose import head_pose
 from mien.geometry.mesh import MEAN_SHAPE_3D
 from mien.results.schema import LANDMARKS
 from mien.tables.exports import OPENFACE_COLUMNS, convert, openface_position, openface_rotation
 from mien.tables.writing import TableWriter
+from recipes.pose import head_pose
 
 
 def printed(format, **options):

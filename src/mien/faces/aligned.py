@@ -10,9 +10,8 @@ import numpy as np
 
 from mien.arrays import Array
 from mien.faces.fits import Fit
-from mien.faces.pose import facing_the_camera
 from mien.geometry.landmarks import MIRROR, POINT_MIRROR, POINTS
-from mien.geometry.mesh import FACE_SIZE, MEAN_POINTS
+from mien.geometry.mesh import FACE_SIZE, MEAN_POINTS, MEAN_SHAPE_3D
 from mien.geometry.patches import PART_SIZE, as_places, part_patches, patch_matrices
 from mien.geometry.similarity import Similarity
 from mien.media.picture import Picture
@@ -24,6 +23,9 @@ _SHAPES = {
     "in_view": ((len(POINTS),), bool),
     "patches": ((4, PART_SIZE, PART_SIZE), np.uint8),
 }
+# Past this yaw the far side is too foreshortened to read, and then it is out of sight.
+_FAR_SIDE_YAW = 55
+_OFF_THE_MIDLINE = np.sign(MEAN_SHAPE_3D[POINTS, 0] - MEAN_SHAPE_3D[27, 0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,8 +86,13 @@ def cut_together(pictures: Sequence[Picture], landmarks: Array, yaws: Array) -> 
     )
 
 
+def facing_the_camera(yaw: Array | float) -> Array:
+    """(..., 1) to (..., 49): whether each point is on the near side of the head."""
+    return np.asarray(_OFF_THE_MIDLINE * yaw < _FAR_SIDE_YAW)
+
+
 def with_image(face: AlignedFaces, picture: Picture, landmarks: Array) -> AlignedFaces:
     """Add the whole image, given the mesh's (68, 2) landmarks."""
     picture_to_face = Similarity.fit(landmarks[POINTS], MEAN_POINTS)
-    image = picture.sample_grey(picture_to_face, FACE_SIZE)
+    image = picture.sample_grey(picture_to_face.matrix, FACE_SIZE)
     return AlignedFaces(image[None], picture_to_face.apply(landmarks[None]), face.in_view, face.patches)

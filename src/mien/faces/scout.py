@@ -32,7 +32,7 @@ def hints(picture: Picture, tile_side: float) -> list[Detection]:
     scale = _PIXELS_ACROSS_A_TILE / tile_side
     to_input = Similarity(scale, (scale - 1) / 2 * (1 + 1j))
     width, height = (CELL * math.ceil(length * scale / CELL - 1e-6) for length in (picture.width, picture.height))
-    cells = _network()(in_blocks(picture.sample_grey(to_input, (width, height))))["cells"][0]
+    cells = _network()(in_blocks(picture.sample_grey(to_input.matrix, (width, height))))["cells"][0]
     rows, columns = np.nonzero(cells[..., 0] > _LEAST_LOGIT)
     logits, right, down, sizes = cells[rows, columns].T.astype(float)
     centres = (CELL * (columns + 0.5) + right + 1j * (CELL * (rows + 0.5) + down)) / scale - (0.5 + 0.5j)

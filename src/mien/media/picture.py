@@ -37,12 +37,9 @@ class Picture(ABC):
     def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
         """A (size, size, 3) uint8 square. Beyond the picture, its edge is repeated, or it is black."""
 
-    def sample_grey(self, to_square: Array | Similarity, size: Size) -> Array:
-        """(height, width) uint8. A (2, 3) affine matrix may also mirror, and scale each side differently."""
-        return self._sample_grey(to_square.matrix if isinstance(to_square, Similarity) else to_square, size)
-
     @abstractmethod
-    def _sample_grey(self, to_square: Array, size: Size) -> Array: ...
+    def sample_grey(self, to_square: Array, size: Size) -> Array:
+        """(height, width) uint8. The (2, 3) affine matrix may also mirror, and scale each side differently."""
 
 
 class Frame(NamedTuple):
@@ -64,7 +61,7 @@ class ArrayPicture(Picture):
     def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
         return _as_rgb(self._plane.sample(to_square.matrix, size, 0 if black_border else None))
 
-    def _sample_grey(self, to_square: Array, size: Size) -> Array:
+    def sample_grey(self, to_square: Array, size: Size) -> Array:
         square = self._plane.sample(to_square, size)
         return square if square.ndim == 2 else cv2.cvtColor(square, cv2.COLOR_RGB2GRAY)
 
@@ -84,7 +81,7 @@ class ReducedPicture(Picture):
     def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
         return self._small.sample_rgb(self._from_small.then(to_square), size, black_border=black_border)
 
-    def _sample_grey(self, to_square: Array, size: Size) -> Array:
+    def sample_grey(self, to_square: Array, size: Size) -> Array:
         return self._small.sample_grey(to_square @ self._from_small_matrix, size)
 
 
@@ -128,8 +125,3 @@ class Plane:
             even = larger[: 2 * height, : 2 * width]
             self._halvings[times] = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
         return self._halvings[times]
-
-
-def sample_plane(plane: Array, to_square: Array, size: int, border: int | None = None) -> Array:
-    """One sample of a `Plane`."""
-    return Plane(plane).sample(to_square, size, border)

@@ -104,7 +104,7 @@ class _PlanarPicture(Picture):
         stacked = np.concatenate([grey.ravel(), colours[0].ravel(), colours[1].ravel()])
         return cv2.cvtColor(stacked.reshape(-1, size), cv2.COLOR_YUV2RGB_I420)
 
-    def _sample_grey(self, to_square: Array, size: Size) -> Array:
+    def sample_grey(self, to_square: Array, size: Size) -> Array:
         luma, from_luma = self._luma
         grey = luma.sample(to_square @ from_luma, size)
         return grey if self._is_full_range else cv2.LUT(grey, _TO_FULL_RANGE)

@@ -44,7 +44,7 @@ class Locator:
 
     def __call__(self, picture: Picture, square: Square) -> Fit:
         """The rough fit of the face that is about at `square`."""
-        pixels = picture.sample_grey(square.onto(patches.HEAD_SIZE), patches.HEAD_SIZE)
+        pixels = picture.sample_grey(square.onto(patches.HEAD_SIZE).matrix, patches.HEAD_SIZE)
         outputs = self.head(self.graph(patches.standardised(pixels[None]))["head"][0])
         places = outputs[:136].view(np.complex64) * np.complex128(cmath.rect(square.side, square.angle)) + square.centre
         yaw, pitch, roll, along, across, presence = outputs[136:].tolist()

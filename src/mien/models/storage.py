@@ -15,7 +15,6 @@ import numpy as np
 
 from mien.arrays import Array
 from mien.errors import ModelError
-from mien.files import written_atomically
 from mien.models.model import Model
 
 FORMAT = 2
@@ -57,7 +56,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     stages: list[dict[str, Any]] = []
     _describe(model, stages, arrays, {})
     description = json.dumps({"format": FORMAT, "stages": stages}).encode()
-    with written_atomically(Path(path)) as partial, partial.open("wb") as file:
+    with Path(path).open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, description=np.frombuffer(description, np.uint8), **arrays)
 
 

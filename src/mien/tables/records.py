@@ -91,10 +91,9 @@ def describe(job: Job) -> dict[str, Any]:
     del settings["model"]
     methods = _methods(job, f"model {Path(name).name!r}, SHA-256 {models['chosen'][:12]}")
     record = {"mien": mien.__version__, "model": name, "models": models, "settings": settings, "methods": methods}
-    if job.format == "mien":
-        record["schema"] = schema_for(job.settings).to_json()
+    schema = {"schema": schema_for(job.settings).to_json()} if job.format == "mien" else {}
     # As it will be read back: lists for tuples, and Python's own numbers for NumPy's.
-    return dict(json.loads(json.dumps(record, default=lambda number: number.tolist())))
+    return dict(json.loads(json.dumps(record | schema, default=lambda number: number.tolist())))
 
 
 def record_of(description: Mapping[str, Any], outcomes: Sequence[Outcome]) -> dict[str, Any]:

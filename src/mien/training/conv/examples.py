@@ -13,7 +13,7 @@ from numpy.random import Generator
 from mien.arrays import Array
 from mien.geometry import patches as geometry
 from mien.geometry.mesh import FACE_SIZE, MEAN_SHAPE
-from mien.media.picture import sample_plane
+from mien.media.picture import Plane
 from mien.training.conv.layouts import POINT_STEP, Layout
 from mien.training.conv.pastes import Paster
 
@@ -75,7 +75,7 @@ class Studio:
 
     def _cut(self, rows: Array, patches: Array) -> Array:
         matrices = geometry.patch_matrices(patches, self.size)
-        return np.array([sample_plane(self.pictures[r], m, self.size) for r, m in zip(rows, matrices, strict=True)])
+        return np.array([Plane(self.pictures[r]).sample(m, self.size) for r, m in zip(rows, matrices, strict=True)])
 
     def _paste(
         self, pastes: Pastes, pixels: Array, covered: Array, rows: Array, patches: Array, rng: Generator
@@ -90,7 +90,7 @@ class Studio:
         lots = rng.random(len(rows))
         for n in np.flatnonzero(lots < _PASTED_SHARE + _SHADOW_SHARE):
             choice = rng.integers(len(pastes.layers))
-            layer = sample_plane(pastes.layers[choice], matrices[n], self.size).astype(np.float32)
+            layer = Plane(pastes.layers[choice]).sample(matrices[n], self.size).astype(np.float32)
             grey, opacity = layer[..., 0], layer[..., 1] / 255
             if lots[n] > _PASTED_SHARE:
                 grey = pixels[n] * np.float32(rng.uniform(0.4, 1.25))
