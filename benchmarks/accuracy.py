@@ -20,6 +20,7 @@ from mien.datasets.pictures import map_pictures
 from mien.evaluation.evaluate import evaluate_model
 from mien.evaluation.report import shown
 from mien.facs import EXPRESSIONS
+from mien.geometry.landmarks import PARTS
 from mien.models.fusion import part_confidence
 from mien.models.model import Model
 from mien.models.storage import load_model
@@ -81,13 +82,13 @@ def action_units(folder: Path, model: Model, test: LabelledFaces) -> None:
     print(f"AU12 against the smile labels of {len(genki)} GENKI photos: AUC {area:.3f}")
 
 
-def really_hidden(model: Model, test: LabelledFaces) -> None:
+def really_hidden(name: str, model: Model, test: LabelledFaces) -> None:
     parts = part_confidence(model.read(test.faces).point_confidence)
     for column, seen in (("mouth_hidden", parts[:, 3]), ("eyes_hidden", parts[:, :2].min(axis=1))):
         hidden, visible = seen[test.table[column] == 1], seen[test.table[column] == 0]
         area = roc_auc_score(np.r_[hidden * 0, visible * 0 + 1], np.r_[hidden, visible])
         caught, alarms = ((values < HIDDEN_BELOW).mean() for values in (hidden, visible))
-        print(f"{column}: AUC {area:.3f}; called hidden: {caught:.1%} of {len(hidden)}, {alarms:.1%} of {len(visible)}")
+        print(f"{name}, {column}: AUC {area:.3f}; {caught:.1%} of {len(hidden)}, and {alarms:.1%} of {len(visible)}")
 
 
 def pasted_covers(folder: Path, model: Model, lab: dict[str, LabelledFaces]) -> None:
@@ -148,7 +149,10 @@ def main(folder: Path, model: Model) -> None:
     expressions(folder, model)
     named_under_covers(folder, model)
     action_units(folder, model, test)
-    really_hidden(model, test)
+    really_hidden("All", model, test)
+    # These labels call the far side of a profile seen.
+    has_both_eyes = test.faces.in_view[:, np.r_[PARTS["right_eye"], PARTS["left_eye"]]].all(axis=1)
+    really_hidden("With both eyes towards the camera", model, test[has_both_eyes])
     pasted_covers(folder, model, lab)
     false_alarms(folder, model, test, lab)
     if "PEERS" in os.environ:

@@ -25,7 +25,7 @@ from mien.pipeline.finding import FaceFinder, locator
 from mien.training.conv.descent import descend
 from mien.training.conv.export import to_graph
 from mien.training.conv.network import Convolution
-from mien.training.conv.pastes import Paster
+from recipes.default.pastes import Paster
 from recipes.default.photos import Photos
 
 STEPS, BATCH, SCENE = 22_000, 20, 160

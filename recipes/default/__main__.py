@@ -15,7 +15,7 @@ import cv2
 
 from mien.models.storage import BUNDLED, save_model
 from mien.training.conv.weights import save_weights
-from recipes.default import assembly, mining, photos, students, teachers
+from recipes.default import assembly, blends, mining, photos, students, teacher
 
 
 def steps(data: Path, large: Path, work: Path) -> dict:
@@ -24,14 +24,16 @@ def steps(data: Path, large: Path, work: Path) -> dict:
         save_weights(*(students.trained_network(name, work) for name in ("eye", "mouth")))
 
     def read_codes() -> None:
-        mining.read_codes(work).to_csv(work / "model-labelled.csv", index=False, float_format="%g")
+        for half in mining.UNITS:
+            mining.read_codes(half, work).to_csv(work / f"model-labelled-{half}.csv", index=False, float_format="%g")
 
     return {
         **{f"photos-{name}": partial(photos.gather, name, data, large, work) for name in photos.SOURCES},
-        **{f"teacher-{name}": partial(teachers.teach, name, data, work) for name in teachers.TEACHERS},
-        **{f"student-{name}": partial(students.study, name, data, work) for name in students.ROUNDS},
+        "blends": partial(blends.blend_photos, data, large, work),
+        "teacher": partial(teacher.teach, data, work),
+        **{f"student-{name}": partial(students.study, name, data, work) for name in students.STUDENTS},
         "model": finish,
-        "sheets": partial(mining.draw_sheets, data, work),
+        "sheets": partial(mining.draw_sheets, data, large, work),
         "codes": read_codes,
     }
 

@@ -13,12 +13,12 @@ from mien.models.locating import Locator
 from mien.models.model import ExpressionHead, Model
 from mien.models.patch_experts import N_GRADES, PatchExpert, PatchUnits, PatchVisibility
 from mien.models.patch_fusion import Affect, EyeMeasures
-from mien.training.conv.export import HeadGraph, PartsGraph, last_layer, to_graph
-from mien.training.conv.layouts import POINT_STEP
-from mien.training.conv.network import EMBEDDING_SIZE
-from recipes.default import fusion, labels, students, teachers, thresholds
+from mien.training.conv.export import PartsGraph, last_layer, to_graph
+from mien.training.conv.network import EMBEDDING_SIZE, PatchNetwork
+from recipes.default import fusion, labels, students, teacher, thresholds
+from recipes.default.convnext import PRETRAINED
 from recipes.default.head_examples import ANGLE_STEP, HEAD, HeadExamples
-from recipes.default.labels import EYE, MOUTH
+from recipes.default.labels import EYE, MOUTH, POINT_STEP
 from recipes.default.photos import Photos
 
 SIDED_UNITS = (*labels.UPPER_UNITS, "AU43", "AU10", "AU12", "AU14", "AU15", "AU20")
@@ -29,8 +29,17 @@ _N_TYPICAL = 300
 _PRESENCE_OF_DECOYS = 5
 
 
+class _HeadGraph(torch.nn.Module):
+    def __init__(self, head: PatchNetwork) -> None:
+        super().__init__()
+        self.head = head
+
+    def forward(self, patch: torch.Tensor) -> dict[str, torch.Tensor]:
+        return {"head": self.head.embedding(patch)}
+
+
 def assemble(data: Path, work: Path) -> Model:
-    photos, rng = Photos.load(work), np.random.default_rng(0)
+    photos, rng = Photos.load(work, "blends"), np.random.default_rng(0)
     table, studio = labels.labelled(photos, data), students.studio_for(photos, data, PART_SIZE)
     head, eye, mouth = (students.trained_network(name, work) for name in ("head", "eye", "mouth"))
     heads = HeadExamples(photos, replace(studio, size=HEAD_SIZE)).batch(_N_TYPICAL, rng)[0]
@@ -42,25 +51,26 @@ def assemble(data: Path, work: Path) -> Model:
 
     head_outputs = last_layer(head, HEAD, ("points", POINT_STEP), ("pose", ANGLE_STEP), "turn", "presence")
     head_outputs.bias[-1] -= _PRESENCE_OF_DECOYS
-    locator = Locator(to_graph(HeadGraph(head), list(heads[:, None])), head_outputs, layers(("points", POINT_STEP)))
+    locator = Locator(to_graph(_HeadGraph(head), list(heads[:, None])), head_outputs, layers(("points", POINT_STEP)))
     eye_outputs = last_layer(eye, EYE, ("opening", labels.OPENING_STEP), ("gaze", labels.GAZE_STEP), "contact", "lids")
     upper = _with_shut_eyes(last_layer(eye, EYE, "units"), last_layer(eye, EYE, "lids"))
     names = (*labels.UPPER_UNITS, "AU43", *labels.LOWER_UNITS)
-    units = PatchUnits(names, replace(layers("units"), eye=upper), SIDED_UNITS, names, UNMEASURED_UNITS)
+    joined = tuple(name for name in names if name not in SIDED_UNITS)
+    units = PatchUnits(names, replace(layers("units"), eye=upper), SIDED_UNITS, names, UNMEASURED_UNITS, joined)
     visibility, expert = PatchVisibility(layers("visible")), PatchExpert(EXPRESSIONS, layers("classes"))
-    tuned = thresholds.tuned(Model(visibility, action_units=units), photos, table)
+    tuned = thresholds.tuned(Model(visibility, action_units=units), photos, data)
     shut = tuned.action_units.layers.eye.bias[-N_GRADES]
     eyes = EyeMeasures(embedder, Dense(eye_outputs.weights[:, :-1].copy(), np.append(eye_outputs.bias[:-2], shut)))
     torch.manual_seed(0)
-    looks = students.blended(labels.look_targets(table), teachers.taught("look", work))
+    looks = students.blended(labels.look_targets(table), teacher.taught("look", work))
     refinement, affect = fusion.learn(tuned.confidence, expert, studio, table, looks, rng)
     expression = fusion.calibrated(ExpressionHead(expert, refinement=refinement), tuned.confidence, studio, table, rng)
     made = {
         "method": "patches",
         "recipe": "recipes/default",
-        "teachers": sorted({kind.PRETRAINED for kind, *_ in teachers.TEACHERS.values()}),
+        "teacher": PRETRAINED,
         "data": sorted(table.dataset.unique()),
-        "rounds": students.ROUNDS,
+        "students": students.STUDENTS,
     }
     return replace(tuned, expression=expression, measures=(eyes, Affect(affect)), locator=locator, made=made)
 

@@ -17,11 +17,12 @@ from mien.models.patch_experts import PatchExpert, PatchVisibility
 from mien.models.patch_fusion import PatchFusion, local_votes, pooled, say_of_patches
 from mien.training.calibration import fit_calibration
 from mien.training.conv.descent import descend
-from mien.training.conv.examples import Studio, drawn_by, jittered
+from mien.training.conv.examples import drawn_by, jittered
 from mien.training.conv.layouts import Layout
 from recipes.default.labels import LOOK, look_targets
+from recipes.default.studio import Studio
 
-_N_EXAMPLES, _HIDDEN_UNITS, _STEPS, _BATCH = 120_000, 256, 3000, 256
+_N_EXAMPLES, _HIDDEN_UNITS, _STEPS, _BATCH = 160_000, 256, 5000, 256
 _USUAL_CONTRAST = 30
 _CLASS_BALANCE, _CALIBRATION_BALANCE = 0.3, 0.15
 # Which patches are left to speak, and how often.
@@ -71,7 +72,7 @@ def learn(
 ) -> tuple[PatchFusion, PatchFusion]:
     """The refinement of the expression, and the layers that give valence and arousal."""
     classes = looks[:, LOOK.at["classes"]]
-    weight = table.dataset.map({"ferplus": 1, "fairface": 0.5}).fillna(0.1) + 2 * table.valence.notna()
+    weight = table.dataset.map({"ferplus": 1, "fairface": 0.4, "blends": 0.4}).fillna(0.1) + 2 * table.valence.notna()
     shares = classes @ classes.sum(axis=0) ** -_CLASS_BALANCE * (weight * table.split.eq("train")).to_numpy()
     rows = drawn_by(np.cumsum(shares), _N_EXAMPLES, rng)
     features, votes, _ = _examples(visibility, expert, studio, rows, rng)

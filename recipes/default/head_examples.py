@@ -4,9 +4,11 @@ import numpy as np
 
 from mien.geometry.landmarks import MIRROR, POINTS
 from mien.geometry.patches import within
-from mien.training.conv.examples import Studio, drawn_by, jittered
-from mien.training.conv.layouts import POINT_STEP, Group, Layout
+from mien.training.conv.examples import drawn_by, jittered
+from mien.training.conv.layouts import Group, Layout
+from recipes.default.labels import POINT_STEP
 from recipes.default.photos import Photos
+from recipes.default.studio import Studio
 from recipes.pose import head_pose
 
 ANGLE_STEP = 20  # degrees
@@ -50,9 +52,8 @@ class HeadExamples:
             1 + np.abs(self._pose[:, 0]) / 45 + np.abs(self._pose[:, 1]) / 30
         )
         self._bounds = np.cumsum(
-            shares / shares.groupby(table.dataset).transform("sum") * table.dataset.map(_DATASET_SHARES)
-        )
-        self._bounds = self._bounds.to_numpy()
+            shares / shares.groupby(table.dataset).transform("sum") * table.dataset.map(_DATASET_SHARES).fillna(0)
+        ).to_numpy()
 
     def batch(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         rows, placing = drawn_by(self._bounds, count, rng), rng.choice(4, count, p=_PLACINGS)

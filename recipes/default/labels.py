@@ -7,7 +7,7 @@ import pandas as pd
 
 from mien.facs import EXPRESSIONS, SIDES
 from mien.models.patch_experts import N_GRADES
-from mien.training.conv.layouts import Group, Layout, grades_of
+from mien.training.conv.layouts import Group, Layout
 from recipes.default.photos import Photos
 from recipes.pose import head_pose
 
@@ -15,40 +15,47 @@ UPPER_UNITS = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09")
 LOWER_UNITS = ("AU10", "AU12", "AU14", "AU15", "AU17", "AU18", "AU20", "AU23", "AU24", "AU25", "AU26", "AU28")
 GAZE_STEP = 20  # degrees
 OPENING_STEP = 0.1
+# A network gives points in tenths of its patch, so that they are about as large as its other outputs.
+POINT_STEP = 0.1
 
+# What the teacher learns from each view of a face. The students learn more.
 LOOK = Layout([Group("classes", len(EXPRESSIONS), "classes", 1), Group("affect", 2, "distance", 1)])
-EYE = Layout(
+UPPER = Layout(
     [
         Group("units", N_GRADES * len(UPPER_UNITS), "odds", 0.5),
         Group("lids", 2, "odds", 1),  # shut, and lowered
         Group("contact", 1, "odds", 1),
         Group("gaze", 2, "distance", 0.5),
         Group("visible", 15, "odds", 0.15),
-        Group("opening", 1, "distance", 0.5),
-        Group("points", 22, "distance", 0.15),
-        *LOOK.groups,
     ]
 )
-MOUTH = Layout(
-    [
-        Group("units", N_GRADES * len(LOWER_UNITS), "odds", 0.5),
-        Group("visible", 15, "odds", 0.15),
-        Group("points", 30, "distance", 0.15),
-        *LOOK.groups,
-    ]
-)
+LOWER = Layout([Group("units", N_GRADES * len(LOWER_UNITS), "odds", 0.5), Group("visible", 15, "odds", 0.15)])
+_OPENING = Group("opening", 1, "distance", 0.5)
+EYE = Layout([*UPPER.groups, _OPENING, Group("points", 22, "distance", 0.1), *LOOK.groups], steadiness=2)
+MOUTH = Layout([*LOWER.groups, Group("points", 30, "distance", 0.1), *LOOK.groups], steadiness=2)
 # Beyond this yaw, a label for the whole mouth or both eyes says nothing of the far side.
 _FAR_SIDE_YAW = 45
 # The older table was labelled with the whole face in view, so its cheeks and lids owe much to the mouth.
 _LEAKY_UNITS = ("AU06", "AU07")
 
 
-def labelled(photos: Photos, data: Path) -> pd.DataFrame:
-    """`photos.table` with the labels of `parts` beside it. The older AU labels get the suffix `_whole`."""
+def all_passes(data: Path) -> pd.DataFrame:
+    """A row for each time that a face, or half of one, was labelled."""
     mined = sorted(Path(__file__).with_name("mined").glob("*.csv"))
-    parts = pd.concat(map(pd.read_csv, [data / "parts/train.csv", *mined])).groupby("path").first()
-    table = photos.table.join(parts, "image", lsuffix="_whole")
+    return pd.concat(pd.read_csv(file, low_memory=False) for file in [data / "parts/train.csv", *mined])
+
+
+def labelled(photos: Photos, data: Path, which_pass: str = "first") -> pd.DataFrame:
+    """`photos.table` with the labels of `parts` beside it. The older AU labels get the suffix `_whole`."""
+    table = photos.table.join(all_passes(data).groupby("path").agg(which_pass), "image", lsuffix="_whole")
     return table.join(pd.read_csv(data / "parts/gaze.csv", index_col="path"), "image")
+
+
+def half_targets(half: str, photos: Photos, data: Path) -> np.ndarray:
+    """(n, 2, size) for "upper" or "lower": the mean of the first pass and the last."""
+    targets_of = _upper_targets if half == "upper" else _lower_targets
+    first, last = (targets_of(photos, labelled(photos, data, which)) for which in ("first", "last"))
+    return (np.fmin(first, last) + np.fmax(first, last)) / 2
 
 
 def far_side(photos: Photos) -> np.ndarray:
@@ -71,8 +78,8 @@ def look_targets(table: pd.DataFrame) -> np.ndarray:
         return np.hstack([votes / votes.sum(axis=1, keepdims=True), table[["valence", "arousal"]]], dtype=np.float32)
 
 
-def eye_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
-    targets, at = EYE.unknown(len(table), 2), EYE.at
+def _upper_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
+    targets, at = UPPER.unknown(len(table), 2), UPPER.at
     state = table[[f"{side}_eye" for side in SIDES]].to_numpy(str)
     is_seen, is_hidden = np.isin(state, ("open", "lowered", "shut")), state == "hidden"
     is_unknown = is_hidden | (far_side(photos) & ~is_seen)
@@ -92,8 +99,8 @@ def eye_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
     return targets
 
 
-def mouth_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
-    targets, at = MOUTH.unknown(len(table), 2), MOUTH.at
+def _lower_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
+    targets, at = LOWER.unknown(len(table), 2), LOWER.at
     targets[..., at["units"]] = _units(table, LOWER_UNITS, table.lower_one_sided)
     smile = targets[..., LOWER_UNITS.index("AU12") * N_GRADES :][..., :N_GRADES]
     is_genki = table.smile.notna().to_numpy() & np.isnan(smile[:, 0, 0])
@@ -111,7 +118,7 @@ def _units(table: pd.DataFrame, units: tuple[str, ...], one_sided: pd.Series) ->
     grades = np.empty((len(table), 2, len(units), N_GRADES), np.float32)
     is_at_rest = (table.dataset == "pointing") | ((table.dataset == "london") & (table.expression_whole == "neutral"))
     for number, unit in enumerate(units):
-        own = grades_of(table[f"{unit}_intensity"].to_numpy(float))
+        own = _grades_of(table[f"{unit}_intensity"].to_numpy(float))
         if f"{unit}_whole" in table and unit not in _LEAKY_UNITS:
             whole = table[f"{unit}_whole"].where(table[unit].isna())
             own[whole == 0], own[whole == 1, 0] = 0, 1
@@ -123,3 +130,8 @@ def _units(table: pd.DataFrame, units: tuple[str, ...], one_sided: pd.Series) ->
                 own * np.where(one_sided.fillna("").str.contains(f"{unit}_{other}"), 0.1, 1)[:, None]
             )
     return grades.reshape(len(table), 2, -1)
+
+
+def _grades_of(intensity: np.ndarray) -> np.ndarray:
+    """(...) intensities from 0 to 5 as (..., 3) targets: 1.5 is slight, 3 clear and 4.5 strong."""
+    return (intensity[..., None] / 1.5 - np.arange(N_GRADES)).clip(0, 1)

@@ -47,11 +47,11 @@ class Photos:
         return ((self.table.presence > 0) | (is_plausible & (self.table.dataset == "fairface"))).to_numpy()
 
     @classmethod
-    def load(cls, work: Path) -> "Photos":
+    def load(cls, work: Path, *more: str) -> "Photos":
         tables, pictures, landmarks = [], [], []
-        for name in SOURCES:
+        for name in (*SOURCES, *more):
             tables.append(table := pd.read_csv(work / f"photos-{name}.csv", low_memory=False))
-            pixels = np.load(work / f"photos-{name}.npy")
+            pixels = np.asarray(np.load(work / f"photos-{name}.npy", mmap_mode="r"))
             pieces = np.split(pixels, (table.height * table.width).cumsum()[:-1])
             pictures += [piece.reshape(height, -1) for piece, height in zip(pieces, table.height, strict=True)]
             landmarks.append(np.load(work / f"landmarks-{name}.npy"))
@@ -127,3 +127,9 @@ def eye_opening(landmarks: np.ndarray) -> np.ndarray:
 
 
 SOURCES = {"fairface": _fairface, "corpus": _corpus, "pointing": _pointing, "grid": _grid}
+
+
+def older_people(table: pd.DataFrame, large: Path) -> np.ndarray:
+    """Those of 50 or more, by FairFace's labels."""
+    ages = pd.read_csv(large / "fairface/fairface_label_train.csv", index_col="file").age
+    return table.image.str.removeprefix("fairface/").map(ages).isin(("50-59", "60-69", "more than 70")).to_numpy()

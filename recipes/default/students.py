@@ -1,4 +1,4 @@
-"""Train the three small networks that ship: on the labels where there are some, and on the teachers elsewhere."""
+"""Train the three small networks that ship: on the labels where there are some, and on the teacher elsewhere."""
 
 from functools import partial
 from pathlib import Path
@@ -8,31 +8,37 @@ import numpy as np
 import pandas as pd
 import torch
 
-from mien.geometry.patches import HEAD_SIZE, PART_SIZE, as_places
+from mien.geometry.patches import EYES, HEAD_SIZE, MOUTH_HALVES, PART_SIZE, as_places
 from mien.models.patch_experts import N_GRADES
 from mien.occlusion.cut_outs import load_cut_outs
 from mien.training.conv.descent import descend, restore
-from mien.training.conv.examples import PartExamples, Pastes, Studio
 from mien.training.conv.layouts import Layout
 from mien.training.conv.network import PatchNetwork
-from mien.training.conv.pastes import Paster
 from recipes.default import labels
 from recipes.default.head_examples import HEAD, HeadExamples
+from recipes.default.part_examples import PartExamples
+from recipes.default.pastes import Paster
 from recipes.default.photos import Photos, eye_opening
-from recipes.default.teachers import PARTS, reporter, taught
+from recipes.default.studio import Pastes, Studio
+from recipes.default.teacher import reporter, taught
 
 BATCH = 256
-# The steps and learning rate of each round. A round starts from the one before, so more can be added.
-ROUNDS = {
-    "head": [(4600, 3e-3), (1400, 1e-3), (3600, 1.5e-3)],
-    "eye": [(7500, 3e-3), (7000, 2e-3)],
-    "mouth": [(7500, 3e-3), (7000, 2e-3)],
-}
+# The steps of each, and its learning rate.
+STUDENTS = {"head": (9600, 3e-3), "eye": (34_000, 2e-3), "mouth": (34_000, 2e-3)}
 LAYOUTS = {"head": HEAD, "eye": labels.EYE, "mouth": labels.MOUTH}
-_N_PASTES = 6000
-_LABEL_SHARE = 0.6  # of a target; the teachers have the rest
-_DATASET_SHARES = {"fairface": 0.36, "ferplus": 0.36, "genki": 0.015, "pointing": 0.02, "grid": 0.025, "london": 0.005}
-_BY_HALVES_SHARE = 0.18
+_PARTS = {"eye": (EYES, "upper"), "mouth": (MOUTH_HALVES, "lower")}
+_N_PASTES = 12000
+_LABEL_SHARE = 0.4  # of a target; the teacher has the rest
+_DATASET_SHARES = {
+    "blends": 0.28,
+    "fairface": 0.24,
+    "ferplus": 0.24,
+    "genki": 0.012,
+    "pointing": 0.015,
+    "grid": 0.018,
+    "london": 0.005,
+}
+_BY_HALVES_SHARE = 0.19
 
 
 def new_network(name: str) -> PatchNetwork:
@@ -40,28 +46,22 @@ def new_network(name: str) -> PatchNetwork:
 
 
 def trained_network(name: str, work: Path) -> PatchNetwork:
-    restore(network := new_network(name), work / f"student-{name}-{len(ROUNDS[name]) - 1}.npz")
+    restore(network := new_network(name), work / f"student-{name}.npz")
     return network.eval()
 
 
 def study(name: str, data: Path, work: Path) -> None:
-    photos = Photos.load(work)
+    photos = Photos.load(work, "blends")
     if name == "head":
         examples = HeadExamples(photos, studio_for(photos, data, HEAD_SIZE))
     else:
         examples = part_examples(name, photos, studio_for(photos, data, PART_SIZE), data, work)
     torch.manual_seed(0)
-    network = new_network(name)
-    for number, (steps, rate) in enumerate(ROUNDS[name]):
-        options = {
-            "steps": steps,
-            "learning_rate": rate,
-            "seed": number,
-            "orthogonal": True,
-            "watch": reporter(name, 500),
-        }
-        checkpoint = work / f"student-{name}-{number}.npz"
-        descend(network, LAYOUTS[name], partial(examples.batch, BATCH), checkpoint=checkpoint, **options)
+    (steps, rate), batch = STUDENTS[name], partial(examples.batch, BATCH)
+    options = {"steps": steps, "learning_rate": rate, "watch": reporter(name, 1000)}
+    descend(
+        new_network(name), LAYOUTS[name], batch, orthogonal=True, checkpoint=work / f"student-{name}.npz", **options
+    )
 
 
 def studio_for(photos: Photos, data: Path, size: int) -> Studio:
@@ -74,14 +74,12 @@ def studio_for(photos: Photos, data: Path, size: int) -> Studio:
 
 
 def part_examples(name: str, photos: Photos, studio: Studio, data: Path, work: Path) -> PartExamples:
-    (part, layout, known_targets), table = PARTS[name], labels.labelled(photos, data)
-    at, known, said = layout.at, known_targets(photos, table), taught(name, work)
-    looks = slice(at["classes"].start, None)
-    known[..., looks], said[..., looks] = labels.look_targets(table)[:, None], taught("look", work)[:, None]
-    targets = blended(known, said)
-    # No teacher knows how a resting face is tilted or how speech looks.
+    (part, view), layout, table = _PARTS[name], LAYOUTS[name], labels.labelled(photos, data)
+    at, known, targets = layout.at, labels.half_targets(view, photos, data), layout.unknown(len(table), 2)
+    # The teacher does not know how a resting face is tilted or how speech looks.
     is_certain = table.dataset.isin(("pointing", "grid")).to_numpy()[:, None, None] & ~np.isnan(known)
-    targets[is_certain] = known[is_certain]
+    targets[..., : known.shape[2]] = np.where(is_certain, known, blended(known, taught(view, work)))
+    targets[..., at["classes"].start :] = blended(labels.look_targets(table), taught("look", work))[:, None]
     is_fitted = photos.is_fitted
     targets[..., at["points"]] = np.where(is_fitted, 0, np.nan)[:, None, None]
     seen = targets[..., at["visible"]][..., :6].mean(axis=2)
@@ -91,12 +89,14 @@ def part_examples(name: str, photos: Photos, studio: Studio, data: Path, work: P
         opening = eye_opening(photos.landmarks) * np.clip(1.4 - 1.6 * shut, 0, 1) / labels.OPENING_STEP
         targets[..., at["opening"]] = np.where(is_fitted[:, None], opening, np.nan)[..., None]
         targets[..., at["gaze"]][shut > 0.7] = np.nan
+        # A blend has two irises in each eye.
+        targets[table.dataset.eq("blends").to_numpy(), :, at["contact"].start : at["gaze"].stop] = np.nan
     else:
         targets[is_far, at["visible"]] = np.nan
     for group, where in at.items():
         if group != "visible":
             targets[(seen < 0.5) | (is_far & (group != "points")), where] = np.nan
-    by_halves = table["upper_usable" if name == "eye" else "lower_usable"].eq(1)
+    by_halves = table[f"{view}_usable"].eq(1)
     interest = (
         _interest(layout, targets, seen) * (is_fitted | by_halves | (table.dataset == "ferplus")).to_numpy()[:, None]
     )

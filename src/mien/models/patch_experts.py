@@ -67,6 +67,7 @@ class PatchUnits:
     sided_units: tuple[str, ...] = ()
     graded_units: tuple[str, ...] = ()
     unmeasured_units: tuple[str, ...] = ()  # they have columns, which stay empty
+    joined_units: tuple[str, ...] = ()  # the whole mouth makes them, so its halves are two looks at one thing
 
     def __post_init__(self) -> None:
         if len(self.layers.eye.bias) + len(self.layers.mouth.bias) != N_GRADES * len(self.units):
@@ -75,6 +76,10 @@ class PatchUnits:
     @cached_property
     def _is_upper(self) -> Array:
         return np.arange(len(self.units)) < len(self.layers.eye.bias) // N_GRADES
+
+    @cached_property
+    def _is_joined(self) -> Array:
+        return np.isin(self.units, self.joined_units)
 
     @cached_property
     def _blanks(self) -> Array:
@@ -93,6 +98,8 @@ class PatchUnits:
 
     def score(self, faces: AlignedFaces) -> ActionUnitScores:
         logits = np.concatenate(self.layers(faces), axis=2).reshape(len(faces), 2, len(self.units), N_GRADES)
+        is_joined = faces.in_view[:, _MOUTH_CORNERS].all(axis=1, keepdims=True) & self._is_joined
+        logits = np.where(is_joined[:, None, :, None], logits.mean(axis=1, keepdims=True), logits)
         slight, clear, strong = (sigmoid(logits) + self._blanks[:, None]).transpose(3, 0, 2, 1)
         return ActionUnitScores(slight.max(axis=2), slight, intensity_of(slight, clear, strong))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,8 @@ from mien.arrays import Array
 from mien.files import written_atomically
 from mien.training.conv.layouts import Layout
 
-_CHECKPOINT_EVERY_STEPS = 200
-_WARM_UP_STEPS = 40
+_CHECKPOINT_EVERY_SECONDS = 60
+_WARM_UP_STEPS = 150
 _DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
@@ -29,35 +30,34 @@ def descend(
     learning_rate: float,
     seed: int = 0,
     orthogonal: bool = False,
-    last_boost: float = 1,
+    boost: Callable[[str], float] = lambda name: 1,
     checkpoint: Path | None = None,
     watch: Callable[[int, float], None] = lambda step, loss: None,
 ) -> None:
     """Train in place, on a GPU if there is one, going on from `checkpoint` if that exists.
 
-    `orthogonal` takes Muon's steps, with which a new network needs far fewer examples. The last layer learns
-    `last_boost` times as fast as the others.
+    `orthogonal` takes Muon's steps, with which a new network needs far fewer examples. `boost` says how many times as
+    fast the weights of each name learn.
     """
     network.to(_DEVICE, memory_format=torch.channels_last).train()
     first = restore(network, checkpoint) if checkpoint and checkpoint.exists() else 0
-    last = set(network.last.parameters())
-    learned = [weights for weights in network.parameters() if weights.requires_grad]
-    # Muon takes matrices, so it is given the same memory in that shape.
-    matrices = {w: nn.Parameter(_as_matrix(w.data)) for w in learned if orthogonal and w.ndim > 1 and w not in last}
-    groups = [
-        {"params": [weights], "weight_decay": 0.05 * (weights.ndim > 1), "boost": last_boost if weights in last else 1}
-        for weights in learned
-        if weights not in matrices
-    ]
-    optimisers: list[Any] = [torch.optim.AdamW(groups, fused=True)]
+    matrices, groups = {}, dict[tuple[float, float], list[Tensor]]()
+    for name, weights in network.named_parameters():
+        if orthogonal and weights.ndim > 1 and not name.startswith("last."):
+            # Muon takes matrices, so it is given the same memory in that shape.
+            matrices[weights] = nn.Parameter(_as_matrix(weights.data))
+        else:
+            groups.setdefault((0.05 * (weights.ndim > 1), boost(name)), []).append(weights)
+    settings = [{"params": own, "weight_decay": decay, "boost": factor} for (decay, factor), own in groups.items()]
+    optimisers: list[Any] = [torch.optim.AdamW(settings, fused=True)]
     if matrices:
         optimisers.append(torch.optim.Muon(matrices.values(), weight_decay=0.1, adjust_lr_fn="match_rms_adamw"))
+    saved_at = time.monotonic()
     for step in range(first, steps):
         # The optimisers' moments are not in the checkpoint, so a resumed run warms up again too.
         rate = learning_rate * min((step - first + 1) / min(_WARM_UP_STEPS, steps / 8), 1, 1.25 * (1 - step / steps))
-        inputs, targets = (
-            torch.from_numpy(values).to(_DEVICE) for values in batch(np.random.default_rng([seed, step]))
-        )
+        examples = batch(np.random.default_rng([seed, step]))
+        inputs, targets = (torch.from_numpy(values).to(_DEVICE) for values in examples)
         loss = layout.loss(network.last(_embedding(network, inputs)), targets)
         network.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
@@ -68,9 +68,10 @@ def descend(
                 group["lr"] = rate * group.get("boost", 1)
             optimiser.step()
         watch(step, loss.item())
-        if checkpoint and ((step + 1) % _CHECKPOINT_EVERY_STEPS == 0 or step + 1 == steps):
+        if checkpoint and (time.monotonic() - saved_at > _CHECKPOINT_EVERY_SECONDS or step + 1 == steps):
             with written_atomically(checkpoint) as partial:
                 np.savez(partial, step=step + 1, **{k: v.cpu().numpy() for k, v in network.state_dict().items()})
+            saved_at = time.monotonic()
     network.eval()
 
 
@@ -84,8 +85,8 @@ def restore(network: nn.Module, checkpoint: Path) -> int:
 def predict(network: Any, layout: Layout, batches: Iterable[Array]) -> Array:
     network.to(_DEVICE, memory_format=torch.channels_last).eval()
     with torch.inference_mode():
-        outputs = [network.last(_embedding(network, torch.from_numpy(batch).to(_DEVICE))).cpu() for batch in batches]
-    return layout.predictions(torch.cat(outputs))
+        outputs = [network.last(_embedding(network, torch.from_numpy(batch).to(_DEVICE))) for batch in batches]
+    return layout.predictions(torch.cat(outputs).cpu())
 
 
 def _embedding(network: Any, inputs: Tensor) -> Tensor:

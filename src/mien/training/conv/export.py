@@ -23,15 +23,6 @@ from mien.training.conv.network import PatchNetwork
 _ENDS = {"min": 0.01, "max": 0.99}
 
 
-class HeadGraph(nn.Module):
-    def __init__(self, head: PatchNetwork) -> None:
-        super().__init__()
-        self.head = head
-
-    def forward(self, patch: Tensor) -> dict[str, Tensor]:
-        return {"head": self.head.embedding(patch)}
-
-
 class PartsGraph(nn.Module):
     def __init__(self, eye: PatchNetwork, mouth: PatchNetwork) -> None:
         super().__init__()

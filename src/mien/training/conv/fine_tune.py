@@ -25,7 +25,7 @@ from mien.models.patch_fusion import PatchFusion
 from mien.models.storage import load_model
 from mien.progress import progress_bar
 from mien.training.conv.descent import descend
-from mien.training.conv.examples import Studio, drawn_by, jittered
+from mien.training.conv.examples import cut_from, drawn_by, jittered, recorded_anew
 from mien.training.conv.export import PartsGraph, last_layer, to_graph
 from mien.training.conv.layouts import Group, Layout
 from mien.training.conv.network import EMBEDDING_SIZE, PatchNetwork
@@ -143,14 +143,12 @@ def _tuned(data: LabelledFaces, start: PartLayers, courses: list[_Course], optio
 
 def _teach(network: PatchNetwork, patches: Array, course: _Course, options: Options, name: str) -> None:
     # Each patch is its own picture, so the network is taught on just what it will be given.
-    studio = Studio(list(patches), np.empty((0, 68), complex), PART_SIZE)
+    pictures, whole = list(patches), np.tile(_WHOLE_PATCH, (BATCH_SIZE, 1))
     bounds, targets = np.cumsum(course.shares, dtype=float), course.targets.reshape(len(patches), -1)
 
     def batch(rng: Generator) -> tuple[Array, Array]:
         rows = drawn_by(bounds, BATCH_SIZE, rng)
-        return studio.varied(rows, jittered(np.tile(_WHOLE_PATCH, (BATCH_SIZE, 1)), rng, _JITTER), rng)[0], targets[
-            rows
-        ]
+        return recorded_anew(cut_from(pictures, rows, jittered(whole, rng, _JITTER), PART_SIZE), rng), targets[rows]
 
     steps = options.epochs * math.ceil(np.count_nonzero(course.shares) / BATCH_SIZE)
     with progress_bar(f"Tuning the {name} network") as show:
@@ -160,7 +158,7 @@ def _teach(network: PatchNetwork, patches: Array, course: _Course, options: Opti
             batch,
             steps=steps,
             learning_rate=_LEARNING_RATE,
-            last_boost=_LAST_BOOST,
+            boost=lambda name: _LAST_BOOST if "last." in name else 1,
             seed=options.seed,
             watch=lambda step, _: show((step + 1) / steps),
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -14,10 +14,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from mien.arrays import Array
-from mien.models.patch_experts import N_GRADES
 
-# A network gives points in tenths of its patch, so that they are about as large as its other outputs.
-POINT_STEP = 0.1
+_FORMS: dict[str, Callable[[Tensor], Tensor]] = {
+    "odds": torch.sigmoid,
+    "classes": lambda logits: logits.softmax(dim=1),
+    "distance": lambda values: values,
+}
 
 
 class Group(NamedTuple):
@@ -30,6 +32,8 @@ class Group(NamedTuple):
 @dataclass(frozen=True)
 class Layout:
     groups: Sequence[Group]
+    # If the last quarter of a batch is the first, placed a little differently: how much it counts that they agree.
+    steadiness: float = 0
 
     @cached_property
     def at(self) -> dict[str, slice]:
@@ -56,14 +60,17 @@ class Layout:
             else:
                 losses = functional.smooth_l1_loss(given, wanted, reduction="none", beta=0.1)
             total = total + group.weight * (losses * is_known).sum()
+            if self.steadiness:
+                is_shared = torch.eq(*_twins(targets[:, self.at[group.name]]))
+                # For probabilities, this product is the symmetric Kullback-Leibler divergence.
+                gaps = torch.sub(*_twins(given)) * torch.sub(*_twins(_FORMS[group.loss](given)))
+                total = total + self.steadiness * group.weight * (gaps * is_shared).sum()
         return total / len(outputs)
 
     def predictions(self, outputs: Tensor) -> Array:
         """Outputs in the form of targets."""
-        forms = {"odds": torch.sigmoid, "classes": lambda logits: logits.softmax(dim=1), "distance": torch.clone}
-        return torch.cat([forms[group.loss](outputs[:, self.at[group.name]]) for group in self.groups], dim=1).numpy()
+        return torch.cat([_FORMS[group.loss](outputs[:, self.at[group.name]]) for group in self.groups], dim=1).numpy()
 
 
-def grades_of(intensity: Array) -> Array:
-    """(...) intensities from 0 to 5 as (..., 3) targets: 1.5 is slight, 3 clear and 4.5 strong."""
-    return np.asarray((intensity[..., None] / 1.5 - np.arange(N_GRADES)).clip(0, 1))
+def _twins(batch: Tensor) -> tuple[Tensor, ...]:
+    return batch.chunk(4)[::3]

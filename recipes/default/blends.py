@@ -1,0 +1,107 @@
+"""Faces that are part one person and part another, for the teacher to label.
+
+A small network learns its teacher's answers on the photos by heart long before it has learned its way of judging.
+Blends give it more to learn from, and what the photos lack: strong expressions on sharp or lined faces, upper and lower
+halves that disagree, and sides that differ.
+"""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from mien.geometry.landmarks import MIRROR
+from mien.geometry.patches import as_places, head_patch, within
+from mien.training.conv.examples import drawn_by
+from recipes.default import labels
+from recipes.default.photos import Photos, older_people
+from recipes.pose import head_pose
+
+COUNT, SIZE = 40_000, 160
+_ZOOM = 1.1  # of the head patch
+_MOST_YAW = 45
+_BY_HALVES_SHARE, _BY_SIDES_SHARE = 0.3, 0.15
+# The warp is worked out at these places, in shares of the side from the centre.
+_STEPS = (np.arange(40) + 0.5) / 40 - 0.5
+_GRID = (_STEPS + 1j * _STEPS[:, None]).astype(np.complex64)
+_CORNERS = np.array([-1 - 1j, 1 - 1j, -1 + 1j, 1 + 1j]) * 0.7
+
+
+def blend_photos(data: Path, large: Path, work: Path) -> None:
+    photos, rng = Photos.load(work), np.random.default_rng(0)
+    table, yaw = labels.labelled(photos, data), head_pose(photos.landmarks)[:, 0]
+    is_fit = table.split.eq("train").to_numpy() & photos.is_fitted & (abs(yaw) < _MOST_YAW)
+    is_fairface, rarity = table.dataset.eq("fairface").to_numpy() & is_fit, _rarity(table) * is_fit
+    # The first of a pair shows something rare. The second is sharp, and turned as far.
+    shares = sum(own / own.sum() for own in (rarity * is_fairface, rarity * table.dataset.eq("ferplus").to_numpy()))
+    firsts = drawn_by(np.cumsum(shares), COUNT, rng)
+    seconds = drawn_by(np.cumsum(is_fairface * (1 + 1.5 * older_people(table, large)) * np.sqrt(rarity)), COUNT, rng)
+    seconds = seconds[np.argsort(abs(yaw[seconds]), kind="stable")]
+    wanted = abs(abs(yaw[firsts]) + rng.normal(0, 5, COUNT))
+    wanted = _MOST_YAW - abs(_MOST_YAW - wanted)
+    pairs = np.column_stack([firsts, seconds[np.searchsorted(abs(yaw[seconds]), wanted).clip(max=COUNT - 1)]])
+
+    faces = ([(photos.pictures[row], photos.landmarks[row], yaw[row] < 0) for row in pair] for pair in pairs)
+    pictures, landmarks = zip(*(blend(*pair, rng) for pair in faces), strict=True)
+    np.save(work / "photos-blends.npy", np.ravel(pictures))
+    np.save(work / "landmarks-blends.npy", np.array(landmarks, np.float32))
+    rows = {"dataset": "blends", "image": [f"blends/{number}" for number in range(COUNT)], "split": "train"}
+    pd.DataFrame(rows).assign(height=SIZE, width=SIZE, presence=1).to_csv(work / "photos-blends.csv", index=False)
+
+
+def _rarity(table: pd.DataFrame) -> np.ndarray:
+    eyes = [table.right_eye.eq(state) for state in ("shut", "lowered")]
+    classes = labels.look_targets(table)[:, labels.LOOK.at["classes"]]
+    shown = np.nan_to_num(np.column_stack([table[[*labels.UPPER_UNITS, *labels.LOWER_UNITS]], *eyes, classes]))
+    return 1 + (shown * np.maximum(shown.mean(axis=0), 0.005) ** -0.6).max(axis=1)
+
+
+def blend(first: tuple, second: tuple, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A picture and its (68, 3) landmarks. Each face is its picture, its landmarks, and whether to mirror it."""
+    (patches, places, depths) = map(np.array, zip(_upright(*first[1:]), _upright(*second[1:]), strict=True))
+    # The second face's share is one value on one side of a line through the nose, and another beyond it.
+    kind, (near, far), nose = rng.random(), rng.uniform(0.05, 0.85, 2), places[:, 30].mean()
+    if kind < _BY_SIDES_SHARE:
+        near, far = rng.permutation([near / 3, 1 - far / 3])
+    elif kind > _BY_SIDES_SHARE + _BY_HALVES_SHARE:
+        far = near
+
+    def share_at(where: np.ndarray) -> np.ndarray:
+        beyond = (where - nose).real if kind < _BY_SIDES_SHARE else (where - nose).imag
+        return near + (far - near) * (beyond / 0.14 + 0.5).clip(0, 1)
+
+    shares = share_at(places.mean(axis=0))
+    shape, depth = (own[0] + (own[1] - own[0]) * shares for own in (places, depths))
+    anchors = np.append(shape, _CORNERS).astype(np.complex64)
+    moves = np.pad(places - shape, ((0, 0), (0, len(_CORNERS)))).T
+    # Radial basis functions of plain distance do not ripple between the lips, where landmarks nearly coincide.
+    weights = np.linalg.solve(abs(anchors - anchors[:, None]) - 0.004 * np.eye(len(anchors)), moves)
+    moved = _GRID[..., None] + abs(_GRID[..., None] - anchors) @ weights.astype(np.complex64)
+    one, other = (_warped(face[0], patches[n], moved[..., n]) for n, face in enumerate((first, second)))
+    share = _full_size(share_at(_GRID) + rng.normal(0, 0.15)).clip(0, 1)
+    difference = other - one
+    detail = difference - cv2.GaussianBlur(difference, (0, 0), 1.6)
+    levels = one + share * difference + (1 - share) * rng.random() * detail
+    landmarks = np.column_stack([shape.real + 0.5, shape.imag + 0.5, depth]) * SIZE - [0.5, 0.5, 0]
+    return (128 + 42 * levels).clip(0, 255).astype(np.uint8), landmarks
+
+
+def _upright(landmarks: np.ndarray, is_mirrored: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The patch that a face is cut by, and its landmarks' places and depths in shares of that."""
+    patch = head_patch(as_places(landmarks)) * [1, -_ZOOM if is_mirrored else _ZOOM, _ZOOM]
+    landmarks = landmarks[MIRROR] if is_mirrored else landmarks
+    return patch, as_places(within(patch, as_places(landmarks))), landmarks[:, 2] / abs(patch[1])
+
+
+def _warped(picture: np.ndarray, patch: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """With the middle of the face at a mean of 0 and a spread of about 1."""
+    source = patch[0] + places.real * patch[1] + places.imag * patch[2]
+    x, y = _full_size(source.real), _full_size(source.imag)
+    levels = cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).astype(np.float32)
+    middle = levels[SIZE // 4 : -SIZE // 5, SIZE // 4 : -SIZE // 4]
+    return (levels - middle.mean()) / (middle.std() + 5)
+
+
+def _full_size(grid: np.ndarray) -> np.ndarray:
+    return cv2.resize(grid.astype(np.float32), (SIZE, SIZE))

@@ -1,0 +1,63 @@
+"""The teacher's network: three stages of a pretrained ConvNeXt. It sees both sides of a face, and answers for each."""
+
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+from torch import nn
+from torch.nn import functional
+
+PRETRAINED = "timm/convnext_tiny.fb_in22k"
+_CHANNELS, _EMBEDDING_SIZE = 384, 256
+
+
+class _ChannelNorm(nn.LayerNorm):
+    def forward(self, grid):
+        return super().forward(grid.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+
+
+class _Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.conv_dw = nn.Conv2d(width, width, 7, padding=3, groups=width)
+        # Their gradient costs more than the rest of the block, and they suit faces as they are.
+        self.conv_dw.requires_grad_(False)
+        self.norm = nn.LayerNorm(width, eps=1e-6)
+        self.mlp = nn.ModuleDict({"fc1": nn.Linear(width, 4 * width), "fc2": nn.Linear(4 * width, width)})
+        self.gamma = nn.Parameter(torch.ones(width))
+
+    def forward(self, grid):
+        mixed = self.mlp.fc2(functional.gelu(self.mlp.fc1(self.norm(self.conv_dw(grid).permute(0, 2, 3, 1)))))
+        return grid + (mixed * self.gamma.to(mixed.dtype)).permute(0, 3, 1, 2)
+
+
+class ConvNext(nn.Module):
+    def __init__(self, n_outputs: int) -> None:
+        super().__init__()
+        self.stem = nn.Sequential(nn.Conv2d(3, 96, 4, 4), _ChannelNorm(96, eps=1e-6))
+        self.stages = nn.ModuleList()
+        for width, depth in ((96, 3), (192, 3), (_CHANNELS, 9)):
+            halving = [_ChannelNorm(width // 2, eps=1e-6), nn.Conv2d(width // 2, width, 2, 2)] if width > 96 else []
+            blocks = nn.Sequential(*(_Block(width) for _ in range(depth)))
+            self.stages.append(nn.ModuleDict({"downsample": nn.Sequential(*halving), "blocks": blocks}))
+        for frozen in (self.stem, self.stages[0]):
+            frozen.requires_grad_(False)
+        pretrained = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
+        self.load_state_dict({name: pretrained[name] for name in self.state_dict()})
+        self.sides = nn.Sequential(
+            nn.LayerNorm(2 * _CHANNELS), nn.Dropout(0.1), nn.Linear(2 * _CHANNELS, 2 * _EMBEDDING_SIZE), nn.GELU()
+        )
+        self.last = nn.Linear(_EMBEDDING_SIZE, n_outputs)
+        nn.init.zeros_(self.last.weight)
+
+    def embedding(self, views):
+        """Two rows for each grey view: the face's right, then its left."""
+        grid = self.stem(views[..., None].expand(-1, -1, -1, 3).permute(0, 3, 1, 2))
+        for stage in self.stages:
+            grid = stage.blocks(stage.downsample(grid))
+        grid = functional.layer_norm(grid.permute(0, 2, 3, 1), [_CHANNELS])
+        halves = torch.cat([half.mean(dim=(1, 2)) for half in grid.chunk(2, dim=2)], dim=1)
+        return self.sides(halves).reshape(-1, _EMBEDDING_SIZE)
+
+    def boost(self, name: str) -> float:
+        """The new layers learn faster than the pretrained ones."""
+        return 5 if name.startswith(("sides.", "last.")) else 1

@@ -1,0 +1,82 @@
+"""What the eye and mouth networks are taught: patches that are moved, covered and joined, and what they then show."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+
+from mien.arrays import Array
+from mien.geometry import patches as geometry
+from mien.training.conv.examples import drawn_by, jittered
+from mien.training.conv.layouts import Layout
+from recipes.default.labels import POINT_STEP
+from recipes.default.studio import Studio
+
+_JOINED_SHARE = 0.25
+_N_LIP_POINTS = 12
+# A patch is still taught what it shows while this much of its fitted points is in view.
+_ENOUGH_IN_VIEW = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class PartExamples:
+    """Both sides of one part of many faces."""
+
+    studio: Studio
+    part: slice  # EYES or MOUTH_HALVES
+    layout: Layout
+    targets: Array  # (n, 2, layout.size); points are 0 where the landmarks can be trusted
+    shares: Array  # (n, 2): how often each patch is drawn
+    jitter: float = 0.03
+
+    @cached_property
+    def patches(self) -> Array:
+        return geometry.part_patches(self.studio.landmarks)[:, self.part]
+
+    @cached_property
+    def _bounds(self) -> Array:
+        return np.cumsum(self.shares, dtype=float)
+
+    def batch(self, count: int, rng: Generator) -> tuple[Array, Array]:
+        """Its last quarter is the first again, placed differently but covered and recorded alike."""
+        twins, others = ((drawn_by(self._bounds, size, rng), rng.integers(2**63)) for size in (count // 4, count // 2))
+        pieces = []
+        for drawn, seed in (twins, others, twins):
+            rows, sides = np.divmod(drawn, 2)
+            patches = jittered(self.patches[rows, sides], rng, self.jitter)
+            pieces.append(self._examples(rows, sides, patches, np.random.default_rng(seed)))
+        inputs, targets = map(np.concatenate, zip(*pieces, strict=True))
+        return inputs, targets
+
+    def _examples(self, rows: Array, sides: Array, patches: Array, rng: Generator) -> tuple[Array, Array]:
+        targets = self.targets[rows, sides]
+        inputs, covered = self.studio.varied(rows, patches, rng)
+        _join_to_others(inputs, rng)
+        own = geometry.PATCH_LANDMARKS[self.part][sides]
+        covered = np.take_along_axis(covered, own, axis=1)
+        # What is hidden teaches nothing but that: the network must not learn to guess it from what is around.
+        is_hidden = covered[:, : geometry.N_EYE_FITTED].mean(axis=1) > 1 - _ENOUGH_IN_VIEW
+        is_hidden |= covered[:, :6].mean(axis=1) > 1 - _ENOUGH_IN_VIEW
+        if self.part == geometry.MOUTH_HALVES:  # as in the labels of real covers, a third hides the lips
+            covered[covered[:, :_N_LIP_POINTS].mean(axis=1) > 1 / 3, :_N_LIP_POINTS] = 1
+        for name, at in self.layout.at.items():
+            if name == "visible":
+                targets[:, at] = np.where(covered > 0.6, 0, targets[:, at] * (1 - covered))
+            elif name == "points":
+                fitted = (at.stop - at.start) // 2
+                shares = geometry.within(patches, self.studio.landmarks[rows[:, None], own[:, :fitted]])
+                shares[covered[:, :fitted] > 0.5] = np.nan
+                targets[:, at] += shares.reshape(len(rows), -1) / POINT_STEP
+            else:
+                targets[is_hidden, at] = np.nan
+        return inputs, targets
+
+
+def _join_to_others(inputs: Array, rng: Generator) -> None:
+    """Give some patches another face beyond the midline. Nearly all real faces do the same on both sides."""
+    count, size = int(_JOINED_SHARE * len(inputs)), inputs.shape[2]
+    seams, blends = rng.uniform((0.84, 0.04), (1, 0.2), (count, 1, 1, 2)).transpose(3, 0, 1, 2) * size
+    inputs[:count] += (inputs[len(inputs) - count :] - inputs[:count]) * (
+        (np.arange(size) - seams) / blends + 0.5
+    ).clip(0, 1)

@@ -1,0 +1,59 @@
+"""The parts of `default`'s recipe whose faults would not show in a loss."""
+
+import cv2
+import numpy as np
+import pytest
+
+from mien.geometry.mesh import MEAN_SHAPE
+
+torch = pytest.importorskip("torch")
+
+from mien.geometry.patches import EYES, PART_SIZE, as_places  # noqa: E402
+from mien.training.conv.layouts import Group, Layout  # noqa: E402
+from recipes.default.blends import blend  # noqa: E402
+from recipes.default.part_examples import PartExamples  # noqa: E402
+from recipes.default.pastes import Paster  # noqa: E402
+from recipes.default.studio import Pastes, Studio  # noqa: E402
+
+
+def dotted_face(rng):
+    """A face of its own shape and place, with a dot on the tip of its nose and on each corner of its mouth."""
+    landmarks = np.column_stack([MEAN_SHAPE * rng.uniform(1.1, 1.4, 2) + rng.uniform(10, 30, 2), np.zeros(68)])
+    landmarks[48:, 1] += rng.uniform(-6, 6)
+    picture = np.zeros((224, 224), np.float32)
+    for x, y, _ in np.rint(landmarks[[30, 48, 54]]).astype(int):
+        picture[y, x] = 6000
+    return cv2.GaussianBlur(picture, (0, 0), 2).astype(np.uint8), landmarks, rng.random() < 0.5
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_both_faces_of_a_blend_are_brought_to_its_landmarks(seed):
+    rng = np.random.default_rng(seed)
+    picture, landmarks = blend(dotted_face(rng), dotted_face(rng), rng)
+    y, x = np.nonzero(picture > (int(picture.max()) + int(np.median(picture))) / 2)
+    bright, dots = x + 1j * y, as_places(landmarks[[30, 48, 54]])
+    nearest = abs(bright[:, None] - dots).argmin(axis=1)
+    assert all(abs(bright[nearest == number].mean() - dot) < 1 for number, dot in enumerate(dots))
+
+
+def test_the_twins_of_a_batch_differ_only_in_where_they_are_cut():
+    rng, layout = np.random.default_rng(0), Layout([Group("visible", 15, "odds", 1)])
+    pictures = list(rng.integers(0, 256, (3, 128, 128), np.uint8))
+    studio = Studio(pictures, np.tile(as_places(MEAN_SHAPE), (3, 1)), PART_SIZE, Pastes.drawn(Paster(), 20, rng))
+    for jitter in (0, 0.03):
+        examples = PartExamples(studio, EYES, layout, np.ones((3, 2, 15), np.float32), np.ones((3, 2)), jitter)
+        inputs, targets = examples.batch(64, rng)
+        assert np.array_equal(*np.split(inputs, 4)[::3]) == (jitter == 0)
+        assert np.array_equal(*np.split(targets, 4)[::3]) and targets.min() == 0
+
+
+def test_steadiness_adds_the_divergence_between_twins_whose_targets_are_known():
+    groups, outputs = (
+        [Group("a", 2, "odds", 1)],
+        torch.logit(torch.tensor([[0.5, 0.1], [0.2, 0.2], [0.3, 0.3], [0.8, 0.9]])),
+    )
+    targets = torch.tensor([[1, torch.nan]] * 4)
+    added = Layout(groups, steadiness=1).loss(outputs, targets) - Layout(groups).loss(outputs, targets)
+    one, other = (torch.distributions.Bernoulli(p) for p in (0.5, 0.8))
+    divergence = torch.distributions.kl_divergence
+    torch.testing.assert_close(4 * added, divergence(one, other) + divergence(other, one))
