@@ -6,6 +6,7 @@ whole face for its look.
 
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,12 +17,11 @@ import torch
 
 from mien.geometry.patches import as_places, face_unit, standardised
 from mien.training.conv.descent import descend, predict
-from mien.training.conv.examples import cut_from, drawn_by, jittered
+from mien.training.conv.examples import cut_from, drawn_by, jittered, recorded_anew
 from mien.training.conv.layouts import Layout
 from recipes.default import labels
 from recipes.default.convnext import ConvNext
 from recipes.default.photos import Photos
-from recipes.default.studio import Studio
 
 
 class View(NamedTuple):
@@ -56,19 +56,18 @@ class _Views:
 
     def __init__(self, name: str, photos: Photos) -> None:
         self._name, view, places = name, VIEWS[name], as_places(photos.landmarks)
-        self._studio, unit = Studio(photos.pictures, places, _FER_SIZE if name == "look" else SIZE), face_unit(places)
+        self._cut = partial(cut_from, photos.pictures, size=_FER_SIZE if name == "look" else SIZE)
+        unit = face_unit(places)
         centres = places[:, view.around].mean(axis=1) + 1j * view.drop * unit
         self._patches = np.column_stack([centres, view.width * unit, 1j * view.height * unit])
 
     def plain(self, rows: np.ndarray) -> np.ndarray:
-        return self._enlarged(
-            standardised(cut_from(self._studio.pictures, rows, self._patches[rows], self._studio.size))
-        )
+        return self._enlarged(standardised(self._cut(rows, self._patches[rows])))
 
     def varied(self, rows: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         patches, targets = jittered(self._patches[rows], rng, 0.025), targets[rows]
         patches[::2, 1], targets[::2] = -patches[::2, 1], targets[::2, ::-1].copy()
-        inputs = self._enlarged(self._studio.varied(rows, patches, rng)[0])
+        inputs = self._enlarged(recorded_anew(self._cut(rows, patches), rng))
         if self._name != "look":
             # Few labelled faces are one-sided, so some get the left half of another.
             count, ramp = int(_JOINED_SHARE * len(rows)), (np.linspace(-0.5, 0.5, SIZE) / 0.08 + 0.5).clip(0, 1)
