@@ -45,7 +45,7 @@ class Worker:
     def __init__(self, job: Job, threads: int, advance: Callable[[float], None], *, several_sources: bool) -> None:
         self._job, self._advance, self._several_sources = job, advance, several_sources
         self._analyzer = Analyzer(threads=threads, **asdict(job.analyzer_settings))
-        self._rows = TableBuilder(self._analyzer.schema)
+        self._rows = TableBuilder(self._analyzer.schema, keep_hidden=job.settings.keep_hidden)
         self._spent = 0.0
         self._sizes: dict[str, tuple[int, int]] = {}
         self._fetch: dict[str, Callable[[int], Stretch | None]] = {}

@@ -66,9 +66,7 @@ class Scorer:
     def _top_classes(self, values: Array) -> Array:
         expression, at = self.schema.expression, self.schema.places
         probabilities, parts = (values[:, [at[name] for name in one.members]] for one in (expression, VISIBILITY))
-        return (
-            probabilities.argmax(axis=1) if self._settings.keep_hidden else expression.top_class(probabilities, parts)
-        )
+        return expression.top_class(probabilities, parts, keep_hidden=self._settings.keep_hidden)
 
     def _geometry(self, landmarks: Array, pose: Array, picture_sizes: list[tuple[int, int]]) -> dict[str, Array]:
         # The box is from the brows to the chin and from cheek to cheek, as far as that is in the picture.

@@ -75,9 +75,9 @@ class Output:
         """`columns` without its own confidence: those that are empty where it is hidden."""
         return tuple(column for column in self.columns if column not in self.seen_by)
 
-    def top_class(self, probabilities: Array, parts: Array) -> Array:
+    def top_class(self, probabilities: Array, parts: Array, *, keep_hidden: bool = False) -> Array:
         """Each row's class, or -1 where the parts in view do not settle it. `parts` is (n, 4) confidences."""
-        needed = self.settled_from * (parts < HIDDEN_BELOW).any(axis=1)
+        needed = 0 if keep_hidden else self.settled_from * (parts < HIDDEN_BELOW).any(axis=1)
         return np.where(probabilities.max(axis=1) >= needed, probabilities.argmax(axis=1), -1)
 
 

@@ -3,7 +3,6 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ import pandas as pd
 from mien.arrays import Array, sigmoid
 from mien.facs import SIDES
 from mien.results.schema import PART_COLUMNS, PRESENT_FROM, Output, Schema
+from mien.series.recordings import numbers_of
 
 # A score that is higher than this at rest is brought down to it, in log-odds.
 _AT_REST = 0.1
@@ -27,16 +27,14 @@ class Baseline:
     def __init__(
         self, schema: Schema, stretch: tuple[float, float], pieces: Iterable[pd.DataFrame], *, keep_hidden: bool = False
     ) -> None:
-        self._stretch = stretch
+        self._stretch, self._keep_hidden = stretch, keep_hidden
         self._outputs: list[Output] = [output for output in schema.outputs if output.baseline]
-        if keep_hidden:
-            self._outputs = [replace(output, settled_from=0) for output in self._outputs]
         self._names = [name for output in self._outputs for name in output.scores]
         self._lacking: dict[str, set[int]] = defaultdict(set)  # the faces that lost a score for want of a baseline
         held = defaultdict(list)
         for piece in pieces:
             at_rest = piece[piece["time"].between(*stretch, inclusive="left")]
-            values = _numbers(at_rest, self._names)
+            values = numbers_of(at_rest, self._names)
             for person, rows in _people(at_rest):
                 held[person].append(values[rows])
         with warnings.catch_warnings(action="ignore"):  # about columns that are all NaN
@@ -44,7 +42,7 @@ class Baseline:
 
     def apply(self, piece: pd.DataFrame) -> pd.DataFrame:
         """The piece with relative scores."""
-        values = _numbers(piece, self._names).astype(np.float32)
+        values = numbers_of(piece, self._names).astype(np.float32)
         for person, rows in _people(piece):
             scores = dict(zip(self._names, values[rows].T, strict=True))
             rest = dict(zip(self._names, self._rest.get(person, np.full(len(self._names), np.nan)), strict=True))
@@ -58,7 +56,8 @@ class Baseline:
         for output in self._outputs:
             if output.kind == "classes":
                 scores_of_classes = np.column_stack([columns[name] for name in output.members])
-                top = output.top_class(scores_of_classes, _numbers(piece, PART_COLUMNS))
+                parts = numbers_of(piece, PART_COLUMNS)
+                top = output.top_class(scores_of_classes, parts, keep_hidden=self._keep_hidden)
                 columns[output.name] = np.array([*output.members, None])[top]
         return piece.assign(**columns)
 
@@ -109,10 +108,6 @@ def _people(piece: pd.DataFrame) -> Iterator[tuple[tuple[str, int], Array]]:
     keys = [piece["source"], piece["face"].where(piece["time"].notna())]
     for (source, face), rows in piece.groupby(keys, sort=False, observed=True).indices.items():
         yield (str(source), int(face)), rows
-
-
-def _numbers(piece: pd.DataFrame, names: Iterable[str]) -> Array:
-    return np.asarray(piece[list(names)].to_numpy(float, na_value=np.nan))
 
 
 def _logit(probability: Array | float) -> Array:

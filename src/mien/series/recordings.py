@@ -110,10 +110,10 @@ def recordings_from(pieces: Iterable[pd.DataFrame], *, stills: bool = False) -> 
         for source, rows in piece.groupby("source", sort=False, dropna=False, observed=True).indices.items():
             sources[str(source)].append(rows + store.rows)
         is_unreadable = (piece["status"] == "unreadable").to_numpy(bool, na_value=False)
-        keys.append([is_unreadable, *_numbers(piece, ["frame", "time", "face"], float)])
+        keys.append([is_unreadable, *numbers_of(piece, ["frame", "time", "face"]).T])
         present = set(piece.columns.tolist()).difference(LANDMARKS.members)
         names = [name for name in schema.columns if name in present]
-        store.add(dict(zip(names, _numbers(piece, names, np.float32), strict=True)))
+        store.add(dict(zip(names, numbers_of(piece, names, np.float32).T, strict=True)))
     assert schema is not None
     is_unreadable, frames, times, faces = map(np.concatenate, zip(*keys, strict=True))
     columns: dict[str, Column] = {"frame": frames.take, "time": times.take, "face": faces.take, **store.columns()}
@@ -141,12 +141,13 @@ def runs(mask: Array) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def _numbers(table: pd.DataFrame, names: list[str], kind: type) -> Array:
-    """(len(names), n)"""
+def numbers_of(table: pd.DataFrame, names: Iterable[str], kind: type = float) -> Array:
+    """(n, len(names)), with NaN for what is empty."""
+    columns = table[list(names)]
     try:
-        return np.ascontiguousarray(table[names].to_numpy(kind, na_value=np.nan).T)
+        return np.asfortranarray(columns.to_numpy(kind, na_value=np.nan))
     except (TypeError, ValueError):
-        name = table[names].select_dtypes(exclude="number").columns[0]
+        name = columns.select_dtypes(exclude="number").columns[0]
         raise DataError(f"the table's column {name!r} does not hold numbers") from None
 
 

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 class TableBuilder:
     """Collects a row for each face of each frame, and one for each frame with none. It keeps no picture."""
 
-    def __init__(self, schema: Schema) -> None:
-        self._schema = schema
+    def __init__(self, schema: Schema, *, keep_hidden: bool = False) -> None:
+        self._schema, self._keep_hidden = schema, keep_hidden
         self._metadata = {PARQUET_KEY: json.dumps(as_attrs(schema))}
         self._no_values = np.full(len(schema.columns), np.nan, np.float32)
         self._rows: list[tuple[Any, ...]] = []  # the keys, the expression and the values
@@ -52,7 +52,8 @@ class TableBuilder:
             scores, parts = (
                 values[:, [schema.places[name] for name in names]] for names in (output.members, PART_COLUMNS)
             )
-            keys[output.name] = [(*output.members, None)[top] for top in output.top_class(scores, parts).tolist()]
+            tops = output.top_class(scores, parts, keep_hidden=self._keep_hidden)
+            keys[output.name] = [(*output.members, None)[top] for top in tops.tolist()]
         columns = _from_lists(keys) | dict(zip(schema.columns, _from_matrix(_cut(values, schema)), strict=True))
         names = table_columns(schema)
         return pa.Table.from_arrays([columns[name] for name in names], names, metadata=self._metadata)

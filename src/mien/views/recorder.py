@@ -30,7 +30,8 @@ class Recorder:
         self._description["methods"] += " They were analysed live; frames that came too fast were passed over."
         self.path = self._csv.path  # where the rows are
         self.saved, self._saved_bytes = outcome, 0
-        self._rows, self._files = TableBuilder(analyzer.schema), ExitStack()
+        self._rows = TableBuilder(analyzer.schema, keep_hidden=analyzer.settings.keep_hidden)
+        self._files = ExitStack()
         self._writer: TableWriter | None = None
 
     def __enter__(self) -> "Recorder":
