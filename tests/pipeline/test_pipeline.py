@@ -1,6 +1,7 @@
 """The analyzer on pictures: which faces it finds, and what it says of them."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -12,12 +13,16 @@ from PIL import Image
 
 import mien
 from mien.geometry.landmarks import MOUTH, POINTS, RIGHT_EYE
+from mien.geometry.mesh import triangle_confidence
+from mien.geometry.patches import MOUTH_HALVES
 from mien.media.picture import ArrayPicture
 from mien.models.locating import Locator
 from mien.models.model import Model
+from mien.models.patch_experts import TRIANGLE_PATCHES
 from mien.models.storage import load_model
 from mien.pipeline import scoring
 from mien.pipeline.analyzer import Analyzer
+from mien.pipeline.finding import FaceFinder
 
 UPPER_UNITS, MOUTH_UNITS = ("AU01", "AU02", "AU04", "AU05", "AU43"), ("AU12", "AU15", "AU20", "AU25", "AU26")
 
@@ -68,6 +73,15 @@ def test_a_covered_mouth_empties_its_units_and_leaves_the_others(analyzer):
     assert faces.expression_confidence < clear.expression_confidence - 0.2
     kept = Analyzer(keep_hidden=True)(picture)
     assert [unit for unit in kept.units if np.isnan(kept[unit])] == ["AU14", "AU23"]  # never measured
+
+
+def test_no_triangle_shows_the_guess_of_a_hidden_patch(analyzer):
+    (face,), seen = FaceFinder().find(ArrayPicture(head(0))), 1.0 - np.isin(POINTS, MOUTH)[None]
+    faces = replace(analyzer(head(0)), point_confidence=seen, leps=load_model().read(face.faces, seen).expression.leps)
+    by_the_mouth = TRIANGLE_PATCHES[:, MOUTH_HALVES].any(axis=1)
+    assert triangle_confidence(seen)[0, by_the_mouth].any()  # those of the nose
+    assert_array_equal(faces.hidden_triangles[0], by_the_mouth | (triangle_confidence(seen)[0] == 0))
+    assert not analyzer(head(0)).hidden_triangles.any()
 
 
 def test_covered_eyes_empty_their_units(analyzer):

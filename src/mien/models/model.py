@@ -76,13 +76,13 @@ class ExpressionHead:
     def read(self, faces: AlignedFaces, visibility: Array) -> ExpressionReading:
         local, triangles = faces.derived(self.expert.local_predictions), triangle_confidence(visibility)
         if self.refinement is None:
-            probabilities = fusion.fuse(local, triangles if self.weighted else None)
+            probabilities, leps = fusion.fuse(local, triangles if self.weighted else None), local.leps
         else:
-            probabilities = self.refinement.refined(faces, local, visibility)
+            probabilities, leps = self.refinement.refined(faces, local, visibility)
         if self.calibration is not None:
             probabilities = self.calibration(probabilities)
         confidence = fusion.evidence_in_view(local, triangles, probabilities.argmax(axis=1))
-        return ExpressionReading(self.expert.classes, probabilities, confidence, local.leps)
+        return ExpressionReading(self.expert.classes, probabilities, confidence, leps)
 
 
 @dataclass(frozen=True, eq=False)

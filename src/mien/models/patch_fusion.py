@@ -65,10 +65,12 @@ class PatchFusion:
             values = layer(np.maximum(values, 0))
         return values
 
-    def refined(self, faces: AlignedFaces, local: LocalPredictions, visibility: Array) -> Array:
-        """Class probabilities: Eq. 6, corrected by what the parts show together."""
+    def refined(self, faces: AlignedFaces, local: LocalPredictions, visibility: Array) -> tuple[Array, Array]:
+        """Class probabilities: Eq. 6, corrected by what the parts show together. And the LEPs that had a say."""
         say = say_of_patches(visibility)
-        return softmax(local_votes(local, visibility, say) + self(faces, say))
+        # A triangle in view, as by a nostril above a mask, may belong to a hidden patch.
+        leps = np.where((say @ TRIANGLE_PATCHES.T > 0)[..., None], local.leps, np.float32("nan"))
+        return softmax(local_votes(local, visibility, say) + self(faces, say)), leps
 
 
 @dataclass(frozen=True, eq=False)

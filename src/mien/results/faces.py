@@ -29,7 +29,7 @@ class Faces:
     top_classes: Array  # (n,) indices into `classes`; -1 where the parts in view do not settle it
     landmarks: Array  # (n, 68, 2), x then y, in pixels
     point_confidence: Array  # (n, 49), for `points`
-    leps: Array  # (n, 79, n_classes): each triangle's own probabilities
+    leps: Array  # (n, 79, n_classes): each triangle's own probabilities, or NaN if a hidden patch gives them
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -117,7 +117,7 @@ class Faces:
     @property
     def hidden_triangles(self) -> Array:
         """(n, 79) bool."""
-        return triangle_confidence(self.point_confidence) < HIDDEN_BELOW
+        return np.asarray((triangle_confidence(self.point_confidence) < HIDDEN_BELOW) | np.isnan(self.leps[..., 0]))
 
     def _repr_html_(self) -> str:
         from mien.results.notebook import faces_html
