@@ -108,4 +108,5 @@ def intensity_of(slight: Array, clear: Array, strong: Array) -> Array:
     """0 to 5 from the probability of each grade: 1.5 is slight and 3 clear. It reaches 1 where the unit is present."""
     above = slight - PRESENT_FROM
     further = (1.5 * clear + 2 * strong) * np.minimum(4 * above, 1)
-    return np.where(above < 0, slight / PRESENT_FROM, 1 + above + further)
+    # Squared, as a small chance of a unit mostly means none of it.
+    return np.where(above < 0, (slight / PRESENT_FROM) ** 2, 1 + above + further)
