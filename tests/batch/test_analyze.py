@@ -285,5 +285,5 @@ def test_one_photo_needs_no_heavy_library_and_no_home_folder(tmp_path):
     run = subprocess.run(command, capture_output=True, text=True, check=True, env={"HOME": str(tmp_path / "home")})
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "pyarrow" in imported
-    assert not imported & {"pandas", "numba", "scipy", "sklearn", "matplotlib", "torch", "joblib", "av"}
+    assert not imported & {"pandas", "numba", "scipy", "sklearn", "matplotlib", "torch", "joblib", "loky", "av"}
     assert not files(tmp_path / "home")

@@ -63,7 +63,7 @@ def run_parts(
 
 def usable_cores() -> int:
     """The cores that this process may use, within a container's or a batch system's share."""
-    from joblib import cpu_count
+    from loky import cpu_count
 
     return int(cpu_count())
 
@@ -71,7 +71,7 @@ def usable_cores() -> int:
 @contextmanager
 def _processes(count: int) -> Iterator[tuple[Executor, type[Exception]]]:
     # Unlike the standard pool, loky does not run the user's script again in each worker.
-    from joblib.externals.loky import ProcessPoolExecutor
+    from loky import ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(count, initializer=_start, initargs=(os.getpid(),), env=ONE_THREAD)
     try:
