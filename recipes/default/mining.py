@@ -20,7 +20,7 @@ from recipes.default.teacher import VIEWS, taught
 UNITS = {"upper": labels.UPPER_UNITS, "lower": labels.LOWER_UNITS}
 # For each of these, so many new faces that are most in doubt, and so many that were labelled once and seem to show it.
 _SOUGHT = {
-    "upper": ("AU09", "shut", "AU02", "AU05", "AU01", "lowered", "AU07", "AU04", "hidden", "older"),
+    "upper": ("AU09", "shut", "AU02", "AU05", "AU01", "lowered", "contact", "AU07", "AU04", "hidden", "older"),
     "lower": ("AU28", "AU20", "AU24", "AU17", "AU15", "AU10", "AU18", "AU26", "hidden", "older"),
 }
 _NEW, _AGAIN = 270, 360
@@ -29,6 +29,7 @@ _TILES = {"upper": (296, 176, 5, 1.55, [36, 45], -0.02), "lower": (240, 190, 6, 
 _TILES_A_SHEET = 30
 _INTENSITIES = {"a": 1.5, "b": 3, "c": 4.5}
 _EYE_STATES = {"o": "open", "h": "lowered", "s": "shut", "x": "hidden"}
+_GAZE_WORDS = {"1": "near", "2": "far", "l": "left", "r": "right", "u": "up", "d": "down"}
 # The picture's left is the subject's right.
 _SIDES = {"<": "right", ">": "left"}
 
@@ -61,6 +62,7 @@ def _odds(half: str, count: int, work: Path) -> dict[str, np.ndarray]:
     shown = dict(zip(UNITS[half], np.moveaxis(said[..., at["units"]][..., ::N_GRADES], 2, 0), strict=True))
     if half == "upper":
         shown["shut"], shown["lowered"] = np.moveaxis(said[..., at["lids"]], 2, 0)
+        shown["contact"] = said[..., at["contact"].start]
     return {name: (own * (seen > 0.6)).max(axis=1) for name, own in shown.items()} | {"hidden": 1 - seen.min(axis=1)}
 
 
@@ -90,7 +92,7 @@ def read_codes(half: str, work: Path) -> pd.DataFrame:
 
 
 def decoded(half: str, codes: str) -> dict:
-    """One tile's line, such as `12b> 25a c1` or `4a eoh`, as the cells of its row."""
+    """One tile's line, such as `12b> 25a c1` or `4a eoh gd1`, as the cells of its row."""
     if "x" in codes.split():
         return {f"{half}_usable": 0}
     row = {f"{half}_usable": 1}
@@ -98,6 +100,10 @@ def decoded(half: str, codes: str) -> dict:
         row["mouth_cover"] = int(max(re.findall(r"\bc(\d)", codes), default=0))
     elif states := re.search(r"\be([ohsx])([ohsx])\b", codes):
         row |= {f"{side}_eye": _EYE_STATES[one] for side, one in zip(_SIDES.values(), states.groups(), strict=True)}
+    if re.search(r"\bgc\b", codes):
+        row["gaze"] = "camera"
+    elif gaze := re.search(r"\bg([lrud]+)([12])\b", codes):
+        row["gaze"] = " ".join(_GAZE_WORDS[letter] for letter in gaze[2] + gaze[1])
     if row.get("mouth_cover", 0) > 1:
         return row
     found = {f"AU{number:0>2}": rest for number, *rest in re.findall(r"\b(\d\d?)([abc?])([<>]?)", codes)}
