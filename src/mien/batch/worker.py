@@ -131,7 +131,7 @@ class Worker:
 
     def _results(self, source: Input, outcome: Outcome) -> Iterator[FrameResult]:
         """One input's frames. Whatever goes wrong with it ends up in its outcome."""
-        start, end = self._job.settings.span
+        (start, end), effort = self._job.settings.span, source.effort
         if fetch := self._fetch.get(source.path):
             results = results_of(self._analyzer, source, fetch)
         else:
@@ -148,7 +148,7 @@ class Worker:
                     outcome.frames_with_a_face += bool(len(result.faces))
                     outcome.duration = None if math.isnan(moment) else moment
                 if first < moment < last:
-                    self._advance(self._spent + source.effort * (moment - first) / (last - first))
+                    self._advance(self._spent + effort * (moment - first) / (last - first))
                 yield result
         except InputError as error:
             outcome.problem = str(error).replace(source.path, source.name, 1)
@@ -160,7 +160,7 @@ class Worker:
             outcome.problem, outcome.fault = f"{source.name}: an error in mien: {error!r}", error
         if not outcome.frames and not outcome.problem:
             outcome.warning = f"{source.name}: has no frame between the start and the end that were asked for"
-        self._spent += source.effort
+        self._spent += effort
         self._advance(self._spent)
 
 
