@@ -30,7 +30,8 @@ ENOUGH_SCORE, _CERTAIN_SCORE = 0.68, 0.85
 # The head patch's side beside the detector's square, and beside the mesh's.
 _HEAD_PER_DETECTION, _HEAD_PER_MESH = 1.15, 1.08
 _MOST_PASSES = 5
-_HOPELESS_PRESENCE = -7.0  # at a first, rough look
+_HOPELESS_PRESENCE = -5.0  # at a first, rough look
+_HEADS_PER_HINT = 1, 1.7  # the scout takes some faces for far smaller than they are
 _mesh = cache(Mesh)
 
 
@@ -164,8 +165,9 @@ def _promising(picture: Picture, tiles: Sequence[Search], everyone: list[Square]
 
 
 def _may_be_a_face(picture: Picture, hint: Square) -> bool:
-    first = locator()(picture, hint)
-    return first.presence > _HOPELESS_PRESENCE and locator()(picture, first.square).presence > _LEAST_PRESENCE
+    firsts = (locator()(picture, hint._replace(side=hint.side * factor)) for factor in _HEADS_PER_HINT)
+    hopeful = (first.square for first in firsts if first.presence > _HOPELESS_PRESENCE)
+    return any(locator()(picture, square).presence > _LEAST_PRESENCE for square in hopeful)
 
 
 def _head_at(detected: Square) -> Square:
