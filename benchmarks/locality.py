@@ -37,9 +37,10 @@ def exchanged_halves(analyzer: mien.Analyzer, data: Path) -> None:
     photos = pd.read_csv(data / "london/labels.csv", dtype=str).pivot(
         index="subject", columns="expression", values="path"
     )
-    leaks, one_sided = [], []
+    leaks, one_sided, is_plain = [], [], []
     for _, own in photos.loc[scored_london_people(data)].iterrows():
         rest, smile, landmarks = laid_together(analyzer, data / "london" / own.neutral, data / "london" / own.smiling)
+        is_plain += [analyzer(smile)["AU12"][0] >= PRESENT_FROM > analyzer(rest)["AU12"][0]] * 2
         for (first, second), (active, still) in (
             ((rest, smile), ("left", "right")),
             ((smile, rest), ("right", "left")),
@@ -52,6 +53,9 @@ def exchanged_halves(analyzer: mien.Analyzer, data: Path) -> None:
         f"within {WITHIN} on {np.mean(np.less(leaks, WITHIN)):.1%}",
     )
     print(f"One-sided smiles read as one-sided: {np.mean(one_sided):.1%}")
+    print(
+        f"  of the {sum(is_plain)} made from a smile and a rest that read so: {np.mean(one_sided, where=is_plain):.1%}"
+    )
 
 
 def masked(pixels: np.ndarray, landmarks: np.ndarray) -> np.ndarray:

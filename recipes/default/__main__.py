@@ -30,8 +30,8 @@ def steps(data: Path, large: Path, work: Path) -> dict:
     return {
         **{f"photos-{name}": partial(photos.gather, name, data, large, work) for name in photos.SOURCES},
         "blends": partial(blends.blend_photos, data, large, work),
-        "teacher": partial(teacher.teach, data, work),
-        **{f"student-{name}": partial(students.study, name, data, work) for name in students.STUDENTS},
+        **{f"teacher-{view}": partial(teacher.teach, view, data, work) for view in teacher.VIEWS},
+        **{f"student-{name}": partial(students.study, name, data, large, work) for name in students.STUDENTS},
         "model": finish,
         "sheets": partial(mining.draw_sheets, data, large, work),
         "codes": read_codes,

@@ -18,9 +18,10 @@ from recipes.default import labels
 from recipes.default.photos import Photos, older_people
 from recipes.pose import head_pose
 
-COUNT, SIZE = 40_000, 160
+COUNT, SIZE = 140_000, 160
 _ZOOM = 1.1  # of the head patch
 _MOST_YAW = 45
+_SHARP_SHARE = 0.62
 _BY_HALVES_SHARE, _BY_SIDES_SHARE = 0.3, 0.15
 # The warp is worked out at these places, in shares of the side from the centre.
 _STEPS = (np.arange(40) + 0.5) / 40 - 0.5
@@ -34,7 +35,8 @@ def blend_photos(data: Path, large: Path, work: Path) -> None:
     is_fit = table.split.eq("train").to_numpy() & photos.is_fitted & (abs(yaw) < _MOST_YAW)
     is_fairface, rarity = table.dataset.eq("fairface").to_numpy() & is_fit, _rarity(table) * is_fit
     # The first of a pair shows something rare. The second is sharp, and turned as far.
-    shares = sum(own / own.sum() for own in (rarity * is_fairface, rarity * table.dataset.eq("ferplus").to_numpy()))
+    sharp, blurred = rarity * is_fairface, rarity * table.dataset.eq("ferplus").to_numpy()
+    shares = _SHARP_SHARE * sharp / sharp.sum() + (1 - _SHARP_SHARE) * blurred / blurred.sum()
     firsts = drawn_by(np.cumsum(shares), COUNT, rng)
     seconds = drawn_by(np.cumsum(is_fairface * (1 + 1.5 * older_people(table, large)) * np.sqrt(rarity)), COUNT, rng)
     seconds = seconds[np.argsort(abs(yaw[seconds]), kind="stable")]

@@ -18,7 +18,7 @@ from recipes.default import labels
 from recipes.default.head_examples import HEAD, HeadExamples
 from recipes.default.part_examples import PartExamples
 from recipes.default.pastes import Paster
-from recipes.default.photos import Photos, eye_opening
+from recipes.default.photos import Photos, eye_opening, older_people
 from recipes.default.studio import Pastes, Studio
 from recipes.default.teacher import reporter, taught
 
@@ -30,15 +30,16 @@ _PARTS = {"eye": (EYES, "upper"), "mouth": (MOUTH_HALVES, "lower")}
 _N_PASTES = 12000
 _LABEL_SHARE = 0.4  # of a target; the teacher has the rest
 _DATASET_SHARES = {
-    "blends": 0.28,
-    "fairface": 0.24,
-    "ferplus": 0.24,
+    "blends": 0.37,
+    "fairface": 0.19,
+    "ferplus": 0.2,
     "genki": 0.012,
     "pointing": 0.015,
     "grid": 0.018,
     "london": 0.005,
 }
 _BY_HALVES_SHARE = 0.19
+_OLDER_TIMES = 2  # age lines look like action units, so faces with them are drawn more often
 
 
 def new_network(name: str) -> PatchNetwork:
@@ -50,12 +51,12 @@ def trained_network(name: str, work: Path) -> PatchNetwork:
     return network.eval()
 
 
-def study(name: str, data: Path, work: Path) -> None:
+def study(name: str, data: Path, large: Path, work: Path) -> None:
     photos = Photos.load(work, "blends")
     if name == "head":
         examples = HeadExamples(photos, studio_for(photos, data, HEAD_SIZE))
     else:
-        examples = part_examples(name, photos, studio_for(photos, data, PART_SIZE), data, work)
+        examples = part_examples(name, photos, studio_for(photos, data, PART_SIZE), data, large, work)
     torch.manual_seed(0)
     (steps, rate), batch = STUDENTS[name], partial(examples.batch, BATCH)
     options = {"steps": steps, "learning_rate": rate, "watch": reporter(name, 1000)}
@@ -73,12 +74,12 @@ def studio_for(photos: Photos, data: Path, size: int) -> Studio:
     return Studio(photos.pictures, as_places(photos.landmarks), size, pastes)
 
 
-def part_examples(name: str, photos: Photos, studio: Studio, data: Path, work: Path) -> PartExamples:
+def part_examples(name: str, photos: Photos, studio: Studio, data: Path, large: Path, work: Path) -> PartExamples:
     (part, view), layout, table = _PARTS[name], LAYOUTS[name], labels.labelled(photos, data)
     at, known, targets = layout.at, labels.half_targets(view, photos, data), layout.unknown(len(table), 2)
     # The teacher does not know how a resting face is tilted or how speech looks.
     is_certain = table.dataset.isin(("pointing", "grid")).to_numpy()[:, None, None] & ~np.isnan(known)
-    targets[..., : known.shape[2]] = np.where(is_certain, known, blended(known, taught(view, work)))
+    targets[..., : known.shape[2]] = np.where(is_certain, known, blended(known, _said_of(view, work)))
     targets[..., at["classes"].start :] = blended(labels.look_targets(table), taught("look", work))[:, None]
     is_fitted = photos.is_fitted
     targets[..., at["points"]] = np.where(is_fitted, 0, np.nan)[:, None, None]
@@ -100,11 +101,22 @@ def part_examples(name: str, photos: Photos, studio: Studio, data: Path, work: P
     interest = (
         _interest(layout, targets, seen) * (is_fitted | by_halves | (table.dataset == "ferplus")).to_numpy()[:, None]
     )
-    interest *= table.split.eq("train").to_numpy()[:, None] * np.where(is_far, 0.3, 1)
+    weights = (table.split.eq("train") * np.where(older_people(table, large), _OLDER_TIMES, 1)).to_numpy()[:, None]
+    weights = weights * np.where(is_far, 0.3, 1)
+    interest *= weights
     totals = pd.Series(interest.sum(axis=1)).groupby(table.dataset).transform("sum")
     shares = interest * (table.dataset.map(_DATASET_SHARES) / totals).to_numpy()[:, None]
-    lesson = (by_halves & table.split.eq("train")).to_numpy()[:, None] * np.where(is_far, 0.3, 1)
+    lesson = by_halves.to_numpy()[:, None] * weights
     return PartExamples(studio, part, layout, targets, shares + lesson * _BY_HALVES_SHARE / lesson.sum())
+
+
+def _said_of(view: str, work: Path) -> np.ndarray:
+    """The teacher of the eyes has half the say on the lids, and all of it on gaze."""
+    said, at = taught(view, work), labels.UPPER.at
+    if view == "upper":
+        closer, gaze = taught("eyes", work), slice(at["contact"].start, at["gaze"].stop)
+        said[..., at["lids"]], said[..., gaze] = (said + closer)[..., at["lids"]] / 2, closer[..., gaze]
+    return said
 
 
 def blended(known: np.ndarray, said: np.ndarray) -> np.ndarray:

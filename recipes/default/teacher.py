@@ -1,7 +1,7 @@
-"""Fine-tune a large pretrained network on the labelled faces, and let it label all the photos and the blends.
+"""Fine-tune large pretrained networks on the labelled faces, and let them label all the photos and the blends.
 
-It sees what the labeller saw: the upper half for the upper units, the lower half for the lower ones, and the
-whole face for its look.
+Each sees what the labeller saw: the upper half for the upper units, the lower half for the lower ones, and the
+whole face for its look. One more sees the eyes close up, as lids and gaze need every pixel.
 """
 
 import time
@@ -32,19 +32,18 @@ class View(NamedTuple):
     drop: float
     width: float
     height: float
-    count: int  # in a batch
+    steps: int
+    size: int = 96  # pixels a side
+    trim: int = 0  # rows left out at the top and at the bottom
 
 
 VIEWS = {
-    "upper": View(labels.UPPER, [39, 42], -0.05, 1.55, 1.05, 24),
-    "lower": View(labels.LOWER, [51], 0.1, 1.3, 1.1, 24),
-    "look": View(labels.LOOK, [27, 33, 51], 0, 1.7, 1.8, 16),
+    "upper": View(labels.UPPER, [39, 42], -0.05, 1.55, 1.05, 1500),
+    "eyes": View(labels.UPPER, [39, 42], 0, 1.3, 1.3, 1000, size=128, trim=32),
+    "lower": View(labels.LOWER, [51], 0.1, 1.3, 1.1, 1500),
+    "look": View(labels.LOOK, [27, 33, 51], 0, 1.7, 1.8, 3000),
 }
-SIZE, STEPS, _LEARNING_RATE = 96, 4000, 3e-4
-_ALL = Layout([one._replace(name=f"{name} {one.name}") for name, view in VIEWS.items() for one in view.layout.groups])
-_COLUMNS = dict(
-    zip(VIEWS, np.split(np.arange(_ALL.size), np.cumsum([v.layout.size for v in VIEWS.values()])), strict=False)
-)
+_BATCH, _LEARNING_RATE = 64, 3e-4
 # Nearly all the strong expressions are in FER+. If a look were judged at any finer grain, sharp would mean neutral.
 _FER_SIZE = 48
 _JOINED_SHARE = 0.25
@@ -56,53 +55,46 @@ class _Views:
 
     def __init__(self, name: str, photos: Photos) -> None:
         self._name, view, places = name, VIEWS[name], as_places(photos.landmarks)
-        self._cut = partial(cut_from, photos.pictures, size=_FER_SIZE if name == "look" else SIZE)
+        self._size, self._kept = view.size, slice(view.trim, view.size - view.trim)
+        self._cut = partial(cut_from, photos.pictures, size=_FER_SIZE if name == "look" else view.size)
         unit = face_unit(places)
         centres = places[:, view.around].mean(axis=1) + 1j * view.drop * unit
         self._patches = np.column_stack([centres, view.width * unit, 1j * view.height * unit])
 
     def plain(self, rows: np.ndarray) -> np.ndarray:
-        return self._enlarged(standardised(self._cut(rows, self._patches[rows])))
+        return self._fitted(standardised(self._cut(rows, self._patches[rows])))
 
     def varied(self, rows: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         patches, targets = jittered(self._patches[rows], rng, 0.025), targets[rows]
         patches[::2, 1], targets[::2] = -patches[::2, 1], targets[::2, ::-1].copy()
-        inputs = self._enlarged(recorded_anew(self._cut(rows, patches), rng))
+        inputs = self._fitted(recorded_anew(self._cut(rows, patches), rng))
         if self._name != "look":
             # Few labelled faces are one-sided, so some get the left half of another.
-            count, ramp = int(_JOINED_SHARE * len(rows)), (np.linspace(-0.5, 0.5, SIZE) / 0.08 + 0.5).clip(0, 1)
+            count, ramp = int(_JOINED_SHARE * len(rows)), (np.linspace(-0.5, 0.5, self._size) / 0.08 + 0.5).clip(0, 1)
             inputs[:count] += (inputs[-count:] - inputs[:count]) * ramp.astype(np.float32)
             targets[:count, 1] = targets[-count:, 1]
         return inputs, targets
 
-    def _enlarged(self, inputs: np.ndarray) -> np.ndarray:
-        if inputs.shape[1] == SIZE:
-            return inputs
-        return np.array([cv2.resize(one, (SIZE, SIZE), interpolation=cv2.INTER_CUBIC) for one in inputs])
+    def _fitted(self, inputs: np.ndarray) -> np.ndarray:
+        shape = self._size, self._size
+        return np.array([cv2.resize(one, shape, interpolation=cv2.INTER_CUBIC)[self._kept] for one in inputs])
 
 
-def teach(data: Path, work: Path) -> None:
-    photos = Photos.load(work, "blends")
-    table, views = labels.labelled(photos, data), {view: _Views(view, photos) for view in VIEWS}
-    lessons = {view: _lesson(view, photos, table, data) for view in VIEWS}
+def teach(view: str, data: Path, work: Path) -> None:
+    photos, layout = Photos.load(work, "blends"), VIEWS[view].layout
+    views, (known, bounds) = _Views(view, photos), _lesson(view, photos, labels.labelled(photos, data), data)
 
     def batch(rng):
-        inputs, targets = [], []
-        for view, (known, bounds) in lessons.items():
-            pictures, own = views[view].varied(drawn_by(bounds, VIEWS[view].count, rng), known, rng)
-            inputs.append(pictures)
-            targets.append(_ALL.unknown(len(own), 2))
-            targets[-1][..., _COLUMNS[view]] = own
-        return np.concatenate(inputs), np.concatenate(targets).reshape(-1, _ALL.size)
+        inputs, targets = views.varied(drawn_by(bounds, _BATCH, rng), known, rng)
+        return inputs, targets.reshape(-1, layout.size)
 
     torch.manual_seed(0)
-    network = ConvNext(_ALL.size)
-    options = {"steps": STEPS, "learning_rate": _LEARNING_RATE, "boost": network.boost, "watch": reporter("teacher")}
-    descend(network, _ALL, batch, checkpoint=work / "teacher.npz", **options)
-    pieces = np.array_split(np.arange(len(table)), len(table) // _LABELLING_BATCH)
-    for view, columns in _COLUMNS.items():
-        said = predict(network, _ALL, map(views[view].plain, pieces))[:, columns].reshape(len(table), 2, -1)
-        np.save(work / f"taught-{view}.npy", said.mean(axis=1) if view == "look" else said)
+    network = ConvNext(layout.size)
+    options = {"learning_rate": _LEARNING_RATE, "boost": network.boost, "watch": reporter(view)}
+    descend(network, layout, batch, steps=VIEWS[view].steps, checkpoint=work / f"teacher-{view}.npz", **options)
+    pieces = np.array_split(np.arange(len(known)), len(known) // _LABELLING_BATCH)
+    said = predict(network, layout, map(views.plain, pieces)).reshape(len(known), 2, -1)
+    np.save(work / f"taught-{view}.npy", said.mean(axis=1) if view == "look" else said)
 
 
 def _lesson(view: str, photos: Photos, table: pd.DataFrame, data: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -112,10 +104,13 @@ def _lesson(view: str, photos: Photos, table: pd.DataFrame, data: Path) -> tuple
         classes = np.nan_to_num(targets[:, 0, labels.LOOK.at["classes"]])
         shares = classes @ classes.sum(axis=0) ** -0.3 * (1 + 2 * table.valence.notna().to_numpy())
     else:
-        targets = labels.half_targets(view, photos, data)
+        half = "upper" if view == "eyes" else view
+        targets = labels.half_targets(half, photos, data)
         # Faces that were labelled by halves are the lesson. The others' labels are easier, or rougher.
         others = table.dataset.map({"grid": 0.05, "fairface": 0.1}).fillna(0.2)
-        shares = np.where(table[f"{view}_usable"].eq(1), 1, others) * ~np.isnan(targets).all(axis=(1, 2))
+        shares = np.where(table[f"{half}_usable"].eq(1), 1, others) * ~np.isnan(targets).all(axis=(1, 2))
+        if view == "eyes":
+            shares *= 1 + 3 * (table.gaze.notna() | table.right_eye.isin(("shut", "lowered"))).to_numpy()
     return targets, np.cumsum(shares * table.split.eq("train").to_numpy())
 
 

@@ -11,6 +11,7 @@ torch = pytest.importorskip("torch")
 from mien.geometry.patches import EYES, PART_SIZE, as_places  # noqa: E402
 from mien.training.conv.layouts import Group, Layout  # noqa: E402
 from recipes.default.blends import blend  # noqa: E402
+from recipes.default.mining import decoded  # noqa: E402
 from recipes.default.part_examples import PartExamples  # noqa: E402
 from recipes.default.pastes import Paster  # noqa: E402
 from recipes.default.studio import Pastes, Studio  # noqa: E402
@@ -45,6 +46,21 @@ def test_the_twins_of_a_batch_differ_only_in_where_they_are_cut():
         inputs, targets = examples.batch(64, rng)
         assert np.array_equal(*np.split(inputs, 4)[::3]) == (jitter == 0)
         assert np.array_equal(*np.split(targets, 4)[::3]) and targets.min() == 0
+
+
+def test_steadiness_lets_a_point_move_with_its_patch_and_counts_any_other_move():
+    groups, targets = [Group("points", 1, "distance", 1)], torch.tensor([[1.0], [0], [0], [3]])
+    for last, cost in ((3.5, 0), (4.5, 0.95)):
+        outputs = torch.tensor([[1.5], [0], [0], [last]])
+        added = Layout(groups, steadiness=1).loss(outputs, targets) - Layout(groups).loss(outputs, targets)
+        assert 4 * added.item() == pytest.approx(cost)
+
+
+def test_a_line_of_codes_gives_sides_as_the_subject_has_them_and_gaze_as_the_picture_does():
+    row = decoded("upper", "2b< 4? eoh gld2")
+    assert (row["AU02_intensity"], row["upper_one_sided"], row["AU01"]) == (3, "AU02_right", 0) and "AU04" not in row
+    assert (row["right_eye"], row["left_eye"], row["gaze"]) == ("open", "lowered", "far left down")
+    assert decoded("upper", "eoo gc")["gaze"] == "camera" and "gaze" not in decoded("upper", "ess g?")
 
 
 def test_steadiness_adds_the_divergence_between_twins_whose_targets_are_known():

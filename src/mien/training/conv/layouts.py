@@ -61,10 +61,8 @@ class Layout:
                 losses = functional.smooth_l1_loss(given, wanted, reduction="none", beta=0.1)
             total = total + group.weight * (losses * is_known).sum()
             if self.steadiness:
-                is_shared = torch.eq(*_twins(targets[:, self.at[group.name]]))
-                # For probabilities, this product is the symmetric Kullback-Leibler divergence.
-                gaps = torch.sub(*_twins(given)) * torch.sub(*_twins(_FORMS[group.loss](given)))
-                total = total + self.steadiness * group.weight * (gaps * is_shared).sum()
+                gaps = _disagreement(group, given, wanted) * torch.logical_and(*_twins(is_known))
+                total = total + self.steadiness * group.weight * gaps.sum()
         return total / len(outputs)
 
     def predictions(self, outputs: Tensor) -> Array:
@@ -72,5 +70,13 @@ class Layout:
         return torch.cat([_FORMS[group.loss](outputs[:, self.at[group.name]]) for group in self.groups], dim=1).numpy()
 
 
-def _twins(batch: Tensor) -> tuple[Tensor, ...]:
-    return batch.chunk(4)[::3]
+def _disagreement(group: Group, given: Tensor, wanted: Tensor) -> Tensor:
+    if group.loss == "distance":  # a point moves with the patch, so it is the errors that must agree
+        return functional.smooth_l1_loss(*_twins(given - wanted), reduction="none", beta=0.1)
+    # This product is the symmetric Kullback-Leibler divergence.
+    return torch.sub(*_twins(given)) * torch.sub(*_twins(_FORMS[group.loss](given)))
+
+
+def _twins(batch: Tensor) -> tuple[Tensor, Tensor]:
+    first, _, _, last = batch.chunk(4)
+    return first, last
