@@ -24,7 +24,8 @@ from recipes.default.studio import Studio
 
 _N_EXAMPLES, _HIDDEN_UNITS, _STEPS, _BATCH = 160_000, 256, 5000, 256
 _USUAL_CONTRAST = 30
-_CLASS_BALANCE, _CALIBRATION_BALANCE = 0.3, 0.15
+# Past this balance, the rare classes of the tuning faces gain no more than the faces as a whole lose.
+_CLASS_BALANCE, _CALIBRATION_BALANCE = 0.3, 0.45
 # Which patches are left to speak, and how often.
 _IN_VIEW = np.array([[1, 1, 1, 1], [1, 1, 0, 0], [0, 0, 1, 1], [1, 0, 1, 0], [0, 1, 0, 1]], np.float32)
 _IN_VIEW_SHARES = (0.66, 0.14, 0.14, 0.03, 0.03)

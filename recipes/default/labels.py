@@ -31,8 +31,8 @@ UPPER = Layout(
 )
 LOWER = Layout([Group("units", N_GRADES * len(LOWER_UNITS), "odds", 0.5), Group("visible", 15, "odds", 0.15)])
 _OPENING = Group("opening", 1, "distance", 0.5)
-EYE = Layout([*UPPER.groups, _OPENING, Group("points", 22, "distance", 0.1), *LOOK.groups], steadiness=6)
-MOUTH = Layout([*LOWER.groups, Group("points", 30, "distance", 0.1), *LOOK.groups], steadiness=3)
+EYE = Layout([*UPPER.groups, _OPENING, Group("points", 22, "distance", 0.1), *LOOK.groups], steadiness=3)
+MOUTH = Layout([*LOWER.groups, Group("points", 30, "distance", 0.1), *LOOK.groups], steadiness=1.5)
 # Beyond this yaw, a label for the whole mouth or both eyes says nothing of the far side.
 _FAR_SIDE_YAW = 45
 # The older table was labelled with the whole face in view, so its cheeks and lids owe much to the mouth.

@@ -22,6 +22,7 @@ _EYES = np.r_[RIGHT_EYE, LEFT_EYE]
 _BROWS_AND_EYES = np.r_[17:27, _EYES]
 # What a shape is put on, and how often.
 _TARGETS = (MOUTH, np.r_[NOSE[3:], MOUTH], _BROWS_AND_EYES, _EYES, RIGHT_EYE, LEFT_EYE, None)
+_GRAIN_SHARE = 0.25
 _TARGET_SHARES = (0.27, 0.1, 0.22, 0.09, 0.07, 0.07, 0.18)
 
 
@@ -43,7 +44,10 @@ class Paster:
         return (self._clear_glasses, self._beard)[rng.integers(2)](image, landmarks, rng)
 
     def texture(self, image: Array, rng: Generator) -> Array:
-        """A flat tone, scenery, stripes or clouds. Never white noise: evaluation keeps that as a kind unseen."""
+        """A flat tone, scenery, stripes, clouds, or a grain such as knitting or a picture's anonymising noise."""
+        if rng.random() < _GRAIN_SHARE:
+            cells = int(FACE_SIZE * rng.uniform(0.2, 1))
+            return np.asarray(rng.uniform(60, 200) + rng.uniform(10, 80) * _clouds(rng, cells, cells), np.float32)
         tone = rng.choice(
             [rng.uniform(0, 255), _skin_tone(image) * rng.uniform(0.7, 1.2), 0, 255], p=[0.5, 0.3, 0.15, 0.05]
         )

@@ -1,7 +1,9 @@
 """Train the three small networks that ship: on the labels where there are some, and on the teacher elsewhere."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -22,23 +24,27 @@ from recipes.default.photos import Photos, eye_opening, older_people
 from recipes.default.studio import Pastes, Studio
 from recipes.default.teacher import reporter, taught
 
+
+class Stage(NamedTuple):
+    """The head network uses the first two fields alone."""
+
+    steps: int
+    learning_rate: float
+    blends_share: float = 0
+    by_halves_share: float = 0  # for the faces that were labelled by halves
+    steadiness: float = 1  # times the layout's own
+
+
 BATCH = 256
-# The steps of each, and its learning rate.
-STUDENTS = {"head": (9600, 3e-3), "eye": (34_000, 2e-3), "mouth": (34_000, 2e-3)}
+# Blends and steadiness keep a long run from learning the photos by heart, but blunt it. A short one mends that.
+_PART_STAGES = Stage(45_000, 2e-3, 0.37, 0.19, steadiness=2), Stage(5000, 7e-4, 0.08, 0.32)
+STUDENTS = {"head": (Stage(9600, 3e-3),), "eye": _PART_STAGES, "mouth": _PART_STAGES}
 LAYOUTS = {"head": HEAD, "eye": labels.EYE, "mouth": labels.MOUTH}
 _PARTS = {"eye": (EYES, "upper"), "mouth": (MOUTH_HALVES, "lower")}
 _N_PASTES = 12000
 _LABEL_SHARE = 0.4  # of a target; the teacher has the rest
-_DATASET_SHARES = {
-    "blends": 0.37,
-    "fairface": 0.19,
-    "ferplus": 0.2,
-    "genki": 0.012,
-    "pointing": 0.015,
-    "grid": 0.018,
-    "london": 0.005,
-}
-_BY_HALVES_SHARE = 0.19
+# Of what a stage's own shares leave.
+_DATASET_SHARES = {"fairface": 0.5, "ferplus": 0.4, "genki": 0.025, "pointing": 0.03, "grid": 0.035, "london": 0.01}
 _OLDER_TIMES = 2  # age lines look like action units, so faces with them are drawn more often
 
 
@@ -47,22 +53,35 @@ def new_network(name: str) -> PatchNetwork:
 
 
 def trained_network(name: str, work: Path) -> PatchNetwork:
-    restore(network := new_network(name), work / f"student-{name}.npz")
+    restore(network := new_network(name), _checkpoint(name, len(STUDENTS[name]) - 1, work))
     return network.eval()
 
 
 def study(name: str, data: Path, large: Path, work: Path) -> None:
     photos = Photos.load(work, "blends")
-    if name == "head":
-        examples = HeadExamples(photos, studio_for(photos, data, HEAD_SIZE))
-    else:
-        examples = part_examples(name, photos, studio_for(photos, data, PART_SIZE), data, large, work)
+    studio = studio_for(photos, data, HEAD_SIZE if name == "head" else PART_SIZE)
     torch.manual_seed(0)
-    (steps, rate), batch = STUDENTS[name], partial(examples.batch, BATCH)
-    options = {"steps": steps, "learning_rate": rate, "watch": reporter(name, 1000)}
-    descend(
-        new_network(name), LAYOUTS[name], batch, orthogonal=True, checkpoint=work / f"student-{name}.npz", **options
-    )
+    network = new_network(name)
+    for number, stage in enumerate(STUDENTS[name]):
+        if name == "head":
+            examples = HeadExamples(photos, studio)
+        else:
+            examples = part_examples(name, stage, photos, studio, data, large, work)
+        descend(
+            network,
+            replace(LAYOUTS[name], steadiness=stage.steadiness * LAYOUTS[name].steadiness),
+            partial(examples.batch, BATCH),
+            steps=stage.steps,
+            learning_rate=stage.learning_rate,
+            seed=number,
+            orthogonal=True,
+            checkpoint=_checkpoint(name, number, work),
+            watch=reporter(name, 1000),
+        )
+
+
+def _checkpoint(name: str, stage: int, work: Path) -> Path:
+    return work / f"student-{name}-{stage}.npz"
 
 
 def studio_for(photos: Photos, data: Path, size: int) -> Studio:
@@ -74,7 +93,9 @@ def studio_for(photos: Photos, data: Path, size: int) -> Studio:
     return Studio(photos.pictures, as_places(photos.landmarks), size, pastes)
 
 
-def part_examples(name: str, photos: Photos, studio: Studio, data: Path, large: Path, work: Path) -> PartExamples:
+def part_examples(
+    name: str, stage: Stage, photos: Photos, studio: Studio, data: Path, large: Path, work: Path
+) -> PartExamples:
     (part, view), layout, table = _PARTS[name], LAYOUTS[name], labels.labelled(photos, data)
     at, known, targets = layout.at, labels.half_targets(view, photos, data), layout.unknown(len(table), 2)
     # The teacher does not know how a resting face is tilted or how speech looks.
@@ -105,9 +126,11 @@ def part_examples(name: str, photos: Photos, studio: Studio, data: Path, large: 
     weights = weights * np.where(is_far, 0.3, 1)
     interest *= weights
     totals = pd.Series(interest.sum(axis=1)).groupby(table.dataset).transform("sum")
-    shares = interest * (table.dataset.map(_DATASET_SHARES) / totals).to_numpy()[:, None]
+    rest = 1 - stage.blends_share - stage.by_halves_share
+    by_dataset = {dataset: rest * share for dataset, share in _DATASET_SHARES.items()} | {"blends": stage.blends_share}
+    shares = interest * (table.dataset.map(by_dataset) / totals).to_numpy()[:, None]
     lesson = by_halves.to_numpy()[:, None] * weights
-    return PartExamples(studio, part, layout, targets, shares + lesson * _BY_HALVES_SHARE / lesson.sum())
+    return PartExamples(studio, part, layout, targets, shares + lesson * stage.by_halves_share / lesson.sum())
 
 
 def _said_of(view: str, work: Path) -> np.ndarray:
