@@ -74,7 +74,7 @@ def test_a_one_sided_smile_is_on_one_side_and_its_mirror_image_on_the_other(anal
         face, mirrored = analyzer(picture), analyzer(picture[:, ::-1])
         assert face["AU12_right"] >= 0.5 > face["AU12_left"]
         assert mirrored["AU12_left"] >= 0.5 > mirrored["AU12_right"]
-        assert face["AU12_intensity_right"] > face["AU12_intensity_left"] + 0.9  # one smile is slight
+        assert face["AU12_intensity_right"] > face["AU12_intensity_left"] + 1
 
 
 @pytest.mark.shared
