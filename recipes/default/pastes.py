@@ -22,8 +22,8 @@ _EYES = np.r_[RIGHT_EYE, LEFT_EYE]
 _BROWS_AND_EYES = np.r_[17:27, _EYES]
 # What a shape is put on, and how often.
 _TARGETS = (MOUTH, np.r_[NOSE[3:], MOUTH], _BROWS_AND_EYES, _EYES, RIGHT_EYE, LEFT_EYE, None)
-_GRAIN_SHARE = 0.25
 _TARGET_SHARES = (0.27, 0.1, 0.22, 0.09, 0.07, 0.07, 0.18)
+_GRAIN_SHARE = 0.25  # of the textures
 
 
 @dataclass(frozen=True, eq=False)
