@@ -42,7 +42,7 @@ class PatchVisibility:
         logits = np.concatenate(self.layers(faces), axis=1).reshape(len(faces), PATCH_LANDMARKS.size)
         first, last = logits[:, _FIRST], logits[:, _LAST]
         # A cover over either half hides the middle of the lips, and so the mouth. A half that is turned away does not.
-        needs_both = _IS_LIP & faces.in_view[:, _MOUTH_CORNERS].all(axis=1, keepdims=True)
+        needs_both = _IS_LIP & _has_both_halves(faces)
         return sigmoid(np.where(needs_both, np.minimum(first, last), np.maximum(first, last)))
 
 
@@ -98,10 +98,15 @@ class PatchUnits:
 
     def score(self, faces: AlignedFaces) -> ActionUnitScores:
         logits = np.concatenate(self.layers(faces), axis=2).reshape(len(faces), 2, len(self.units), N_GRADES)
-        is_joined = faces.in_view[:, _MOUTH_CORNERS].all(axis=1, keepdims=True) & self._is_joined
+        is_joined = _has_both_halves(faces) & self._is_joined
         logits = np.where(is_joined[:, None, :, None], logits.mean(axis=1, keepdims=True), logits)
         slight, clear, strong = (sigmoid(logits) + self._blanks[:, None]).transpose(3, 0, 2, 1)
         return ActionUnitScores(slight.max(axis=2), slight, intensity_of(slight, clear, strong))
+
+
+def _has_both_halves(faces: AlignedFaces) -> Array:
+    """(n, 1): neither half of the mouth is turned away or out of the picture."""
+    return np.asarray(faces.in_view[:, _MOUTH_CORNERS].all(axis=1, keepdims=True))
 
 
 def intensity_of(slight: Array, clear: Array, strong: Array) -> Array:
