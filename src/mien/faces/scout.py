@@ -19,7 +19,7 @@ CELL = 16
 MIDDLE_SIDE, OCTAVE = 20, 8
 _BLOCK = 4
 _PIXELS_ACROSS_A_TILE = 179.2  # 448 across a picture, in which faces of 9 to 72 pixels are learned
-_LEAST_LOGIT = -2.5  # set on faces pasted into training photos: each step lower finds fewer, and costs more
+_LEAST_LOGIT = -3.5  # set on faces pasted into training photos: each step lower finds fewer, and costs more
 
 
 @cache

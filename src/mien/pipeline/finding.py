@@ -31,7 +31,8 @@ ENOUGH_SCORE, _CERTAIN_SCORE = 0.68, 0.85
 _HEAD_PER_DETECTION, _HEAD_PER_MESH = 1.15, 1.08
 _MOST_PASSES = 5
 _HOPELESS_PRESENCE = -5.0  # at a first, rough look
-_HEADS_PER_HINT = 1, 1.7  # the scout takes some faces for far smaller than they are
+# The scout takes some faces for far smaller than they are. Its faintest hints are too many to try at both sizes.
+_HEADS_PER_HINT, _FAINT_HINT = (1, 1.7), 0.075
 _mesh = cache(Mesh)
 
 
@@ -154,18 +155,19 @@ class FaceFinder:
 def _promising(picture: Picture, tiles: Sequence[Search], everyone: list[Square]) -> Iterator[Search]:
     """All the tiles, but in a portrait only where the scout sees someone. The caller adds its finds to `everyone`."""
     left = list(tiles)
-    for hint, _ in hints(picture, tiles[0].window.side) if tiles and is_portrait(picture, everyone) else ():
+    for hint, score in hints(picture, tiles[0].window.side) if tiles and is_portrait(picture, everyone) else ():
         around = [tile for tile in left if tile.window.holds(hint.centre)]
         is_new = all(abs(hint.centre - other.centre) > 0.35 * other.side for other in everyone)
-        if around and is_new and _may_be_a_face(picture, hint):
+        if around and is_new and _may_be_a_face(picture, hint, score):
             yield from around
             left = [tile for tile in left if tile not in around]
     if not is_portrait(picture, everyone):
         yield from left
 
 
-def _may_be_a_face(picture: Picture, hint: Square) -> bool:
-    firsts = (locator()(picture, hint._replace(side=hint.side * factor)) for factor in _HEADS_PER_HINT)
+def _may_be_a_face(picture: Picture, hint: Square, score: float) -> bool:
+    factors = _HEADS_PER_HINT[: 1 + (score > _FAINT_HINT)]
+    firsts = (locator()(picture, hint._replace(side=hint.side * factor)) for factor in factors)
     hopeful = (first.square for first in firsts if first.presence > _HOPELESS_PRESENCE)
     return any(locator()(picture, square).presence > _LEAST_PRESENCE for square in hopeful)
 
