@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from mien.facs import EXPRESSIONS
-from mien.geometry.patches import HEAD_SIZE, PART_SIZE
+from mien.geometry.patches import HEAD_SIZE
 from mien.models.embedding import Dense, Embedder, PartLayers
 from mien.models.locating import Locator
 from mien.models.model import ExpressionHead, Model
@@ -21,7 +21,9 @@ from recipes.default.head_examples import ANGLE_STEP, HEAD, HeadExamples
 from recipes.default.labels import EYE, MOUTH, POINT_STEP
 from recipes.default.photos import Photos
 
-SIDED_UNITS = (*labels.UPPER_UNITS, "AU43", "AU10", "AU12", "AU14", "AU15", "AU20")
+SIDED_UNITS = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU43", "AU10", "AU12", "AU14", "AU15", "AU20")
+# One eye never speaks for the other. Nor do the halves of a smile: a faint one-sided one would be lost.
+JOINED_UNITS = ("AU09", *(unit for unit in labels.LOWER_UNITS if unit != "AU12"))
 # Two passes of labels agree on these too little for any score to be trusted.
 UNMEASURED_UNITS = ("AU14", "AU23")
 _N_TYPICAL = 300
@@ -40,7 +42,7 @@ class _HeadGraph(torch.nn.Module):
 
 def assemble(data: Path, work: Path) -> Model:
     photos, rng = Photos.load(work, "blends"), np.random.default_rng(0)
-    table, studio = labels.labelled(photos, data), students.studio_for(photos, data, PART_SIZE)
+    table, studio = labels.labelled(photos, data), students.part_studio(photos, data, work)
     head, eye, mouth = (students.trained_network(name, work) for name in ("head", "eye", "mouth"))
     heads = HeadExamples(photos, replace(studio, size=HEAD_SIZE)).batch(_N_TYPICAL, rng)[0]
     typical = fusion.varied_patches(studio, rng.choice(np.flatnonzero(table.split == "train"), _N_TYPICAL), rng)
@@ -55,8 +57,7 @@ def assemble(data: Path, work: Path) -> Model:
     eye_outputs = last_layer(eye, EYE, ("opening", labels.OPENING_STEP), ("gaze", labels.GAZE_STEP), "contact", "lids")
     upper = _with_shut_eyes(last_layer(eye, EYE, "units"), last_layer(eye, EYE, "lids"))
     names = (*labels.UPPER_UNITS, "AU43", *labels.LOWER_UNITS)
-    joined = tuple(name for name in names if name not in SIDED_UNITS)
-    units = PatchUnits(names, replace(layers("units"), eye=upper), SIDED_UNITS, names, UNMEASURED_UNITS, joined)
+    units = PatchUnits(names, replace(layers("units"), eye=upper), SIDED_UNITS, names, UNMEASURED_UNITS, JOINED_UNITS)
     visibility, expert = PatchVisibility(layers("visible")), PatchExpert(EXPRESSIONS, layers("classes"))
     tuned = thresholds.tuned(Model(visibility, action_units=units), photos, data)
     shut = tuned.action_units.layers.eye.bias[-N_GRADES]

@@ -10,41 +10,47 @@ from torch import nn
 from mien.arrays import softmax
 from mien.faces.aligned import AlignedFaces
 from mien.geometry.landmarks import POINTS
-from mien.geometry.patches import EYES, MOUTH_HALVES, part_patches
+from mien.geometry.patches import EYES, MOUTH_HALVES
 from mien.models.embedding import Dense
 from mien.models.model import ExpressionHead
 from mien.models.patch_experts import PatchExpert, PatchVisibility
 from mien.models.patch_fusion import PatchFusion, local_votes, pooled, say_of_patches
 from mien.training.calibration import fit_calibration
 from mien.training.conv.descent import descend
-from mien.training.conv.examples import drawn_by, jittered
+from mien.training.conv.examples import cut_from, drawn_by, jittered
 from mien.training.conv.layouts import Layout
 from recipes.default.labels import LOOK, look_targets
-from recipes.default.studio import Studio
+from recipes.default.studio import USUAL_CONTRAST, Studio
 
-_N_EXAMPLES, _HIDDEN_UNITS, _STEPS, _BATCH = 160_000, 256, 5000, 256
-_USUAL_CONTRAST = 30
-# Past this balance, the rare classes of the tuning faces gain no more than the faces as a whole lose.
-_CLASS_BALANCE, _CALIBRATION_BALANCE = 0.3, 0.45
+_N_EXAMPLES, _CALIBRATING_TIMES, _HIDDEN_UNITS, _STEPS, _BATCH = 160_000, 15, 256, 5000, 256
+# Most patches are left as they are, as most that users bring are sound.
+_VARIED_SHARE = 0.3
 # Which patches are left to speak, and how often.
 _IN_VIEW = np.array([[1, 1, 1, 1], [1, 1, 0, 0], [0, 0, 1, 1], [1, 0, 1, 0], [0, 1, 0, 1]], np.float32)
-_IN_VIEW_SHARES = (0.66, 0.14, 0.14, 0.03, 0.03)
+_IN_VIEW_SHARES = (0.6, 0.17, 0.17, 0.03, 0.03)
+# Past this balance, the rare classes of the tuning faces gain no more than the faces as a whole lose.
+_CLASS_BALANCE = 0.3
 # A partly hidden face is named where the tuning faces of that probability or more are right this often.
 _RIGHT_WHEN_NAMED = 0.88
 
 
-def varied_patches(studio: Studio, rows: np.ndarray, rng: np.random.Generator, jitter: float = 0.02) -> np.ndarray:
+def varied_patches(studio: Studio, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """(n, 4, 48, 48), standardised."""
-    patches = jittered(part_patches(studio.landmarks[rows]).reshape(-1, 3), rng, jitter)
+    patches = jittered(studio.parts[rows].reshape(-1, 3), rng, 0.02)
     return studio.varied(rows.repeat(4), patches, rng)[0].reshape(len(rows), 4, studio.size, studio.size)
 
 
 def _examples(visibility: PatchVisibility, expert: PatchExpert, studio: Studio, rows: np.ndarray, rng) -> tuple:
     """The pooled embeddings, Eq. 6's votes, and the patches' say."""
-    studio, batches = replace(studio, pastes=None), []
-    for own in np.array_split(rows, len(rows) // 500 + 1):
-        # The embedder standardises them again, which changes them very little.
-        patches, nothing = varied_patches(studio, own, rng) * _USUAL_CONTRAST, np.empty((len(own), 0))
+    batches = []
+    for own in np.array_split(rows, len(rows) // 100 + 1):
+        if rng.random() < _VARIED_SHARE:
+            # The embedder standardises them again, which changes them very little.
+            patches = varied_patches(studio, own, rng) * USUAL_CONTRAST
+        else:
+            where = jittered(studio.parts[own].reshape(-1, 3), rng, 0.008)
+            patches = np.array(np.split(cut_from(studio.pictures, own.repeat(4), where, studio.size), len(own)))
+        nothing = np.empty((len(own), 0))
         faces = AlignedFaces(nothing, nothing, np.ones((len(own), len(POINTS)), bool), patches)
         seen = visibility.point_confidence(faces)
         say = say_of_patches(seen) * rng.choice(_IN_VIEW, len(own), p=_IN_VIEW_SHARES)
@@ -60,7 +66,7 @@ class _Fusion(nn.Module):
     def __init__(self, n_inputs: int, n_outputs: int) -> None:
         super().__init__()
         self.first, self.second = nn.Linear(n_inputs, _HIDDEN_UNITS), nn.Linear(_HIDDEN_UNITS, n_outputs)
-        self.dropout, self.last = nn.Dropout(0.15), nn.Identity()
+        self.dropout, self.last = nn.Dropout(0.05), nn.Identity()
 
     def embedding(self, inputs: torch.Tensor) -> torch.Tensor:
         features, added = inputs.split([self.first.in_features, self.second.out_features], dim=1)
@@ -73,7 +79,7 @@ def learn(
 ) -> tuple[PatchFusion, PatchFusion]:
     """The refinement of the expression, and the layers that give valence and arousal."""
     classes = looks[:, LOOK.at["classes"]]
-    weight = table.dataset.map({"ferplus": 1, "fairface": 0.4, "blends": 0.4}).fillna(0.1) + 2 * table.valence.notna()
+    weight = table.dataset.map({"ferplus": 1, "fairface": 0.4, "blends": 0.1}).fillna(0.1) + 2 * table.valence.notna()
     shares = classes @ classes.sum(axis=0) ** -_CLASS_BALANCE * (weight * table.split.eq("train")).to_numpy()
     rows = drawn_by(np.cumsum(shares), _N_EXAMPLES, rng)
     features, votes, _ = _examples(visibility, expert, studio, rows, rng)
@@ -100,17 +106,13 @@ def calibrated(
     head: ExpressionHead, visibility: PatchVisibility, studio: Studio, table: pd.DataFrame, rng
 ) -> ExpressionHead:
     """On the tuning faces, whole and with parts dropped."""
-    shares = look_targets(table)[:, LOOK.at["classes"]]
-    rows = np.flatnonzero(table.split.eq("tune") & table.dataset.eq("ferplus") & table.expression_whole.notna()).repeat(
-        4
-    )
+    classes = np.nan_to_num(look_targets(table)[:, LOOK.at["classes"]]).argmax(axis=1)
+    is_tuning = table.split.eq("tune") & table.dataset.eq("ferplus") & table.expression_whole.isin(head.expert.classes)
+    rows = np.tile(np.flatnonzero(is_tuning), _CALIBRATING_TIMES)
     features, votes, say = _examples(visibility, head.expert, studio, rows, rng)
     first, second = head.refinement.layers
-    probabilities, classes = (
-        softmax(votes + second(np.maximum(first(features), 0))),
-        np.nan_to_num(shares[rows]).argmax(axis=1),
-    )
-    calibration = fit_calibration(probabilities, classes, balance=_CALIBRATION_BALANCE, floor=1e-4)
+    probabilities, classes = softmax(votes + second(np.maximum(first(features), 0))), classes[rows]
+    calibration = fit_calibration(probabilities, classes, rows, balance=_CLASS_BALANCE, floor=1e-4)
     probabilities = calibration(probabilities)
     is_right, top = probabilities.argmax(axis=1) == classes, probabilities.max(axis=1)
     has_eyes, has_mouth = say[:, EYES].max(axis=1) > 0, say[:, MOUTH_HALVES].max(axis=1) > 0

@@ -31,8 +31,16 @@ UPPER = Layout(
 )
 LOWER = Layout([Group("units", N_GRADES * len(LOWER_UNITS), "odds", 0.5), Group("visible", 15, "odds", 0.15)])
 _OPENING = Group("opening", 1, "distance", 0.5)
-EYE = Layout([*UPPER.groups, _OPENING, Group("points", 22, "distance", 0.1), *LOOK.groups], steadiness=3)
-MOUTH = Layout([*LOWER.groups, Group("points", 30, "distance", 0.1), *LOOK.groups], steadiness=1.5)
+# A student has little room, and would spend too little of it on what it is for.
+_STRESS = {"units": 2, "lids": 2, "contact": 1.5, "points": 1.25}
+
+
+def _stressed(*groups: Group) -> list[Group]:
+    return [group._replace(weight=group.weight * _STRESS.get(group.name, 1)) for group in groups]
+
+
+EYE = Layout(_stressed(*UPPER.groups, _OPENING, Group("points", 22, "distance", 0.1), *LOOK.groups), steadiness=2.4)
+MOUTH = Layout(_stressed(*LOWER.groups, Group("points", 30, "distance", 0.1), *LOOK.groups), steadiness=1.5)
 # Beyond this yaw, a label for the whole mouth or both eyes says nothing of the far side.
 _FAR_SIDE_YAW = 45
 # The older table was labelled with the whole face in view, so its cheeks and lids owe much to the mouth.
@@ -106,6 +114,7 @@ def _lower_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
     is_genki = table.smile.notna().to_numpy() & np.isnan(smile[:, 0, 0])
     smile[is_genki, :, 0] = table.smile.to_numpy()[is_genki, None]
     smile[table.dataset == "grid"] = 0
+    smile[(table.dataset == "london") & (table.expression_whole == "happiness"), :, 0] = 1
     seen = table.mouth_cover.map({0: 1, 1: 0.75, 2: 0.05, 3: 0}).fillna(table.mouth_hidden.map({0: 1, 1: 0}))
     seen = seen.mask(table.dataset.isin(("london", "grid", "pointing")), 1).to_numpy()
     targets[..., at["visible"]] = seen[:, None, None]

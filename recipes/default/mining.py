@@ -43,7 +43,7 @@ def draw_sheets(data: Path, large: Path, work: Path) -> None:
         passes = table.image.map(labels.all_passes(data).groupby("path")[f"{half}_usable"].count()).fillna(0).to_numpy()
         doubt = {name: np.minimum(own / 0.6, (1 - own) / 0.4) for name, own in odds.items()}
         # Age lines look like action units.
-        odds["older"] = doubt["older"] = older_people(table, large) * sum(doubt.values())
+        odds["older"] = doubt["older"] = older_people(table, large) * sum(doubt[unit] for unit in UNITS[half])
         is_open = is_fit & table[f"{half}_usable"].ne(0).to_numpy()
         for name in sought:
             for before, (scores, count) in enumerate(((doubt[name], _NEW), (odds[name], _AGAIN))):

@@ -11,9 +11,9 @@ from mien.geometry import patches as geometry
 from mien.training.conv.examples import drawn_by, jittered
 from mien.training.conv.layouts import Layout
 from recipes.default.labels import POINT_STEP
-from recipes.default.studio import Studio
+from recipes.default.studio import USUAL_CONTRAST, Studio
 
-_JOINED_SHARE = 0.25
+_JOINED_SHARE, _CUT_SHARE = 0.25, 0.12
 _N_LIP_POINTS = 12
 # A patch is still taught what it shows while this much of its fitted points is in view.
 _ENOUGH_IN_VIEW = 0.75
@@ -28,11 +28,11 @@ class PartExamples:
     layout: Layout
     targets: Array  # (n, 2, layout.size); points are 0 where the landmarks can be trusted
     shares: Array  # (n, 2): how often each patch is drawn
-    jitter: float = 0.03
+    jitter: float
 
     @cached_property
     def patches(self) -> Array:
-        return geometry.part_patches(self.studio.landmarks)[:, self.part]
+        return self.studio.parts[:, self.part]
 
     @cached_property
     def _bounds(self) -> Array:
@@ -46,6 +46,8 @@ class PartExamples:
             rows, sides = np.divmod(drawn, 2)
             patches = jittered(self.patches[rows, sides], rng, self.jitter)
             pieces.append(self._examples(rows, sides, patches, np.random.default_rng(seed)))
+            if self.part == geometry.MOUTH_HALVES:
+                _cut_chins(pieces[-1][0], geometry.within(patches, self.studio.landmarks[rows, 57:58])[:, 0, 1], rng)
         inputs, targets = map(np.concatenate, zip(*pieces, strict=True))
         return inputs, targets
 
@@ -71,6 +73,14 @@ class PartExamples:
             else:
                 targets[is_hidden, at] = np.nan
         return inputs, targets
+
+
+def _cut_chins(inputs: Array, lower_lips: Array, rng: Generator) -> None:
+    """As at a picture's edge, just under the lip. Twins are not cut alike, and so learn that it changes nothing."""
+    for n in np.flatnonzero(rng.random(len(inputs)) < _CUT_SHARE):
+        row = np.clip(int((0.5 + lower_lips[n] + rng.uniform(0, 0.15)) * inputs.shape[1]), 0, inputs.shape[1] - 1)
+        inputs[n, row:] = inputs[n, row]
+        inputs[n] = geometry.standardised(inputs[n, None] * USUAL_CONTRAST)[0]
 
 
 def _join_to_others(inputs: Array, rng: Generator) -> None:

@@ -10,10 +10,20 @@ import numpy as np
 import pandas as pd
 import torch
 
-from mien.geometry.patches import EYES, HEAD_SIZE, MOUTH_HALVES, PART_SIZE, as_places
+from mien.geometry.patches import (
+    EYES,
+    HEAD_SIZE,
+    MOUTH_HALVES,
+    PART_SIZE,
+    as_places,
+    head_patch,
+    in_picture,
+    standardised,
+)
 from mien.models.patch_experts import N_GRADES
 from mien.occlusion.cut_outs import load_cut_outs
-from mien.training.conv.descent import descend, restore
+from mien.training.conv.descent import descend, predict, restore
+from mien.training.conv.examples import cut_from
 from mien.training.conv.layouts import Layout
 from mien.training.conv.network import PatchNetwork
 from recipes.default import labels
@@ -33,18 +43,24 @@ class Stage(NamedTuple):
     blends_share: float = 0
     by_halves_share: float = 0  # for the faces that were labelled by halves
     steadiness: float = 1  # times the layout's own
+    jitter: float = 0.022
 
 
 BATCH = 256
-# Blends and steadiness keep a long run from learning the photos by heart, but blunt it. A short one mends that.
-_PART_STAGES = Stage(45_000, 2e-3, 0.37, 0.19, steadiness=2), Stage(5000, 7e-4, 0.08, 0.32)
+# Blends and steadiness keep a long run from learning the photos by heart, but blunt it. The second stage mends that.
+# The third makes up for what its closer cuts cost: a cover moves the patches, and must not move the scores.
+_PART_STAGES = (
+    Stage(45_000, 2e-3, 0.37, 0.19, steadiness=2, jitter=0.03),
+    Stage(20_000, 1e-3, 0.08, 0.32),
+    Stage(3500, 3e-4, 0.08, 0.32, steadiness=1.7, jitter=0.033),
+)
 STUDENTS = {"head": (Stage(9600, 3e-3),), "eye": _PART_STAGES, "mouth": _PART_STAGES}
 LAYOUTS = {"head": HEAD, "eye": labels.EYE, "mouth": labels.MOUTH}
 _PARTS = {"eye": (EYES, "upper"), "mouth": (MOUTH_HALVES, "lower")}
 _N_PASTES = 12000
 _LABEL_SHARE = 0.4  # of a target; the teacher has the rest
 # Of what a stage's own shares leave.
-_DATASET_SHARES = {"fairface": 0.5, "ferplus": 0.4, "genki": 0.025, "pointing": 0.03, "grid": 0.035, "london": 0.01}
+_DATASET_SHARES = {"fairface": 0.48, "ferplus": 0.4, "genki": 0.03, "pointing": 0.03, "grid": 0.035, "london": 0.025}
 _OLDER_TIMES = 2  # age lines look like action units, so faces with them are drawn more often
 
 
@@ -59,7 +75,7 @@ def trained_network(name: str, work: Path) -> PatchNetwork:
 
 def study(name: str, data: Path, large: Path, work: Path) -> None:
     photos = Photos.load(work, "blends")
-    studio = studio_for(photos, data, HEAD_SIZE if name == "head" else PART_SIZE)
+    studio = studio_for(photos, data, HEAD_SIZE) if name == "head" else part_studio(photos, data, work)
     torch.manual_seed(0)
     network = new_network(name)
     for number, stage in enumerate(STUDENTS[name]):
@@ -93,13 +109,26 @@ def studio_for(photos: Photos, data: Path, size: int) -> Studio:
     return Studio(photos.pictures, as_places(photos.landmarks), size, pastes)
 
 
+def part_studio(photos: Photos, data: Path, work: Path) -> Studio:
+    """Its patches are placed by the head network, as they will be in use."""
+    studio, head = studio_for(photos, data, PART_SIZE), trained_network("head", work)
+    rough = studio.landmarks.copy()
+    # Where the mesh failed, the first look starts from a poor place.
+    for rows in np.arange(len(rough)), np.flatnonzero(~photos.is_fitted):
+        for own in np.array_split(rows, len(rows) // BATCH + 1):
+            heads = head_patch(rough[own])
+            said = predict(head, HEAD, [standardised(cut_from(photos.pictures, own, heads, HEAD_SIZE))])
+            rough[own] = in_picture(heads, said[:, HEAD.at["points"]].reshape(-1, 68, 2) * labels.POINT_STEP)
+    return replace(studio, rough=rough)
+
+
 def part_examples(
     name: str, stage: Stage, photos: Photos, studio: Studio, data: Path, large: Path, work: Path
 ) -> PartExamples:
     (part, view), layout, table = _PARTS[name], LAYOUTS[name], labels.labelled(photos, data)
     at, known, targets = layout.at, labels.half_targets(view, photos, data), layout.unknown(len(table), 2)
-    # The teacher does not know how a resting face is tilted or how speech looks.
-    is_certain = table.dataset.isin(("pointing", "grid")).to_numpy()[:, None, None] & ~np.isnan(known)
+    # The teacher does not know how a resting face is tilted, how speech looks, or how faint a real smile can be.
+    is_certain = table.dataset.isin(("pointing", "grid", "london")).to_numpy()[:, None, None] & ~np.isnan(known)
     targets[..., : known.shape[2]] = np.where(is_certain, known, blended(known, _said_of(view, work)))
     targets[..., at["classes"].start :] = blended(labels.look_targets(table), taught("look", work))[:, None]
     is_fitted = photos.is_fitted
@@ -130,7 +159,9 @@ def part_examples(
     by_dataset = {dataset: rest * share for dataset, share in _DATASET_SHARES.items()} | {"blends": stage.blends_share}
     shares = interest * (table.dataset.map(by_dataset) / totals).to_numpy()[:, None]
     lesson = by_halves.to_numpy()[:, None] * weights
-    return PartExamples(studio, part, layout, targets, shares + lesson * stage.by_halves_share / lesson.sum())
+    return PartExamples(
+        studio, part, layout, targets, shares + lesson * stage.by_halves_share / lesson.sum(), stage.jitter
+    )
 
 
 def _said_of(view: str, work: Path) -> np.ndarray:

@@ -16,6 +16,7 @@ from mien.training.conv.examples import cut_from, recorded_anew
 from recipes.default.pastes import Paster
 
 _MEAN_HEAD = geometry.head_patch(geometry.as_places(MEAN_SHAPE))
+USUAL_CONTRAST = 30  # what brings a standardised patch back to grey levels
 _PASTED_SHARE, _SHADOW_SHARE = 0.33, 0.08
 _DECOY_SHARE, _NO_FACE_SHARE = 0.12, 0.05
 
@@ -48,6 +49,11 @@ class Studio:
     landmarks: Array  # (n, 68) places
     size: int
     pastes: Pastes | None = None
+    rough: Array | None = None  # (n, 68) places that place the parts, if not the landmarks
+
+    @cached_property
+    def parts(self) -> Array:
+        return geometry.part_patches(self.landmarks if self.rough is None else self.rough)
 
     @cached_property
     def heads(self) -> Array:

@@ -21,7 +21,7 @@ from recipes.default.photos import Photos
 _SHIFTS = np.arange(-2, 2.01, 0.05)
 _USUAL_SHIFT = 0.5  # the spread that is expected of them, which holds a rare unit's near 0
 _LOWEST_THRESHOLD = 0.3
-_FALSE_ALARMS, _ENOUGH_FOUND = 0.018, 0.95
+_FALSE_ALARMS, _ENOUGH_FOUND = 0.02, 0.99
 _STRICTER = np.arange(0, 1.11, 0.1)
 
 

@@ -15,6 +15,7 @@ from mien.geometry.mesh import N_TRIANGLES, TRIANGLE_SIDES, triangle_confidence
 from mien.models import fusion
 from mien.models.calibration import Calibration
 from mien.models.locating import Locator
+from mien.models.patch_experts import PatchUnits
 from mien.models.patch_fusion import PatchFusion
 from mien.models.stages import ActionUnitHead, Confidence, Expert, Measure
 from mien.results.schema import HIDDEN_BELOW, PART_COLUMNS, Output, action_unit, expression
@@ -127,14 +128,18 @@ class Model:
 
 
 def _read_action_units(head: ActionUnitHead, faces: AlignedFaces, visibility: Array) -> ActionUnitReading:
-    (probability, sides, side_intensity), triangles = head.score(faces), triangle_confidence(visibility)
+    triangles = triangle_confidence(visibility)
     side_relevance = (head.relevance[:, None] * TRIANGLE_SIDES).reshape(-1, N_TRIANGLES)
-    side_confidence = fusion.action_unit_confidence(triangles, side_relevance).reshape(*probability.shape, 2)
-    rule = getattr(head, "unit_confidence", None)
-    confidence = rule(visibility, side_confidence) if rule else fusion.action_unit_confidence(triangles, head.relevance)
+    side_confidence = fusion.action_unit_confidence(triangles, side_relevance).reshape(len(faces), len(head.units), 2)
     # A hidden side has no say, unless both are hidden.
     seen = side_confidence >= HIDDEN_BELOW
     counts = seen | ~seen[..., ::-1]
+    if isinstance(head, PatchUnits):
+        scores = head.score(faces, counts[..., 0] & counts[..., 1])
+        confidence = head.unit_confidence(visibility, side_confidence)
+    else:
+        scores, confidence = head.score(faces), fusion.action_unit_confidence(triangles, head.relevance)
+    probability, sides, side_intensity = scores
     if sides is not None:
         probability = (sides * counts).max(axis=2)
     sides, side_intensity = (

@@ -21,6 +21,8 @@ from mien.results.schema import PRESENT_FROM
 
 # An action unit is three logits: at least slight, at least clear, and strong.
 N_GRADES = 3
+# On the tuning faces, the logits of two halves are this far apart once in a hundred.
+_PLAIN_GAP, _NOISE_SHARE = 6, 0.8
 # Where each point's visibility is among the patches' outputs. One on the midline is in two patches.
 _FIRST, _LAST = np.array([np.flatnonzero(PATCH_LANDMARKS.ravel() == point)[[0, -1]] for point in POINTS]).T
 _IS_LIP, _MOUTH_CORNERS = np.isin(POINTS, MOUTH), np.searchsorted(POINTS, [48, 54])
@@ -42,7 +44,7 @@ class PatchVisibility:
         logits = np.concatenate(self.layers(faces), axis=1).reshape(len(faces), PATCH_LANDMARKS.size)
         first, last = logits[:, _FIRST], logits[:, _LAST]
         # A cover over either half hides the middle of the lips, and so the mouth. A half that is turned away does not.
-        needs_both = _IS_LIP & _has_both_halves(faces)
+        needs_both = _IS_LIP & faces.in_view[:, _MOUTH_CORNERS].all(axis=1, keepdims=True)
         return sigmoid(np.where(needs_both, np.minimum(first, last), np.maximum(first, last)))
 
 
@@ -67,7 +69,7 @@ class PatchUnits:
     sided_units: tuple[str, ...] = ()
     graded_units: tuple[str, ...] = ()
     unmeasured_units: tuple[str, ...] = ()  # they have columns, which stay empty
-    joined_units: tuple[str, ...] = ()  # the whole mouth makes them, so its halves are two looks at one thing
+    joined_units: tuple[str, ...] = ()  # one part makes them, the mouth or the nose, and two patches each see half
 
     def __post_init__(self) -> None:
         if len(self.layers.eye.bias) + len(self.layers.mouth.bias) != N_GRADES * len(self.units):
@@ -96,17 +98,18 @@ class PatchUnits:
         mouth = part_confidence(visibility)[:, list(PARTS).index("mouth"), None]
         return np.asarray(np.where(self._is_upper, side_confidence.max(axis=2), mouth) + self._blanks)
 
-    def score(self, faces: AlignedFaces) -> ActionUnitScores:
+    def score(self, faces: AlignedFaces, both_count: Array | bool = False) -> ActionUnitScores:
         logits = np.concatenate(self.layers(faces), axis=2).reshape(len(faces), 2, len(self.units), N_GRADES)
-        is_joined = _has_both_halves(faces) & self._is_joined
-        logits = np.where(is_joined[:, None, :, None], logits.mean(axis=1, keepdims=True), logits)
+        is_joined = self._is_joined & both_count
+        logits = np.where(is_joined[..., None, :, None], drawn_together(logits), logits)
         slight, clear, strong = (sigmoid(logits) + self._blanks[:, None]).transpose(3, 0, 2, 1)
         return ActionUnitScores(slight.max(axis=2), slight, intensity_of(slight, clear, strong))
 
 
-def _has_both_halves(faces: AlignedFaces) -> Array:
-    """(n, 1): neither half of the mouth is turned away or out of the picture."""
-    return np.asarray(faces.in_view[:, _MOUTH_CORNERS].all(axis=1, keepdims=True))
+def drawn_together(logits: Array) -> Array:
+    """(n, 2, ...): a small gap between two halves is mostly noise, and is narrowed. A plain one is left as it is."""
+    from_mean = logits - logits.mean(axis=1, keepdims=True)
+    return np.asarray(logits - _NOISE_SHARE * from_mean * np.exp(-np.square(np.square(2 * from_mean / _PLAIN_GAP))))
 
 
 def intensity_of(slight: Array, clear: Array, strong: Array) -> Array:

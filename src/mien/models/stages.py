@@ -35,8 +35,6 @@ class Confidence(Protocol):
 
 
 class ActionUnitHead(Protocol):
-    """One that has a `unit_confidence(visibility, side_confidence)` is asked for that in place of Eq. 7."""
-
     @property
     def units(self) -> tuple[str, ...]:
         """Names such as "AU01"."""
