@@ -79,7 +79,7 @@ def learn(
 ) -> tuple[PatchFusion, PatchFusion]:
     """The refinement of the expression, and the layers that give valence and arousal."""
     classes = looks[:, LOOK.at["classes"]]
-    weight = table.dataset.map({"ferplus": 1, "fairface": 0.4, "blends": 0.1}).fillna(0.1) + 2 * table.valence.notna()
+    weight = table.dataset.map({"ferplus": 1, "fairface": 0.4}).fillna(0.1) + 2 * table.valence.notna()
     shares = classes @ classes.sum(axis=0) ** -_CLASS_BALANCE * (weight * table.split.eq("train")).to_numpy()
     rows = drawn_by(np.cumsum(shares), _N_EXAMPLES, rng)
     features, votes, _ = _examples(visibility, expert, studio, rows, rng)

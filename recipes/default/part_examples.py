@@ -39,7 +39,7 @@ class PartExamples:
         return np.cumsum(self.shares, dtype=float)
 
     def batch(self, count: int, rng: Generator) -> tuple[Array, Array]:
-        """Its last quarter is the first again, placed differently but covered and recorded alike."""
+        """Its last quarter is the first again, covered and recorded alike, but placed and cut off differently."""
         twins, others = ((drawn_by(self._bounds, size, rng), rng.integers(2**63)) for size in (count // 4, count // 2))
         pieces = []
         for drawn, seed in (twins, others, twins):
