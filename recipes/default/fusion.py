@@ -49,7 +49,8 @@ def _examples(visibility: PatchVisibility, expert: PatchExpert, studio: Studio, 
             patches = varied_patches(studio, own, rng) * USUAL_CONTRAST
         else:
             where = jittered(studio.parts[own].reshape(-1, 3), rng, 0.008)
-            patches = np.array(np.split(cut_from(studio.pictures, own.repeat(4), where, studio.size), len(own)))
+            pixels = cut_from(studio.pictures, own.repeat(4), where, studio.size)
+            patches = pixels.reshape(len(own), 4, studio.size, studio.size)
         nothing = np.empty((len(own), 0))
         faces = AlignedFaces(nothing, nothing, np.ones((len(own), len(POINTS)), bool), patches)
         seen = visibility.point_confidence(faces)
