@@ -57,6 +57,8 @@ class Scorer:
         values = np.array([columns[name] for name in self.schema.columns], np.float32).T
         if not self._settings.keep_hidden:
             values[self.schema.hidden(columns)] = np.nan
+        if not self._settings.cropped:
+            values[self.schema.too_small(np.ptp(landmarks, axis=1).max(axis=1))] = np.nan
         ids = np.array([id_ for id_, _ in sighted], np.int32)
         leps = next(reading.expression.leps for reading in readings if reading.expression)
         return Faces(

@@ -21,6 +21,9 @@ PRESENT_FROM = 0.5
 # With less of the evidence than this in view, an expression would be a guess.
 MIN_EXPRESSION_CONFIDENCE = 0.1
 
+# On a face whose box is smaller than this many pixels, a score says more of the blur than of the face.
+MIN_FACE_PIXELS = 40
+
 EYES_SHUT = "AU43"
 PART_COLUMNS = tuple(f"confidence_{part}" for part in PARTS)
 # Standard deviations of a Gaussian window.
@@ -181,6 +184,16 @@ class Schema:
         names, limits, columns = self._needs
         best = np.array([[confidences[name] for name in any_of] for any_of in names]).max(axis=1)
         return np.asarray((limits > best.T) @ columns > 0)
+
+    def too_small(self, face_sizes: Array) -> Array:
+        """(n, len(columns)): the scores that faces of these sizes, the longer sides of their boxes, cannot give."""
+        return np.asarray((face_sizes[:, None] < MIN_FACE_PIXELS) & self._is_score)
+
+    @cached_property
+    def _is_score(self) -> Array:
+        """Every column but those that say where a face is and how much of it is in view."""
+        scores = {name for output in self.of_kind("classes", "action", "level") for name in output.scores}
+        return np.array([name in scores for name in self.columns])
 
     @cached_property
     def _needs(self) -> tuple[list[tuple[str, ...]], Array, Array]:
