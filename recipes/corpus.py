@@ -19,6 +19,7 @@ from mien.arrays import Array
 from mien.datasets import LabelledFaces, align_labels, read_labels
 from mien.datasets.cache import cached_array, digest
 from mien.datasets.copies import MIN_CORRELATION, near_copy_groups
+from recipes.labels import hidden_parts, whole_face_units
 
 TUNE_SHARE = 0.07
 TEST_LONDON_SHARE = 1 / 3
@@ -51,8 +52,8 @@ def _labels(folder: Path) -> pd.DataFrame:
     photos = [read_labels(folder / name / "labels.csv").assign(dataset=name) for name in ("genki", "london")]
     photos = [table.assign(image=[f"images/{Path(path).name}" for path in table.path]) for table in photos]
     table = pd.concat([fer, *photos], ignore_index=True).replace({"expression": {"smiling": "happiness"}})
-    units = pd.read_csv(folder / "action-units" / "train.csv").assign(has_action_units=True)
-    for labels in (units, pd.read_csv(folder / "hidden-parts" / "labels.csv")):
+    units = whole_face_units().assign(has_action_units=True)
+    for labels in (units, hidden_parts()):
         table = table.merge(labels.rename(columns={"source": "dataset"}), how="left", validate="many_to_one")
     return table.assign(has_action_units=table.has_action_units.notna(), strong=table.strong.fillna(""))
 

@@ -9,6 +9,7 @@ from mien.facs import EXPRESSIONS, SIDES
 from mien.models.patch_experts import N_GRADES
 from mien.training.conv.layouts import Group, Layout
 from recipes.default.photos import Photos
+from recipes.labels import all_passes, gaze_angles
 from recipes.pose import head_pose
 
 UPPER_UNITS = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09")
@@ -47,16 +48,10 @@ _FAR_SIDE_YAW = 45
 _LEAKY_UNITS = ("AU06", "AU07")
 
 
-def all_passes(data: Path) -> pd.DataFrame:
-    """A row for each time that a face, or half of one, was labelled."""
-    mined = sorted(Path(__file__).with_name("mined").glob("*.csv"))
-    return pd.concat(pd.read_csv(file, low_memory=False) for file in [data / "parts/train.csv", *mined])
-
-
 def labelled(photos: Photos, data: Path, which_pass: str = "first") -> pd.DataFrame:
     """`photos.table` with the labels of `parts` beside it. The older AU labels get the suffix `_whole`."""
-    table = photos.table.join(all_passes(data).groupby("path").agg(which_pass), "image", lsuffix="_whole")
-    return table.join(pd.read_csv(data / "parts/gaze.csv", index_col="path"), "image")
+    table = photos.table.join(all_passes().groupby("path").agg(which_pass), "image", lsuffix="_whole")
+    return table.join(gaze_angles().set_index("path"), "image")
 
 
 def half_targets(half: str, photos: Photos, data: Path) -> np.ndarray:

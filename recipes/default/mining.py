@@ -16,6 +16,7 @@ from mien.models.patch_experts import N_GRADES
 from recipes.default import labels
 from recipes.default.photos import Photos, older_people
 from recipes.default.teacher import VIEWS, taught
+from recipes.labels import all_passes
 
 UNITS = {"upper": labels.UPPER_UNITS, "lower": labels.LOWER_UNITS}
 # For each of these, so many new faces that are most in doubt, and so many that were labelled once and seem to show it.
@@ -40,7 +41,7 @@ def draw_sheets(data: Path, large: Path, work: Path) -> None:
     is_fit = table.dataset.isin(("fairface", "ferplus")).to_numpy() & photos.is_fitted
     for half, sought in _SOUGHT.items():
         odds, rows = _odds(half, len(table), work), []
-        passes = table.image.map(labels.all_passes(data).groupby("path")[f"{half}_usable"].count()).fillna(0).to_numpy()
+        passes = table.image.map(all_passes().groupby("path")[f"{half}_usable"].count()).fillna(0).to_numpy()
         doubt = {name: np.minimum(own / 0.6, (1 - own) / 0.4) for name, own in odds.items()}
         # Age lines look like action units.
         odds["older"] = doubt["older"] = older_people(table, large) * sum(doubt[unit] for unit in UNITS[half])

@@ -17,6 +17,7 @@ from mien.results.schema import HIDDEN_BELOW
 from recipes.default import labels
 from recipes.default.head_examples import true_pose
 from recipes.default.photos import Photos
+from recipes.labels import first_round
 
 _SHIFTS = np.arange(-2, 2.01, 0.05)
 _USUAL_SHIFT = 0.5  # the spread that is expected of them, which holds a rare unit's near 0
@@ -31,7 +32,7 @@ def tuned(model: Model, photos: Photos, data: Path) -> Model:
     pictures, known = [ArrayPicture(photos.pictures[row]) for row in rows], table.iloc[rows]
     faces = cut_together(pictures, photos.landmarks[rows, :, :2], pose[rows, 0])
     # Faces that were mined for being in doubt would overstate the false alarms.
-    unmined = pd.read_csv(data / "parts/train.csv", index_col="path").reindex(known.image)
+    unmined = first_round().set_index("path").reindex(known.image)
     model = _with_visibility_shifted(model, faces, unmined)
     head = model.action_units
     scores, layers = logit(model.read(faces).action_units.probability.clip(1e-6, 1 - 1e-6)), {}
