@@ -50,8 +50,13 @@ class ConvNext(nn.Module):
         nn.init.zeros_(self.last.weight)
 
     def embedding(self, views):
-        """Two rows for each grey view: the face's right, then its left."""
-        grid = self.stem(views[..., None].expand(-1, -1, -1, 3).permute(0, 3, 1, 2))
+        """Return two embeddings for each view, as (2n, 256): the face's right side, then its left.
+
+        `views` are standardised pictures, either grey (n, height, width) or RGB (n, height, width, 3).
+        """
+        if views.ndim == 3:
+            views = views[..., None].expand(-1, -1, -1, 3)
+        grid = self.stem(views.permute(0, 3, 1, 2))
         for stage in self.stages:
             grid = stage.blocks(stage.downsample(grid))
         grid = functional.layer_norm(grid.permute(0, 2, 3, 1), [_CHANNELS])

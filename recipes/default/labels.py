@@ -86,7 +86,7 @@ def _upper_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
     state = table[[f"{side}_eye" for side in SIDES]].to_numpy(str)
     is_seen, is_hidden = np.isin(state, ("open", "lowered", "shut")), state == "hidden"
     is_unknown = is_hidden | (far_side(photos) & ~is_seen)
-    targets[..., at["units"]] = _units(table, UPPER_UNITS, table.upper_one_sided)
+    targets[..., at["units"]] = unit_targets(table, UPPER_UNITS, table.upper_one_sided)
     targets[..., at["lids"]] = np.where(is_seen[..., None], state[..., None] == ["shut", "lowered"], np.nan)
     targets[..., at["contact"]] = table.gaze.eq("camera").where(table.gaze.notna()).to_numpy(float)[:, None, None]
     gaze = table[["gaze_yaw", "gaze_pitch"]].where(table.gaze_spread < 25).mask(table.gaze == "camera", 0.0)
@@ -104,7 +104,7 @@ def _upper_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
 
 def _lower_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
     targets, at = LOWER.unknown(len(table), 2), LOWER.at
-    targets[..., at["units"]] = _units(table, LOWER_UNITS, table.lower_one_sided)
+    targets[..., at["units"]] = unit_targets(table, LOWER_UNITS, table.lower_one_sided)
     smile = targets[..., LOWER_UNITS.index("AU12") * N_GRADES :][..., :N_GRADES]
     is_genki = table.smile.notna().to_numpy() & np.isnan(smile[:, 0, 0])
     smile[is_genki, :, 0] = table.smile.to_numpy()[is_genki, None]
@@ -118,7 +118,7 @@ def _lower_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
     return targets
 
 
-def _units(table: pd.DataFrame, units: tuple[str, ...], one_sided: pd.Series) -> np.ndarray:
+def unit_targets(table: pd.DataFrame, units: tuple[str, ...], one_sided: pd.Series) -> np.ndarray:
     grades = np.empty((len(table), 2, len(units), N_GRADES), np.float32)
     is_at_rest = (table.dataset == "pointing") | ((table.dataset == "london") & (table.expression_whole == "neutral"))
     for number, unit in enumerate(units):
