@@ -30,6 +30,7 @@ def assert_shows(picture, expected):
         lambda p: p.rgb(),
         lambda p: p.sample_rgb(to_square, 96),
         lambda p: p.sample_grey(to_square.matrix, 96),
+        lambda p: p.sample_colour(to_square.matrix, (95, 61)),
     ):
         assert np.abs(sample(picture).astype(int) - sample(ArrayPicture(expected.copy()))).mean() < 4.5
 
@@ -57,6 +58,18 @@ def test_other_pixel_formats_look_the_same(tmp_path, name, codec, pixels):
     # Given fewer frames than it reorders, x265 now and then gives timestamps that MP4 refuses.
     path = write_video(tmp_path / name, [UPRIGHT] * 5, codec=codec, pixels=pixels)
     assert_shows(frames_of(path)[0].picture, UPRIGHT)
+
+
+@pytest.mark.parametrize("pixels", ["yuv420p", "yuv420p10le"])
+@pytest.mark.parametrize("colour_range", [1, 2], ids=["video range", "full range"])
+@pytest.mark.parametrize("matrix", [1, 2, 6, 9], ids=["BT.709", "untagged", "BT.601", "BT.2020"])
+def test_colour_crops_have_the_colours_of_the_whole_picture(tmp_path, matrix, colour_range, pixels):
+    def tag(stream):
+        stream.codec_context.colorspace, stream.codec_context.color_range = matrix, colour_range
+
+    bars = np.random.default_rng(0).integers(0, 256, (1, 8, 3), np.uint8).repeat(32, axis=0).repeat(32, axis=1)
+    picture = frames_of(write_video(tmp_path / "a.mp4", [bars], pixels=pixels, prepare=tag))[0].picture
+    assert_allclose(picture.sample_colour(np.eye(2, 3), (255, 31))[16, 16::32], picture.rgb()[16, 16::32], atol=3)
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])

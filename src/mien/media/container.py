@@ -11,13 +11,16 @@ from mien.errors import InputError
 
 
 def open_container(path: Path) -> av.container.InputContainer:
+    """Open a video file for reading, or raise an `InputError` that says why it cannot be."""
     # The whitelist stops a playlist with a video's name from reaching the network.
     name, options = str(path.absolute()), {"protocol_whitelist": "file"}
     try:
         try:
-            return av.open(name, container_options=options)
-        except UnicodeDecodeError:  # a title that is not UTF-8; the PyAVs that mind are those with this argument
-            return av.open(name, container_options=options, metadata_errors="ignore")
+            return av.open(name, "r", container_options=options)
+        except UnicodeDecodeError:  # a title that is not UTF-8; only the PyAV releases that mind have this argument
+            lenient: dict[str, Any] = {"container_options": options, "metadata_errors": "ignore"}
+            container: av.container.InputContainer = av.open(name, "r", **lenient)
+            return container
     except av.FFmpegError as error:
         raise InputError(f"{path}: {_why_unopened(path, error)}") from error
 

@@ -39,7 +39,14 @@ class Picture(ABC):
 
     @abstractmethod
     def sample_grey(self, to_square: Array, size: Size) -> Array:
-        """(height, width) uint8. The (2, 3) affine matrix may also mirror, and scale each side differently."""
+        """Return a (height, width) uint8 crop, cut by a (2, 3) affine matrix from the picture to the crop.
+
+        The matrix may mirror, and scale each side differently. Beyond the picture, its edge is repeated.
+        """
+
+    @abstractmethod
+    def sample_colour(self, to_crop: Array, size: Size) -> Array:
+        """Return a (height, width, 3) uint8 RGB crop, cut as in `sample_grey`, with the colours of `rgb`."""
 
 
 class Frame(NamedTuple):
@@ -65,6 +72,9 @@ class ArrayPicture(Picture):
         square = self._plane.sample(to_square, size)
         return square if square.ndim == 2 else cv2.cvtColor(square, cv2.COLOR_RGB2GRAY)
 
+    def sample_colour(self, to_crop: Array, size: Size) -> Array:
+        return _as_rgb(self._plane.sample(to_crop, size))
+
 
 class ReducedPicture(Picture):
     """A picture that is sampled from a smaller copy. `read_whole` gives its own pixels, if they are ever wanted."""
@@ -83,6 +93,9 @@ class ReducedPicture(Picture):
 
     def sample_grey(self, to_square: Array, size: Size) -> Array:
         return self._small.sample_grey(to_square @ self._from_small_matrix, size)
+
+    def sample_colour(self, to_crop: Array, size: Size) -> Array:
+        return self._small.sample_colour(to_crop @ self._from_small_matrix, size)
 
 
 def to_eight_bits(pixels: Array) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 
 from mien.arrays import Array
 from mien.geometry.similarity import Similarity
+from mien.media.colour import yuv_to_rgb_matrix
 from mien.media.picture import ArrayPicture, Picture, Plane, Size, to_eight_bits
 
 _PLANAR = frozenset({"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"})
@@ -82,6 +83,10 @@ class _PlanarPicture(Picture):
     def _luma(self) -> tuple[Plane, Array]:
         return self._plane(0)
 
+    @cached_property
+    def _chroma(self) -> tuple[tuple[Plane, Array], tuple[Plane, Array]]:
+        return self._plane(1), self._plane(2)
+
     def _plane(self, number: int) -> tuple[Plane, Array]:
         """With its map to the display."""
         plane = self._planar.planes[number]
@@ -94,7 +99,7 @@ class _PlanarPicture(Picture):
     def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
         # OpenCV's conversion is BT.601. The slight tint that gives a BT.709 video does not matter to landmarks.
         matrix = to_square.matrix
-        (luma, from_luma), (blue, from_chroma), (red, _) = self._luma, self._plane(1), self._plane(2)
+        (luma, from_luma), ((blue, from_chroma), (red, _)) = self._luma, self._chroma
         grey = luma.sample(matrix @ from_luma, size, 0 if black_border else None)
         halved = _TO_CHROMA[:, :2] @ matrix @ from_chroma
         halved[:, 2] += _TO_CHROMA[:, 2]
@@ -108,3 +113,7 @@ class _PlanarPicture(Picture):
         luma, from_luma = self._luma
         grey = luma.sample(to_square @ from_luma, size)
         return grey if self._is_full_range else cv2.LUT(grey, _TO_FULL_RANGE)
+
+    def sample_colour(self, to_crop: Array, size: Size) -> Array:
+        planes = [plane.sample(to_crop @ to_display, size) for plane, to_display in (self._luma, *self._chroma)]
+        return cv2.transform(cv2.merge(planes), yuv_to_rgb_matrix(self._frame.colorspace, self._is_full_range))
