@@ -1,11 +1,13 @@
 """How a command ends when it is stopped, or cannot print."""
 
+import os
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from systems import posix_only
 
 from mien.cli.endings import stopping_cleanly
 from mien.outputs import OutputFile
@@ -35,6 +37,18 @@ def test_a_signal_that_was_ignored_stays_ignored():
         signal.signal(signal.SIGTERM, before)
 
 
+def test_any_name_is_printed_to_a_file_whatever_the_code_page():
+    program = """
+import sys, mien.cli
+mien.cli.app = lambda: [print("\\u0141ukasz \\udcff", file=stream) for stream in (sys.stdout, sys.stderr)]
+mien.cli.main()
+"""
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, encoding="utf-8", env=environment)
+    assert (run.returncode, run.stdout, run.stderr) == (0, "Łukasz \\udcff\n", "Łukasz \\udcff\n")
+
+
+@posix_only
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 @pytest.mark.parametrize("buffering", [[], ["-u"]])
 def test_standard_output_on_a_full_disk_is_one_line(buffering):

@@ -10,7 +10,7 @@ from typer.core import TyperGroup
 
 import mien
 from mien.cli.analyze import analyze
-from mien.cli.endings import errors_in_one_line, stopping_cleanly
+from mien.cli.endings import errors_in_one_line, print_any_text, stopping_cleanly
 from mien.cli.evaluate import evaluate
 from mien.cli.events import events, summary
 from mien.cli.reproduce import reproduce
@@ -20,7 +20,7 @@ from mien.cli.views import code, demo, live, render, report
 
 
 class _PlainHelp(TyperGroup):
-    """Importing Rich would double the time of `mien --help`. The commands' own help needs its panels."""
+    """Prints `mien --help` without Rich, whose import would double its time. Each command's help still uses Rich."""
 
     def format_help(self, *arguments: Any) -> None:
         self.rich_markup_mode = None
@@ -67,5 +67,6 @@ def main() -> None:
     atexit.register(gc.freeze)
     # What is wrong with an image is said in one line of mien's own.
     warnings.filterwarnings("ignore", module=r"PIL\.")
+    print_any_text()
     with stopping_cleanly(), errors_in_one_line():
         app()

@@ -1,6 +1,7 @@
-"""How every command ends when it is stopped, or when something is wrong."""
+"""What every command shares: how it prints, and how it ends when it is stopped or something is wrong."""
 
 import errno
+import io
 import math
 import os
 import signal
@@ -20,7 +21,7 @@ _CLEANUP_SECONDS = 3.0
 
 @contextmanager
 def stopping_cleanly() -> Iterator[None]:
-    """Every request to stop raises `KeyboardInterrupt`. A quick repeat is ignored: it would cut the saving short."""
+    """Make every request to stop raise `KeyboardInterrupt`. A quick repeat is ignored, so that saving can finish."""
     stopped_at = -math.inf
 
     def stop(*_: object) -> None:
@@ -36,9 +37,20 @@ def stopping_cleanly() -> Iterator[None]:
         yield
 
 
+def print_any_text() -> None:
+    """Make standard output and standard error able to carry any name, such as a coder called Łukasz.
+
+    On Windows, output that goes to a file or a pipe has the system's code page, which lacks most letters. It becomes
+    UTF-8, like everything else that mien writes. A terminal keeps its encoding, and gets escapes for what it lacks.
+    """
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
 @contextmanager
 def errors_in_one_line() -> Iterator[None]:
-    """What the user can put right gets one line and an exit status, and no traceback."""
+    """Turn an error that the user can put right into one line and an exit status, with no traceback."""
     try:
         try:
             yield
