@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
+from systems import posix_only
 
 from mien.errors import OutputError, UsageError
 from mien.files import digest_of
@@ -67,6 +68,23 @@ def test_force_replaces_no_input_no_folder_and_no_json_of_the_users(tmp_path):
             OutputFile(tmp_path / name, "picture", inputs=[source], force=True, recorded=True)
 
 
+@posix_only
+@with_and_without_a_record
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o666])
+def test_a_replaced_output_keeps_its_mode_even_while_it_is_written(tmp_path, record, mode):
+    write(path := tmp_path / "out.x", "one", record=record)
+    files = [path, *tmp_path.glob("*.json")]
+    for file in files:
+        file.chmod(mode)
+    with OutputFile(path, "picture").written(record) as partial:
+        partial.write_text("two")
+        assert partial.stat().st_mode & 0o777 == mode
+    assert [file.stat().st_mode & 0o777 for file in files] == [mode] * len(files)
+    (finished := tmp_path / "made elsewhere").write_text("three")
+    OutputFile(path, "picture").publish(finished, record)
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("three", mode)
+
+
 def test_a_failure_leaves_the_earlier_output_and_nothing_else(tmp_path):
     write(tmp_path / "out", "one", record=RECORD)
     with pytest.raises(KeyboardInterrupt), OutputFile(tmp_path / "out", "picture").written(RECORD) as partial:
@@ -116,7 +134,7 @@ def test_an_output_that_excel_holds_open_is_kept_and_so_is_the_work(tmp_path, mo
 )
 def test_tables_that_the_first_release_recorded_are_miens_own(tmp_path, text, keys, kind):
     path = tmp_path / "out.csv"
-    path.write_text(text)
+    path.write_bytes(text.encode())
     (tmp_path / "out.csv.json").write_text(json.dumps(RECORD | keys))
     OutputFile(path, kind)
     with pytest.raises(UsageError, match=f"is mien's {kind}"):

@@ -3,8 +3,9 @@
 import hashlib
 import os
 import secrets
+import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mien.errors import OutputError, UsageError
@@ -67,10 +68,16 @@ def writing(path: AnyPath) -> Iterator[None]:
 
 @contextmanager
 def partial_beside(path: Path) -> Iterator[Path]:
-    """Yield a hidden path beside `path`, with its suffix. Whatever is still there after the block is removed."""
+    """Yield a hidden path beside `path`, with its suffix. Whatever is still there after the block is removed.
+
+    If `path` exists, the hidden file starts with its permissions, so a private output is private while it is written.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".partial-{secrets.token_hex(8)}{path.suffix}")
     try:
+        if path.is_file():
+            partial.touch(mode=stat.S_IRUSR | stat.S_IWUSR)
+            copy_permissions(path, partial)
         yield partial
     finally:
         partial.unlink(missing_ok=True)
@@ -83,6 +90,22 @@ def written_atomically(path: Path) -> Iterator[Path]:
         yield partial
         flush_to_disk(partial)
         partial.replace(path)
+
+
+def copy_permissions(old: Path, new: Path) -> None:
+    """Give a file the mode and the group of the file that it will replace, if there is one. Its owner can write it."""
+    try:
+        status = old.stat()
+    except FileNotFoundError:
+        return
+    mode = stat.S_IMODE(status.st_mode) | stat.S_IWUSR
+    if new.stat().st_gid != status.st_gid:
+        try:
+            os.chown(new, -1, status.st_gid)
+        except OSError:  # rights that were meant for one group must not go to another
+            mode &= ~stat.S_IRWXG
+    with suppress(OSError):  # memory cards and some network drives have no modes
+        new.chmod(mode)
 
 
 def flush_to_disk(path: Path) -> None:

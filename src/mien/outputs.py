@@ -16,9 +16,10 @@ from pathlib import Path
 from typing import Any
 
 from mien.errors import OutputError, UsageError
-from mien.files import AnyPath, digest_of, flush_to_disk, partial_beside, refuse_overwriting, writing
+from mien.files import AnyPath, copy_permissions, digest_of, flush_to_disk, partial_beside, refuse_overwriting, writing
 
 Record = Mapping[str, Any]
+Objection = Callable[[Record], str | None]
 
 # A kind is any noun that says what a command writes. These are the ones that the rule itself must know.
 RESULTS, LIVE, EVENTS, SUMMARY, ELAN = "results table", "live recording", "events table", "summary", "ELAN file"
@@ -31,8 +32,8 @@ class OutputFile:
     """A file that a command is going to write. Make it before the work begins: it raises a `UsageError` if it may not.
 
     `inputs` are the files that the command reads, which even `force` does not replace. `recorded` says that it will
-    have a record, and `suffixes` what its name may end in. `is_of_the_same_inputs` judges the record of an earlier
-    output, where that matters.
+    have a record, and `suffixes` what its name may end in. `objection` is given the record of an earlier output, and
+    may return a further reason to keep that output.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class OutputFile:
         suffixes: Sequence[str] = (),
         force: bool = False,
         recorded: bool = False,
+        objection: Objection | None = None,
         is_of_the_same_inputs: Callable[[Record], bool] | None = None,
     ) -> None:
         if not os.fspath(path):
@@ -51,7 +53,9 @@ class OutputFile:
         self.path, self.kind = Path(path), kind
         if suffixes and self.path.suffix.lower() not in suffixes:
             raise UsageError(f"{path}: the name of this {kind} must end in {' or '.join(suffixes)}")
-        self._force, self._recorded, self._is_of_the_same_inputs = force, recorded, is_of_the_same_inputs
+        self._force, self._recorded, self._objection = force, recorded, objection
+        if is_of_the_same_inputs:
+            self._objection = lambda old: None if is_of_the_same_inputs(old) else "holds the results of other inputs"
         inputs = list(inputs)
         with writing(self.path):
             for file in (self.path, record_path(self.path))[: 1 + recorded]:
@@ -77,6 +81,7 @@ class OutputFile:
                 move_into_place(finished, self.path, self.kind, record)
             except (UsageError, PermissionError) as error:
                 spare = spare_name(self.path, "new")
+                copy_permissions(self.path, finished)
                 move_into_place(finished, spare, self.kind, record)
                 in_use = f"{self.path}: cannot be replaced, perhaps because another program has it open"
                 cause = str(error).rpartition("; ")[0] if isinstance(error, UsageError) else in_use
@@ -86,6 +91,7 @@ class OutputFile:
         """For a file that is written in place, as a live recording is. It may be called again as the file grows."""
         with writing(self.path), partial_beside(self.path) as partial:
             partial.write_bytes(_as_json(record, self.kind, self.path))
+            copy_permissions(record_path(self.path), partial)
             partial.replace(record_path(self.path))
 
     def _check(self) -> None:
@@ -94,11 +100,11 @@ class OutputFile:
             raise UsageError(f"{path}: is {'a folder' if path.is_dir() else 'no ordinary file'}; name a file")
         if self._recorded and not is_record_free(path):
             raise UsageError(f"{record_path(path)}: is not mien's, and would be overwritten; name another output")
-        if not self._force and (reason := reason_to_keep(path, self.kind, self._is_of_the_same_inputs)):
+        if not self._force and (reason := reason_to_keep(path, self.kind, self._objection)):
             raise UsageError(f"{path}: {reason}; name another output, or replace it with --force")
 
 
-def reason_to_keep(path: Path, kind: str, is_of_the_same_inputs: Callable[[Record], bool] | None = None) -> str | None:
+def reason_to_keep(path: Path, kind: str, objection: Objection | None = None) -> str | None:
     """Why what is at `path` may not be replaced by an output of this kind. An empty file holds nothing to lose."""
     if not path.exists():
         return None
@@ -115,9 +121,7 @@ def reason_to_keep(path: Path, kind: str, is_of_the_same_inputs: Callable[[Recor
         return f"is mien's {earlier_kind}, and would become its {kind}"
     if not is_unchanged:
         return "was changed since mien wrote it"
-    if is_of_the_same_inputs and not is_of_the_same_inputs(read_record(path) or {"inputs": []}):
-        return "holds the results of other inputs"
-    return None
+    return objection(read_record(path) or {"inputs": []}) if objection else None
 
 
 def move_into_place(finished: Path, path: Path, kind: str, record: Record | None, *, is_new: bool = False) -> None:
@@ -126,6 +130,7 @@ def move_into_place(finished: Path, path: Path, kind: str, record: Record | None
     With `is_new`, the record is made exclusively: of runs that want one name, all but one get a `FileExistsError`.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
+    copy_permissions(path, finished)
     if record is None:
         # Runs may share the folder, so lines are only ever added. One that is lost costs no more than a `--force`.
         with suppress(OSError), (path.parent / LIST_NAME).open("a", encoding="ascii") as listed:
@@ -135,6 +140,8 @@ def move_into_place(finished: Path, path: Path, kind: str, record: Record | None
             partial.write_bytes(_as_json(record, kind, finished))
             if is_new:
                 record_path(path).touch(exist_ok=False)
+            else:
+                copy_permissions(record_path(path), partial)
             path.unlink(missing_ok=True)
             partial.replace(record_path(path))
     finished.replace(path)
