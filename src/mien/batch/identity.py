@@ -1,94 +1,95 @@
-"""Whether two paths, or a path and an earlier run's record, mean the same input."""
+"""Comparing a run's inputs with what earlier runs recorded, and with what they were when this run began."""
 
 from __future__ import annotations
 
-import hashlib
-import os
-import unicodedata
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from mien.batch.inputs import Input
-
-_FINGERPRINT_BYTES = 2**16
+from mien import identity
+from mien.batch.inputs import Input
+from mien.identity import Entry, FileIndex, has_recorded_contents
+from mien.outputs import Record
 
 
 class KnownInputs:
-    """Inputs, to be found again under any spelling of their paths.
+    """The inputs of a run, to be looked up by a path or by an entry of an earlier record."""
 
-    A link and its target are one input. Two links to one target are two, as are hard links: data sets store equal
-    files once, and each name must still get its rows.
-    """
-
-    def __init__(self, inputs: Iterable[Input] = ()) -> None:
-        self._by_entry: dict[tuple[str, int], Input] = {}
-        self._by_target: dict[tuple[str, int], Input] = {}
+    def __init__(self, inputs: Iterable[Input]) -> None:
+        self._by_file: FileIndex[Input] = FileIndex()
         self._by_name_and_size: dict[tuple[str, int], list[Input]] = defaultdict(list)
         for source in inputs:
-            self.add(source)
-
-    def add(self, source: Input) -> bool:
-        """Whether it was new."""
-        entry, target = _entry_and_target(source.path)
-        if self._find(entry, target):
-            return False
-        self._by_entry[entry] = source
-        self._by_target.setdefault(target, source)
-        self._by_name_and_size[PurePath(source.path).name, source.bytes].append(source)
-        return True
+            if self._by_file.add(source.path, source):
+                self._by_name_and_size[PurePath(source.path).name, source.bytes].append(source)
 
     def at(self, path: str) -> Input | None:
-        return self._find(*_entry_and_target(path))
+        """Return the input that is at this path, however the path is spelt."""
+        return self._by_file.get(path)
 
-    def moved_from(self, known: Mapping[str, Any]) -> list[Input]:
-        """The inputs that may be the one in a record, if that is no longer where it was."""
-        if Path(known["path"]).exists():
+    def moved_from(self, entry: Entry) -> list[Input]:
+        """Return the inputs that may be the entry's file, if that is no longer where it was."""
+        alike = self._by_name_and_size.get((PurePath(entry["path"]).name, entry["bytes"]), [])
+        if not alike or has_recorded_contents(entry["path"], entry):
             return []
-        alike = self._by_name_and_size.get((PurePath(known["path"]).name, known["bytes"]), [])
-        # Sizes and times are often equal: recordings of a fixed length, unpacked from one archive. 0.1.0 had no more.
-        if "fingerprint" not in known:
-            return [source for source in alike if source.modified == known["modified"]]
-        return [source for source in alike if fingerprint(source) == known["fingerprint"]]
+        if "fingerprint" not in entry:  # release 0.1.0 recorded only sizes and times
+            return [source for source in alike if source.modified == entry["modified"]]
+        return [source for source in alike if has_recorded_contents(source.path, entry)]
 
-    def are_those_of(self, record: Mapping[str, Any]) -> bool:
-        """Whether a record is of exactly these inputs."""
-        matches = [
-            [source] if (source := self.at(known["path"])) else self.moved_from(known) for known in record["inputs"]
-        ]
+    def reason_to_keep(self, record: Record, description: Record) -> str | None:
+        """Say why an earlier table of several inputs must not be replaced by this run's, or return None if it may.
+
+        `record` is the earlier table's, and `description` is this run's part of a record.
+        """
+        if not self.are_those_of(record):
+            return "holds the results of other inputs"
+        return reason_to_keep_span(record, description)
+
+    def are_those_of(self, record: Record) -> bool:
+        """Return whether a record is of exactly these inputs."""
+        matches = [self._matches(entry) for entry in record["inputs"]]
         matched = {source.path for sources in matches for source in sources}
-        return all(matches) and len(matches) == len(matched) == len(self._by_entry)
+        return all(matches) and len(matches) == len(matched) == len(self._by_file)
 
-    def _find(self, entry: tuple[str, int], target: tuple[str, int]) -> Input | None:
-        return self._by_entry.get(entry) or self._by_entry.get(target) or self._by_target.get(entry)
+    def _matches(self, entry: Entry) -> list[Input]:
+        source = self.at(entry["path"])
+        return [source] if source and not holds_another_recording(entry, source) else self.moved_from(entry)
+
+
+def holds_another_recording(entry: Entry, source: Input) -> bool:
+    """Return whether an entry's rows came from other contents than the input has now, and so cannot be made again."""
+    return bool(entry.get("frames")) and not has_recorded_contents(source.path, entry, may_have_grown=True)
+
+
+def reason_to_keep_span(record: Record, description: Record) -> str | None:
+    """Say so if an earlier table has rows outside the `start` and `end` of this run, or else return None."""
+    last_times = [entry["duration"] for entry in record["inputs"] if entry.get("duration") is not None]
+    if not last_times:  # photos have no time
+        return None
+    earlier, settings = record.get("settings", {}), description["settings"]
+    first, last = max(earlier.get("start") or 0, 0), max(last_times)
+    start, end = settings.get("start") or 0, math.inf if settings.get("end") is None else settings["end"]
+    if start <= first and last < end:
+        return None
+    return f"holds {first:g} to {last:g} s, and this run would leave out some of that"
+
+
+def change_during_run(source: Input, first_fingerprint: str | None) -> str | None:
+    """Return the problem to report if a video that has just been read is not the file that the run began with.
+
+    A long video is opened once for each minute, so its rows may then come from two recordings.
+    """
+    if not (source.is_video and source.bytes):
+        return None
+    try:
+        status = Path(source.path).stat()
+    except OSError:  # it was removed, and any reading that failed has said so
+        return None
+    before = source.bytes, source.modified, first_fingerprint
+    if (status.st_size, status.st_mtime_ns, identity.fingerprint(source.path)) == before:
+        return None
+    return f"{source.name}: was changed or replaced during the run, so its rows may be of two videos; analyse it again"
 
 
 def fingerprint(source: Input) -> str | None:
-    """A digest of a file's two ends: enough to tell recordings apart, without reading gigabytes."""
-    if not source.bytes:  # a named pipe can be read only once
-        return None
-    try:
-        with Path(source.path).open("rb") as file:
-            start = file.read(_FINGERPRINT_BYTES)
-            file.seek(max(source.bytes - _FINGERPRINT_BYTES, len(start)))
-            return hashlib.sha256(start + file.read(_FINGERPRINT_BYTES)).hexdigest()[:16]
-    except OSError:
-        return None
-
-
-def _entry_and_target(path: str) -> tuple[tuple[str, int], tuple[str, int]]:
-    entry = _entry(path)
-    return entry, _entry(os.path.realpath(path)) if os.path.islink(path) else entry  # noqa: PTH114
-
-
-def _entry(path: str) -> tuple[str, int]:
-    folder, name = os.path.split(path)
-    real = f"{os.path.realpath(folder)}{os.sep}{name}"
-    try:
-        number = os.lstat(real).st_ino
-    except (OSError, ValueError):
-        number = 0
-    # Some file systems ignore letter case, and how accents are composed. On the others, the numbers differ.
-    return unicodedata.normalize("NFC", real).casefold() if number else real, number
+    return identity.fingerprint(source.path, source.bytes)

@@ -1,4 +1,4 @@
-"""From what the user named to a list of images and videos."""
+"""Turning the files and folders that the user named into a list of images and videos."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
-from mien.batch.identity import KnownInputs
 from mien.errors import InputError, UsageError
 from mien.files import AnyPath, files_below
+from mien.identity import FileIndex
 from mien.media.kinds import is_image, is_media
 from mien.wording import as_text
 
@@ -19,9 +19,11 @@ if TYPE_CHECKING:
 
 
 class Input(NamedTuple):
+    """One image or video of a run, with its size and modification time as they were when the run began."""
+
     name: str  # for the `source` column
     path: str = ""  # absolute, as a worker may run in another folder; empty for pixels in memory
-    place: str = ""  # below the folder that holds everything named
+    place: str = ""  # the path relative to the deepest folder that holds everything named
     bytes: int = 0
     modified: int = 0  # nanoseconds
     pixels: Source | None = None
@@ -32,18 +34,18 @@ class Input(NamedTuple):
 
     @property
     def effort(self) -> float:
-        """Roughly the seconds that it takes: enough to share out work and to move a progress bar."""
+        """A rough guess at the seconds that its analysis takes, for sharing out work and moving a progress bar."""
         return 0.003 + self.bytes * (2e-6 if self.is_video else 4e-8)
 
 
 def find_inputs(names: Iterable[AnyPath]) -> list[Input]:
-    """Files in the order given, each once; a folder gives its images and videos at any depth, by name.
+    """Return each file once, in the order given. A folder gives its images and videos at any depth, sorted by name.
 
     A file that is missing is still an input, to be reported as unreadable, unless nothing at all is there.
     """
     named = [os.fspath(name) for name in names]
-    root, known = _common_folder(named), KnownInputs()
-    inputs = [source for name in named for source in _files_of(name, root) if known.add(source)]
+    root, seen = _common_folder(named), FileIndex[Input]()
+    inputs = [source for name in named for source in _files_of(name, root) if seen.add(source.path, source)]
     if named and not any(os.path.lexists(source.path) for source in inputs):
         cause = "holds no images or videos" if Path(named[0]).is_dir() else "no such file or folder"
         raise InputError(f"{named[0]}: {cause}")
@@ -51,11 +53,14 @@ def find_inputs(names: Iterable[AnyPath]) -> list[Input]:
 
 
 def inputs_as_they_come(sources: Iterable[Source], *, numbered: bool) -> Iterator[Input]:
-    """Pixels, and perhaps files among them. None is asked for early: a camera may fill one array again and again."""
-    known = KnownInputs()
+    """Yield an input for each image in memory and each file. `numbered` names the images "image 0" and so on.
+
+    No source is fetched before it is needed, since a camera may fill one array again and again.
+    """
+    seen = FileIndex[Input]()
     for number, source in enumerate(sources):
         if isinstance(source, str | os.PathLike):
-            yield from filter(known.add, _files_of(os.fspath(source), ""))
+            yield from (file for file in _files_of(os.fspath(source), "") if seen.add(file.path, file))
         else:
             yield Input(f"image {number}" if numbered else "", pixels=source)
 

@@ -8,12 +8,14 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePath
 
-from mien.batch.identity import KnownInputs
+from mien.batch.identity import KnownInputs, holds_another_recording, reason_to_keep_span
 from mien.batch.inputs import Input
 from mien.errors import UsageError
 from mien.files import files_below, writing
+from mien.identity import has_recorded_contents
 from mien.outputs import LIVE, RESULTS, OutputFile, Record, move_into_place, read_record, reason_to_keep, record_path
 from mien.tables.records import DECISIVE, RECORDED, Outcome, path_from, record_of
 
@@ -30,20 +32,20 @@ class OutputFolder:
     path: Path
     suffix: str
     description: Record
-    force: bool = False  # also redo an input whose table was changed
+    force: bool = False  # also replace a table that was edited, or that holds rows which this run will not make
 
     def plan(self, inputs: Sequence[Input]) -> tuple[list[Outcome], dict[Input, Path]]:
-        """The outcomes of the inputs that are not to be analysed, and the table that each other one should get."""
+        """Return the outcomes of the inputs that will not be analysed, and the path of each other input's table."""
         tables = self._earlier_tables(inputs)
-        settled = [self._settled(source, tables[source]) if source in tables else None for source in inputs]
-        # In one letter case, which is all that some file systems know.
+        settled = [self._outcome_without_analysis(one, tables[one]) if one in tables else None for one in inputs]
+        # Names are compared in one letter case, since some file systems ignore case.
         folders = {self.path / parent for source in inputs for parent in PurePath(source.place).parents}
         taken = {str(path).casefold() for path in folders}
         for source in inputs:
             if source not in tables:
                 tables[source] = next(
                     path
-                    for path in self._names(source)
+                    for path in self._all_names(source)
                     if _is_vacant(path) and taken.isdisjoint(str(file).casefold() for file in (path, record_path(path)))
                 )
                 taken.add(str(tables[source]).casefold())
@@ -52,12 +54,12 @@ class OutputFolder:
 
     def publish(self, source: Input, planned: Path, finished: Path, outcome: Outcome) -> None:
         """Move a table to its planned name or, if another run has taken that since, to the next."""
-        names: Iterator[Path] = itertools.chain([planned], self._names(source))
+        names: Iterator[Path] = itertools.chain([planned], self._all_names(source))
         with writing(planned):
             try:
                 planned.parent.mkdir(parents=True, exist_ok=True)
             except (FileExistsError, NotADirectoryError):  # a file has the folder's name
-                names = self._names(source._replace(place=""))
+                names = self._all_names(source._replace(place=""))
         for path in names:
             record = {**record_of(self.description, [outcome]), "path_from_here": path_from(path, source.path)}
             with writing(path):
@@ -68,69 +70,92 @@ class OutputFolder:
                     # An input that has become unreadable, as on a drive that was unplugged, keeps its table.
                     if outcome.problem and not outcome.frames and path.exists():
                         return None
-                    with suppress(UsageError):  # changed during the run
-                        return OutputFile(path, RESULTS, force=self.force).publish(finished, record)
+                    with suppress(UsageError):  # the user or another run has changed it during this run
+                        table = OutputFile(path, RESULTS, force=self.force, objection=partial(self._objection, source))
+                        return table.publish(finished, record)
         return None
 
     def _earlier_tables(self, inputs: Sequence[Input]) -> dict[Input, Path]:
-        """The whole folder is searched, as a table's place depends on what else was named in its run."""
+        """Find the table that each input already has.
+
+        The whole folder is searched, since a table's place depends on what else was named in its run.
+        """
         known = KnownInputs(inputs)
         names = files_below(str(self.path)) if self.path.is_dir() else ()
         found = [Path(name.removesuffix(".json")) for name in names if name.endswith(f"{self.suffix}.json")]
         # A search passes over hidden names.
-        found += [path for source in inputs if f"{os.sep}." in os.sep + source.place for path in self._usual(source)]
+        hidden = [source for source in inputs if f"{os.sep}." in os.sep + source.place]
+        found += [path for source in hidden for path in self._usual_names(source)]
         tables: dict[Input, Path] = {}
         for path in found:
-            if (source := self._owner(path, known)) and (source not in tables or path in self._usual(source)):
+            if (source := self._owner(path, known)) and (source not in tables or path in self._usual_names(source)):
                 tables[source] = path
         for source in inputs:
-            for path in () if source in tables else self._usual(source):
+            for path in () if source in tables else self._usual_names(source):
                 if _has_lost_its_record(path, source):
                     tables[source] = path
         return tables
 
     def _owner(self, table: Path, inputs: KnownInputs) -> Input | None:
-        """The input that a table is of, wherever the study has been moved or copied to since."""
+        """Return the input that a table belongs to, even if the study has been moved or copied since."""
         record = read_record(table)
         if not record or len(record["inputs"]) != 1 or "output_bytes" not in record or record.get("kind") == LIVE:
             return None
-        (known,) = record["inputs"]
-        if "path" not in known or not self._could_have_placed(table, known["path"]):
+        (entry,) = record["inputs"]
+        if "path" not in entry or not self._could_have_placed(table, entry["path"]):
             return None
-        if source := inputs.at(known["path"]):
-            return source
+        at_its_path = inputs.at(entry["path"])
+        if at_its_path and not holds_another_recording(entry, at_its_path):
+            return at_its_path
         copied = inputs.at(os.path.normpath(table.parent / record.get("path_from_here", "")))
-        if copied and copied.bytes == known["bytes"]:
+        if copied and has_recorded_contents(copied.path, entry):
             return copied
-        moved = inputs.moved_from(known)
-        in_place = [source for source in moved if table in self._usual(source)]
-        return next(iter(in_place or (moved if len(moved) == 1 and "fingerprint" in known else ())), None)
+        moved = inputs.moved_from(entry)
+        in_place = [source for source in moved if table in self._usual_names(source)]
+        # Failing all those, a file that has taken the input's place owns the table, and will be told that it is kept.
+        return next(iter(in_place or (moved if len(moved) == 1 and "fingerprint" in entry else ())), at_its_path)
 
     def _could_have_placed(self, table: Path, path: str) -> bool:
-        """Tables that the user put here under other names, or in a folder of their own, are not this folder's."""
+        """Return whether a run into this folder could have given the input at `path` this table.
+
+        It could not if the user chose the table's name, or put it in a subfolder of their own.
+        """
         source, below = PurePath(path.replace(":", "")), table.relative_to(self.path).parent.parts
         is_mirrored = source.parent.parts[len(source.parent.parts) - len(below) :] == below
         return is_mirrored and (table.stem in (source.stem, source.name) or table.stem[:-8] == f"{source.stem[:50]}-")
 
-    def _settled(self, source: Input, table: Path) -> Outcome | None:
-        """The outcome of an input that is done, or whose table must not be replaced."""
+    def _outcome_without_analysis(self, source: Input, table: Path) -> Outcome | None:
+        """Return the outcome of an input that is done or whose table must be kept, or None if it must be analysed."""
         record = read_record(table)
         if record and table.is_file() and table.stat().st_size == record["output_bytes"]:
-            (known,) = record["inputs"]
-            is_current = (known["bytes"], known["modified"]) == (source.bytes, source.modified)
+            (entry,) = record["inputs"]
+            is_current = (entry["bytes"], entry["modified"]) == (source.bytes, source.modified)
             is_current &= all(record.get(key) == self.description[key] for key in DECISIVE)
+            # Files from an archive or a camera with no clock can share their size and time.
+            is_current = is_current and has_recorded_contents(source.path, entry)
             # An unreadable input is quick to try again, and the cause may have been a permission.
-            if is_current and (known["frames"] or not known["problem"]):
-                return Outcome(**{name: known.get(name) for name in RECORDED}, skipped=True)
-        if not self.force and (reason := reason_to_keep(table, RESULTS)):
-            return Outcome(source.name, problem=f"{table}: {reason}, so it is kept; --force redoes it", kept=True)
+            if is_current and (entry["frames"] or not entry["problem"]):
+                return Outcome(**{name: entry.get(name) for name in RECORDED}, skipped=True)
+        if not self.force and (reason := reason_to_keep(table, RESULTS, partial(self._objection, source))):
+            problem = f"{table}: {reason}, so it is kept; --force redoes it, and another output folder keeps both"
+            return Outcome(source.name, problem=problem, kept=True)
         return None
 
-    def _usual(self, source: Input) -> list[Path]:
-        return list(itertools.islice(self._names(source), 3))
+    def _objection(self, source: Input, record: Record) -> str | None:
+        """Say which rows of an input's earlier table this run would not make again, or return None."""
+        # An input that cannot be found is reported as unreadable, which replaces no table.
+        if source.bytes and any(holds_another_recording(entry, source) for entry in record["inputs"]):
+            return f"holds another recording than the one now at {source.name}"
+        return reason_to_keep_span(record, self.description)
 
-    def _names(self, source: Input) -> Iterator[Path]:
-        """For "a/clip.mp4": "a/clip.csv", "a/clip.mp4.csv", and then names with a digest of the whole path."""
+    def _usual_names(self, source: Input) -> list[Path]:
+        return list(itertools.islice(self._all_names(source), 3))
+
+    def _all_names(self, source: Input) -> Iterator[Path]:
+        """Yield the paths that an input's table may have, best first and without end.
+
+        For "a/clip.mp4" they are "a/clip.csv", "a/clip.mp4.csv", and then names with a digest of the whole path.
+        """
         place = PurePath(source.place or PurePath(source.path).name)
         parent = self.path / place.parent
         if len(os.fsencode(place.name)) <= _LONGEST_NAME:
@@ -147,7 +172,7 @@ def _is_vacant(table: Path) -> bool:
 
 
 def _has_lost_its_record(table: Path, source: Input) -> bool:
-    """A second table beside such a one would count the input twice."""
+    """Return whether this is the input's table without its record. A second table would count the input twice."""
     try:
         with table.open("rb") as file:
             header, first = file.readline(_LONGEST_LINE), file.readline(_LONGEST_LINE)
