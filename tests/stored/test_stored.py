@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored still opens, and gives what it gave then."""
+"""What earlier releases stored still opens, and gives what it gave then. Release 0.1.0's files are at the top."""
 
 import io
 import shutil
@@ -19,8 +19,13 @@ OWN_OUTPUTS = {
     "forest-units": ["AU12", "AU24"],
     "region-net": ["AU12", "AU24"],
     "conv-units": ["AU12", "AU12_intensity", "AU24"],
+    "0.2.0/heads": ["glad", "glum"],
+    "0.2.0/heads-units": ["AU16", "AU16_intensity", "AU44", "AU44_right", "AU44_left"],
 }
-TABLES = ["clip.csv", "clip.parquet", "own-classes.csv"]
+TABLES = [
+    *("clip.csv", "clip.parquet", "own-classes.csv"),
+    *("0.2.0/clip.csv", "0.2.0/baseline.csv", "0.2.0/baseline.parquet", "0.2.0/own-classes.csv"),
+]
 MEAN_CHANGE = 0.02
 
 
@@ -32,11 +37,12 @@ def printed(*arguments):
 
 @pytest.mark.parametrize("name", OWN_OUTPUTS)
 def test_a_model_gives_its_own_outputs_as_it_did(name):
-    options = "--cropped", "--keep-hidden", "--jobs", 1, "--model", HERE / f"{name}.mien"
+    model = HERE / f"{name}.mien"
+    options = "--cropped", "--keep-hidden", "--jobs", 1, "--model", model
     # OpenCV 5.0 samples a little differently from later ones, which moved one model's scores in 0.1.0 too.
     is_apart = name == "conv-units" and cv2.__version__.startswith("5.0.")
-    expected = HERE / ("expected/opencv-5.0" if is_apart else "expected") / f"{name}.csv"
-    now, then = printed("analyze", HERE / "faces", *options), pd.read_csv(expected)
+    expected = model.parent / ("expected/opencv-5.0" if is_apart else "expected") / f"{model.stem}.csv"
+    now, then = printed("analyze", model.parent / "faces", *options), pd.read_csv(expected)
     now, then = now[OWN_OUTPUTS[name]], then[OWN_OUTPUTS[name]]
     assert (then.std() > MEAN_CHANGE).all()  # saturated scores would hide a change
     assert ((now - then).abs().mean(skipna=False) < MEAN_CHANGE).all()
@@ -56,8 +62,11 @@ def test_a_table_opens_with_every_value(name):
 @pytest.mark.parametrize("command", ["events", "summary"])
 @pytest.mark.parametrize("name", TABLES)
 def test_a_table_gives_the_events_and_the_summary_that_it_gave(name, command, with_record, tmp_path):
-    table = HERE / name if with_record else shutil.copy(HERE / name, tmp_path)
-    now, then = printed(command, table), pd.read_csv(HERE / "expected" / f"{name}.{command}.csv")
+    stored = HERE / name
+    now = printed(command, stored if with_record else shutil.copy(stored, tmp_path))
+    # Only the record says how sure a partly hidden face's class must be, which decides one stretch of this table.
+    folder = "expected/without-record" if name == "0.2.0/baseline.csv" and not with_record else "expected"
+    then = pd.read_csv(stored.parent / folder / f"{stored.name}.{command}.csv")
     if command == "events":  # later releases find more kinds
         now = now[now.kind.isin(then.kind)].reset_index(drop=True)
     pd.testing.assert_frame_equal(now[then.columns], then, check_dtype=False, atol=1e-3)
