@@ -51,6 +51,28 @@ def test_ck_plus(root):
         read(root)
 
 
+@pytest.mark.parametrize("given", ["folder", "table"])
+def test_the_warsaw_set(root, given):
+    for name in ("XY_0101.JPG", "XY_0240.jpg", "NA_0007.jpg"):
+        write(root / "photos" / name[:2] / name)
+    write(root / "key.csv", "number,meaning\n")
+    norms = write(
+        root / "norms and codes.csv",
+        "Displayer ID,Picture ID,Male/ Female,Display,Agreement (%),FACS \n"
+        "XY,XY_0101.jpg,F,joy,90,6C+12D+25C\nXY,XY_0240.jpg,F,surprise,85,1B+2C+5C+26D+58B\nNA,NA_0007,M,neutral,70,0\n",
+    )
+    table = read(root) if given == "folder" else read_labels(norms)
+    assert by_name(table) == {"XY_0101.JPG": "happiness", "XY_0240.jpg": "surprise", "NA_0007.jpg": "neutral"}
+    assert all(Path(path).is_file() for path in table.path) and table.subject.tolist() == ["XY", "XY", "NA"]
+    assert_array_equal(table[["AU01", "AU12", "AU12_intensity", "AU58"]], [[0, 1, 4, 0], [1, 0, 0, 1], [0, 0, 0, 0]])
+
+
+def test_a_cameras_photos_beside_some_table_are_not_the_warsaw_set(root):
+    for file in ("happy/IMG_0001.jpg", "sad/IMG_0002.jpg", "notes.csv"):
+        write(root / file)
+    assert read(root).expression.tolist() == ["happiness", "sadness"]
+
+
 def test_bu4dfe(root):
     for frame in range(11):
         write(root / f"F001/Angry/{frame:03}.jpg")

@@ -47,6 +47,44 @@ def test_any_class_names_and_other_columns_are_kept(tmp_path):
     assert (table.age[0], table.note[0]) == (31, "=1+1")
 
 
+@pytest.mark.parametrize("name", ["NA", "Nan"])
+def test_a_coder_may_have_a_name_that_is_elsewhere_a_blank(tmp_path, name):
+    assert read(tmp_path, f"path,coder,AU01\na.jpg,{name},1\n").coder.tolist() == [name]
+
+
+@pytest.mark.parametrize("header", ["BOX_X;BOX_Y;BOX_WIDTH;BOX_HEIGHT", "Box X;Box Y;Box width;Box height"])
+def test_a_box_is_read_in_any_spelling(tmp_path, header):
+    table = read(tmp_path, f"path;{header}\na.jpg;1.250,5;-2;30,5;40\n")
+    assert table[["box_x", "box_y", "box_width", "box_height"]].to_numpy().tolist() == [[1250.5, -2, 30.5, 40]]
+
+
+def test_a_column_of_the_users_own_keeps_its_ids_and_reads_decimal_commas(tmp_path):
+    table = read(tmp_path, "path;item;rating\na.jpg;007;2,5\nb.jpg;12;\n")
+    assert (table["item"].tolist(), table.rating[0]) == (["007", "12"], 2.5)
+
+
+@pytest.mark.parametrize("code", ["1B+2C+L12A+25", "1b + 2c + 12aL + 25", "AU1B, AU 2C, R12A, AU25", "25 L12A 2C 01B"])
+def test_a_facs_code_gives_its_units_and_leaves_the_others_absent(tmp_path, code):
+    table = read(tmp_path, f"path;FACS\na.jpg;{code}\nb.jpg;0\nc.jpg;\n")
+    units = ["AU01", "AU02", "AU04", "AU12", "AU25"]
+    np.testing.assert_array_equal(table[units], [[1, 1, 0, 1, 1], [0] * 5, [np.nan] * 5])
+    grades = table[[f"{unit}_intensity" for unit in units]]
+    np.testing.assert_array_equal(grades, [[2, 3, 0, 1, np.nan], [0] * 5, [np.nan] * 5])
+
+
+def test_a_facs_code_gives_the_stronger_side_and_nothing_for_a_part_that_was_not_visible(tmp_path):
+    table = read(tmp_path, "path,facs\na.jpg,R12D+L12B+70\nb.jpg,4C+72\n")
+    np.testing.assert_array_equal(table[["AU04", "AU06", "AU12_intensity"]], [[np.nan, 0, 4], [1, 0, np.nan]])
+
+
+def test_a_unit_that_only_one_coder_lists_is_absent_for_the_other(tmp_path):
+    tables = [
+        write(tmp_path / f"{name}.csv", f"path,coder,facs\na.jpg,{name},{code}\n")
+        for name, code in (("Ann", "12+38"), ("Bo", "12"))
+    ]
+    assert read_labels(tables, by_coder=True).AU38.tolist() == [1, 0]
+
+
 def test_a_subject_keeps_its_first_spelling_and_is_one_person_in_any_letter_case(tmp_path):
     table = read(tmp_path, "path,subject\na.jpg,sub-01\nb.jpg,McKay\nc.jpg,SUB-01\nD.jpg,\nd.jpg,\n")
     assert table.subject[:3].tolist() == ["sub-01", "McKay", "sub-01"]
@@ -86,6 +124,12 @@ def test_two_tables_about_one_picture_are_merged(tmp_path):
         ('path,expression\na.jpg,"fear\nb.jpg,anger\n', "row 2: .*unclosed quote"),
         ("path,expression\nv.mp4,fear\n", "row 2: the path is a video"),
         ("path;frame\nv.mp4;2.000\n", "row 2: frame 2.000 may or may not be in thousands"),
+        ("path,coder,AU01\na.jpg,Ann,1\nb.jpg,,0\n", "row 3: the coder is blank, though other rows name Ann"),
+        ("path,coder,AU01\na.jpg,Ann,1\na.jpg,Ann,0\n", "both are by the coder Ann.*two saves"),
+        ("path,box_x,box_y,width,height\na.jpg,1,2,3,4\n", "row 2: has a box_x and no box_width"),
+        ("path,facs\na.jpg,6+smile\n", "row 2: 'SMILE' in the FACS code '6\\+smile' is no action unit"),
+        ("path,facs\na.jpg,4.00E+12\n", "formatted as text"),  # what Excel makes of 4E+12
+        ("path,facs,AU12\na.jpg,6+12,0\n", "row 2: its AU12 contradicts its FACS code"),
         ("path,frame\nv.mp4,1.5\n", "whole number"),
         ("path,expression\nphoto1,fear\n", "row 2: 'photo1' does not end as an image"),
         ("path,expression\na.jpg,fear\n./a.jpg,anger\n", "row 3: .*anger, and .*row 2 gives it fear"),

@@ -113,7 +113,75 @@ def test_a_partner_who_was_never_found_has_an_empty_row():
 
 @pytest.mark.parametrize("start", ["1,250.5", "1.250,5", "1\N{NO-BREAK SPACE}250,5", "1250.500", "20:50,5"])
 def test_thousands_are_read_where_they_can_be_nothing_else(tmp_path, start):
-    assert read(tmp_path, f"source;start;end\na;{start};1 300\nb;1.250;2\n")[0] == [
+    assert read(tmp_path, f"source;start;end\na;{start};1 300\nb;1.25;2\n")[0] == [
         ("a", 1250.5, 1300, None),
         ("b", 1.25, 2, None),
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "source;start_ms;end_ms\na;2.500;4.000\n",
+        "source,start_ms,end_ms\na,2.500,4.000\n",
+        "source;start;end\na;2.500;4.000\na;0,5;2\n",
+    ],
+)
+def test_a_point_that_may_mark_thousands_is_not_guessed_at(tmp_path, text):
+    with pytest.raises(DataError, match=r"row 2: start 2\.500 may or may not be in thousands.*write 2500"):
+        read(tmp_path, text)
+
+
+def test_other_times_show_that_a_point_is_decimal(tmp_path):
+    assert read(tmp_path, "source;start_ms;end_ms\na;2.500;4000.25\n")[0] == [("a", 0.0025, 4.00025, None)]
+    assert read(tmp_path, "source;start;end\na;2.500;4.000\n")[0] == [("a", 2.5, 4, None)]
+
+
+def workbook(**sheets):
+    """Each sheet has the header of a table of trials, and then these rows."""
+    book = Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in (["source", "start", "end", "condition"], *rows):
+            sheet.append(row)
+    return book
+
+
+def read_workbook(tmp_path, book):
+    book.save(tmp_path / "trials.xlsx")
+    trials, own = read_trials(tmp_path / "trials.xlsx")
+    return [(*trial[2:5], condition) for trial, condition in zip(trials, own.condition, strict=True)]
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
+    book = workbook(trials=[["a", 1, 2, "joke"], [None, 3, 4, None], [None, 5, 6, "control"]])
+    book["trials"].merge_cells("A2:A4")
+    book["trials"].merge_cells("D2:D3")
+    assert read_workbook(tmp_path, book) == [("a", 1, 2, "joke"), ("a", 3, 4, "joke"), ("a", 5, 6, "control")]
+
+
+def test_a_hidden_sheet_is_passed_over_and_two_visible_ones_are_named(tmp_path):
+    book = workbook(pilot=[["old", 1, 2, "x"]], study=[["new", 3, 4, "y"]])
+    with pytest.raises(DataError, match="the sheets 'pilot' and 'study' each hold such a table"):
+        read_workbook(tmp_path, book)
+    book.active = 1
+    book["pilot"].sheet_state = "hidden"
+    assert read_workbook(tmp_path, book) == [("new", 3, 4, "y")]
+
+
+@pytest.mark.parametrize(
+    ("stored", "shown_as", "seconds"),
+    [
+        (datetime.time(0, 25), "h:mm", 25),  # typed as 0:25
+        (datetime.time(12, 5), "hh:mm", 725),
+        (datetime.timedelta(hours=25, minutes=30), "[h]:mm", 1530),
+        (datetime.time(0, 25), "h:mm:ss", 1500),  # typed as 0:25:00
+        (datetime.time(0, 25), "mm:ss", 1500),
+        (datetime.time(0, 0, 31, 500_000), "mm:ss.0", 31.5),  # typed as 0:31.5
+    ],
+)
+def test_a_time_in_a_workbook_is_what_its_cell_shows(tmp_path, stored, shown_as, seconds):
+    book = workbook(trials=[["a", 0, stored, "x"]])
+    book["trials"]["C2"].number_format = shown_as
+    assert read_workbook(tmp_path, book) == [("a", 0, seconds, "x")]

@@ -12,6 +12,7 @@ from results_tables import SCHEMA, absent, at_rest, during
 from mien import read_table
 from mien.errors import DataError
 from mien.outputs import RESULTS, OutputFile
+from mien.tables import reading
 from mien.tables.reading import read_pieces
 from mien.tables.writing import write_table
 
@@ -41,7 +42,7 @@ def test_an_unchanged_table_is_read_quickly_and_as_any_other(table, tmp_path, mo
     with OutputFile(path, RESULTS, force=True).written(record) as partial:
         partial.write_bytes(path.read_bytes())
     with monkeypatch.context() as patch:
-        patch.delattr(pd, "read_csv")
+        patch.delattr(reading, "edited_pieces")
         quick, pieces = read_table(path), list(read_pieces(path, rows=50))
     assert list(map(len, pieces)) == ([50, 50, 20] if rows else [0])
     for one in quick, pd.concat(pieces, ignore_index=True):

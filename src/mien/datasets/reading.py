@@ -1,4 +1,4 @@
-"""Any labelled data to one table."""
+"""Reading any labelled data into one table."""
 
 import os
 from collections.abc import Iterable
@@ -8,20 +8,22 @@ import numpy as np
 import pandas as pd
 
 from mien.datasets import names
+from mien.datasets.facs_notation import with_facs_units
 from mien.datasets.layouts import fer, read_layout
-from mien.datasets.merging import agreed, in_first_spelling, once_for_each_coder
+from mien.datasets.merging import agreed, once_for_each_coder
 from mien.datasets.pictures import is_still
 from mien.datasets.table import read_labels_table
 from mien.errors import DataError, UsageError
 from mien.files import AnyPath
 from mien.media.kinds import is_media
+from mien.spreadsheets.cells import in_first_spelling, person_name
 
 Paths = AnyPath | Iterable[AnyPath]
 
 _TABLE_NAMES = ("labels.csv", "labels.xlsx")
 _SPELLINGS = {
-    "subject": names.subject_name,
-    "coder": names.subject_name,
+    "subject": person_name,
+    "coder": person_name,
     "split": names.split_name,
     "fold": names.split_name,
     "expression": names.class_name,
@@ -29,7 +31,7 @@ _SPELLINGS = {
 
 
 def read_labels(paths: Paths, *, cropped: bool = False, by_coder: bool = False) -> pd.DataFrame:
-    """Labels tables, class folders and databases as one table, without opening a picture.
+    """Read labels tables, class folders and databases into one table, without opening a picture.
 
     It always has `path` (absolute), `frame` (of a video, from 0), `dataset`, `origin` (the file and row, for
     messages), `cropped`, `split`, `expression` and `subject`. Where `has_subject` is false, nothing says who the
@@ -40,8 +42,8 @@ def read_labels(paths: Paths, *, cropped: bool = False, by_coder: bool = False) 
     sources = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
     if not sources:
         raise UsageError("name at least one labels table or folder")
-    tables = [_completed(_read(source), source, cropped) for source in sources]
-    table = pd.concat(tables, ignore_index=True)
+    tables = [_with_standard_columns(_read(source), source, cropped) for source in sources]
+    table = with_facs_units(pd.concat(tables, ignore_index=True))
     table["subject"] = table.subject.mask(table.has_subject, in_first_spelling(table.subject[table.has_subject]))
     if "coder" in table:
         table["coder"] = in_first_spelling(table.coder)
@@ -50,12 +52,12 @@ def read_labels(paths: Paths, *, cropped: bool = False, by_coder: bool = False) 
 
 
 def table_in(folder: Path) -> Path | None:
-    """The labels table that a folder stands for."""
+    """Return the labels table that a folder stands for, if it holds one."""
     return next((file for file in sorted(folder.glob("*")) if file.name.lower() in _TABLE_NAMES), None)
 
 
 def label_files(sources: Iterable[Path]) -> list[Path]:
-    """What no output may replace."""
+    """Return the files that the labels are read from, so that no output replaces one."""
     return [table_in(source) or source for source in sources]
 
 
@@ -71,7 +73,8 @@ def _read(source: Path) -> pd.DataFrame:
         raise DataError(f"{error.filename or source}: {error.strerror or error}") from error
 
 
-def _completed(table: pd.DataFrame, source: Path, cropped: bool) -> pd.DataFrame:
+def _with_standard_columns(table: pd.DataFrame, source: Path, cropped: bool) -> pd.DataFrame:
+    """Add the columns that `read_labels` promises, and give names their one spelling."""
     if table.empty:
         raise DataError(f"{source}: holds no labelled picture")
     table = table.reset_index(drop=True)
@@ -87,14 +90,14 @@ def _completed(table: pd.DataFrame, source: Path, cropped: bool) -> pd.DataFrame
     _check_frames(table[~is_whole_file])
     # FER2013's rows are unrelated photos; a video's frames show one person.
     holds_photos = table.path.isin([path for path in table.path[~is_whole_file].unique() if fer.is_fer_file(path)])
-    alone = table.origin.where(holds_photos, table.path)
+    stand_in_subject = table.origin.where(holds_photos, table.path)
     if "clip" in table:
-        alone = alone.mask(table["clip"].notna(), f"{dataset} clip " + table["clip"].astype(str))
+        stand_in_subject = stand_in_subject.mask(table["clip"].notna(), f"{dataset} clip " + table["clip"].astype(str))
     return _presence_from_intensity(table).assign(
         dataset=dataset,
         cropped=table.get("cropped", False) | holds_photos | cropped,
         has_subject=table.subject.notna(),
-        subject=table.subject.fillna(alone),
+        subject=table.subject.fillna(stand_in_subject),
     )
 
 
@@ -108,7 +111,7 @@ def _check_frames(videos: pd.DataFrame) -> None:
 
 
 def _presence_from_intensity(table: pd.DataFrame) -> pd.DataFrame:
-    """A unit is present from intensity 1, as in FACS, unless its own column says otherwise."""
+    """Mark a unit as present from intensity 1, as FACS does, unless its own column says otherwise."""
     filled = {}
     for column in table.columns:
         if names.unit_column(column) == column and column.endswith("_intensity"):

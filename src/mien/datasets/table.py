@@ -2,15 +2,19 @@
 
 import math
 import os
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import pandas as pd
 
+from mien.datasets.layouts import warsaw
 from mien.datasets.names import plain, unit_column
 from mien.datasets.pictures import is_still
 from mien.errors import DataError
 from mien.results.schema import BOX
-from mien.spreadsheets import fitted_rows, read_rows, refuse_twin_columns, squeezed
+from mien.spreadsheets.cells import EITHER_MARK, AmbiguousNumberError, as_carried_column, decimal_marks, number_in
+from mien.spreadsheets.headers import name_key, refuse_duplicate_columns
+from mien.spreadsheets.table import open_table
 
 MAX_TABLE_MEBIBYTES = 1024
 # Each column's own name comes first, and the others stand in for it only where it is missing.
@@ -18,13 +22,19 @@ _COLUMNS = {
     "path": ("path", "file", "filename", "filepath", "imagepath", "image"),
     "subject": ("subject", "subjectid", "participant", "participantid", "actor", "person"),
     "expression": ("expression", "emotion", "label", "class"),
+    "facs": ("facs", "facscode", "facscodes"),
     "split": ("split", "usage"),
     "frame": ("frame",),
     "clip": ("clip",),
     "fold": ("fold",),
     "coder": ("coder",),
     "weight": ("weight",),
+    "box_x": ("boxx",),
+    "box_y": ("boxy",),
+    "box_width": ("boxwidth", "boxw"),
+    "box_height": ("boxheight", "boxh"),
 }
+# mien adds columns of these names, so the user's get `_given` after theirs.
 _RESERVED = ("dataset", "origin", "cropped", "has_subject", "may_be_sideways", "problem")
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "\N{EN DASH}", "\N{EM DASH}", "?", "."})
 _PRESENCE_WORDS = {"true": 1, "false": 0, "yes": 1, "no": 0}
@@ -32,33 +42,77 @@ _INTENSITY_LETTERS = {letter: grade for grade, letter in enumerate("abcde", star
 
 
 def read_labels_table(path: Path) -> pd.DataFrame:
-    """The rows of a table, with absolute paths, numeric AU columns and each row's `origin`."""
-    (_, header), *rows = read_rows(path, _header_score, "no column is named 'path'", MAX_TABLE_MEBIBYTES)
-    names = _column_names(path, header)
-    if not (rows := fitted_rows(path, header, rows)):
+    """Return a table's rows, with absolute paths, numbers in the AU columns, and each row's `origin` for messages."""
+    typed = open_table(path, _header_score, "no column is named 'path'", MAX_TABLE_MEBIBYTES)
+    if warsaw.header_score(list(map(name_key, typed.header))):
+        return warsaw.read_norms(path, typed)
+    names = _column_names(path, typed.header)
+    if not (rows := list(typed.rows)):
         raise DataError(f"{path}: has a header and no rows")
-    origins = [f"{path}, row {number}" for number, _ in rows]
-    table = pd.DataFrame([cells for _, cells in rows], columns=names, dtype=object).drop(columns="", errors="ignore")
-    table = table.mask(table.map(str.lower).isin(_BLANKS)).assign(origin=origins)
+    cells = pd.DataFrame([row for _, row in rows], columns=names, dtype=object).drop(columns="", errors="ignore")
+    is_blank = cells.map(str.lower).isin(_BLANKS)
+    if "coder" in cells:
+        is_blank["coder"] &= ~cells.coder.str.isalpha()  # NA and Nan are people
+    table = cells.mask(is_blank).assign(origin=[f"{path}, row {number}" for number, _ in rows])
+    _check_text(table)
+    table["path"] = [_absolute(path.absolute().parent, cell) for cell in table.path]
+
+    measured = [name for name in names if name in BOX.members or (name == "weight" and "coder" in table)]
+    marks = typed.decimal_marks(rows, map(names.index, measured))
+    for name in cells.columns:
+        if unit_column(name):
+            table[name] = _unit_values(table, name)
+        elif name in measured:
+            table[name] = _measurements(table, name, marks)
+        elif name == "frame":
+            table[name] = _frames(table)
+        elif name not in _COLUMNS or name == "weight":
+            table[name] = _carried(table[name], marks)
+    _check_boxes(table)
+    return table
+
+
+def _header_score(keys: list[str]) -> int:
+    known = {spelling for spellings in _COLUMNS.values() for spelling in spellings}
+    has_path = not set(keys).isdisjoint(_COLUMNS["path"])
+    return has_path * sum(key in known or bool(unit_column(key)) for key in keys) or warsaw.header_score(keys)
+
+
+def _column_names(path: Path, header: list[str]) -> list[str]:
+    """Return the header with mien's own name for each column that it knows."""
+    names = [unit_column(cell) or (f"{cell}_given" if cell in _RESERVED else cell) for cell in header]
+    keys = [name_key(cell) for cell in header]
+    for name, spellings in _COLUMNS.items():
+        used = next((spelling for spelling in spellings if spelling in keys), None)
+        names = [name if key == used else other for key, other in zip(keys, names, strict=True)]
+    refuse_duplicate_columns(path, names)
+    if "path" not in names:
+        raise DataError(f"{path}: no column is named 'path'; its header is {header}")
+    return names
+
+
+def _check_text(table: pd.DataFrame) -> None:
     for name in table.columns.intersection(list(_COLUMNS)):
         for origin in table.origin[["\n" in str(cell) for cell in table[name]]].head(1):
             raise DataError(f"{origin}: the {name} runs over several lines; look for an unclosed quote")
-    if table.path.isna().any():
-        raise DataError(f"{table.origin[table.path.isna()].iloc[0]}: the path is blank")
-    if "frame" in table:
-        for row in table[table.frame.fillna("").str.fullmatch(r"[1-9]\d{0,2}\.\d{3}")].head(1).itertuples():
-            if not is_still(row.path):
-                raise DataError(f"{row.origin}: frame {row.frame} may or may not be in thousands; give digits only")
-    folder = path.absolute().parent
-    table["path"] = [_absolute(folder, cell) for cell in table.path]
-    for name in table.columns:
-        if unit_column(name):
-            table[name] = _unit_values(table, name)
-        elif name in BOX.members or (name == "weight" and "coder" in table):
-            table[name] = _measures(table, name)
-        elif name not in _COLUMNS or name in ("frame", "weight"):
-            table[name] = _numbers_if_all_are(table[name])
-    return table
+    for origin in table.origin[table.path.isna()].head(1):
+        raise DataError(f"{origin}: the path is blank")
+    if "coder" in table and table.coder.notna().any():
+        for origin in table.origin[table.coder.isna()].head(1):
+            raise DataError(
+                f"{origin}: the coder is blank, though other rows name {table.coder.dropna().iloc[0]}; "
+                "give the coder in every row"
+            )
+
+
+def _check_boxes(table: pd.DataFrame) -> None:
+    """Refuse part of a box. Without its box, a row would be about the largest face, who may be someone else."""
+    is_given = table.reindex(columns=BOX.members).notna()
+    for row, given in is_given[is_given.any(axis=1) & ~is_given.all(axis=1)].head(1).iterrows():
+        raise DataError(
+            f"{table.origin[row]}: has a {given.idxmax()} and no {given.idxmin()}; "
+            f"a box needs all of {', '.join(BOX.members)}"
+        )
 
 
 def _absolute(folder: Path, typed: str) -> str:
@@ -66,50 +120,55 @@ def _absolute(folder: Path, typed: str) -> str:
     return os.path.normpath(path.expanduser() if path.parts[:1] == ("~",) else folder / path)
 
 
-def _header_score(cells: list[str]) -> int:
-    known = {spelling for spellings in _COLUMNS.values() for spelling in spellings}
-    has_path = not set(cells).isdisjoint(_COLUMNS["path"])
-    return has_path * sum(cell in known or bool(unit_column(cell)) for cell in cells)
-
-
-def _column_names(path: Path, header: list[str]) -> list[str]:
-    names = [unit_column(cell) or (f"{cell}_given" if cell in _RESERVED else cell) for cell in header]
-    typed = [squeezed(cell) for cell in header]
-    for name, spellings in _COLUMNS.items():
-        used = next((spelling for spelling in spellings if spelling in typed), None)
-        names = [name if spelling == used else other for spelling, other in zip(typed, names, strict=True)]
-    refuse_twin_columns(path, names)
-    if "path" not in names:
-        raise DataError(f"{path}: no column is named 'path'; its header is {header}")
-    return names
-
-
-def _unit_values(table: pd.DataFrame, name: str) -> pd.Series:
-    graded = name.endswith("_intensity")
-    words, highest = (_INTENSITY_LETTERS, 5) if graded else (_PRESENCE_WORDS, 1)
-    values = {}
+def _numbers(
+    table: pd.DataFrame, name: str, marks: Collection[str], words: Mapping[str, int] | None = None
+) -> pd.Series:
+    """Return a column as numbers, with NaN for each cell that is neither a number nor one of the `words`."""
+    values: dict[str, float] = {}
     for cell in table[name].dropna().unique():
         try:
-            values[cell] = float(words.get(plain(cell), cell.replace(",", ".")))
-        except ValueError:
-            values[cell] = math.nan
-        if not 0 <= values[cell] <= highest:
-            hint = f" (name the column {name}_intensity if it holds intensities)" * (not graded and values[cell] <= 5)
-            raise DataError(
-                f"{table.origin[table[name] == cell].iloc[0]}: {name} is {cell!r}; "
-                f"give a number from 0 to {highest}, or leave it blank if unknown{hint}"
-            )
+            values[cell] = words[plain(cell)] if words and plain(cell) in words else number_in(cell, marks)
+        except AmbiguousNumberError as error:
+            raise DataError(f"{table.origin[table[name] == cell].iloc[0]}: {name} {error}") from None
     return table[name].map(values).astype(float)
 
 
-def _measures(table: pd.DataFrame, name: str) -> pd.Series:
-    values = pd.to_numeric(table[name].replace(",", ".", regex=True), errors="coerce").astype(float)
+def _unit_values(table: pd.DataFrame, name: str) -> pd.Series:
+    is_intensity = name.endswith("_intensity")
+    words, highest = (_INTENSITY_LETTERS, 5) if is_intensity else (_PRESENCE_WORDS, 1)
+    values = _numbers(table, name, EITHER_MARK, words)
+    for row in table.index[table[name].notna() & ~values.between(0, highest)][:1]:
+        may_be_intensity = not is_intensity and values[row] <= 5
+        raise DataError(
+            f"{table.origin[row]}: {name} is {table[name][row]!r}; give a number from 0 to {highest}, or leave it "
+            "blank if unknown"
+            + (f" (name the column {name}_intensity if it holds intensities)" * int(may_be_intensity))
+        )
+    return values
+
+
+def _measurements(table: pd.DataFrame, name: str, marks: Collection[str]) -> pd.Series:
+    """Return a weight or a part of a box. Only a box's corner may be 0 or less."""
+    values = _numbers(table, name, marks)
     lowest = -math.inf if name in ("box_x", "box_y") else 0
     for _, row in table[table[name].notna() & ~values.between(lowest, math.inf, "neither")].head(1).iterrows():
         raise DataError(f"{row.origin}: {name} is {row[name]!r}; give a number" + " above 0" * (lowest == 0))
     return values
 
 
-def _numbers_if_all_are(cells: pd.Series) -> pd.Series:
-    numbers = pd.to_numeric(cells, errors="coerce")
-    return numbers if numbers.count() == cells.count() else cells
+def _frames(table: pd.DataFrame) -> pd.Series:
+    """Return the frames as numbers. If one is no number they stay text, so that a later message can quote it."""
+    # Frames are whole, so only another frame can show that the mark in 2.000 is a decimal one.
+    marks = EITHER_MARK if table.path.map(is_still).all() else decimal_marks(table.frame.dropna())
+    values = _numbers(table, "frame", marks)
+    if values.count() < table.frame.count():
+        return table.frame
+    return values.astype("int64") if ((values % 1 == 0) & (values.abs() < 2**31)).all() else values
+
+
+def _carried(cells: pd.Series, marks: Collection[str]) -> pd.Series:
+    """Return a column of the user's own, with NumPy's NaN for its blanks, as in the table's other columns."""
+    column = as_carried_column(cells.fillna("").tolist(), marks)
+    if not pd.api.types.is_numeric_dtype(column):
+        return cells
+    return column.astype(float if column.hasnans else column.dtype.type)

@@ -19,7 +19,7 @@ from mien.series.signals import sampled
 from mien.series.study import Study, Tables
 from mien.series.trials import Trial, Trials, own_columns, read_trials
 from mien.series.windows import Windows, measures_in, people_in
-from mien.spreadsheets import squeezed
+from mien.spreadsheets.headers import name_key
 from mien.wording import counted
 
 Stretch = tuple[float, float]
@@ -85,7 +85,7 @@ class TimeCourses:
     @property
     def person_columns(self) -> list[str]:
         """What makes a person: the user's column of participants, or else the video; and the id, in company."""
-        own = [name for name in self.keys if squeezed(name) in _PERSON_COLUMNS and self.keys[name].notna().all()][:1]
+        own = [name for name in self.keys if name_key(name) in _PERSON_COLUMNS and self.keys[name].notna().all()][:1]
         seen = self.keys.dropna(subset="face")
         if own and not seen["trial"].duplicated().any():
             return own
@@ -93,12 +93,12 @@ class TimeCourses:
         return ["source", "face"] if self.has_company else ["source"]
 
     def _columns_named(self, typed: Sequence[str]) -> list[str]:
-        known = {squeezed(name): name for name in self.keys} | {name: name for name in self.keys}
-        if unknown := [name for name in typed if name not in known and squeezed(name) not in known]:
+        known = {name_key(name): name for name in self.keys} | {name: name for name in self.keys}
+        if unknown := [name for name in typed if name not in known and name_key(name) not in known]:
             raise UsageError(
                 f"the trials have no column {unknown[0]!r} to average by; give one of {', '.join(self.keys)}"
             )
-        return list(dict.fromkeys(known.get(name) or known[squeezed(name)] for name in typed))
+        return list(dict.fromkeys(known.get(name) or known[name_key(name)] for name in typed))
 
     def _long(self, keys: pd.DataFrame, **columns: Array) -> pd.DataFrame:
         course, measure, time = np.indices((len(keys), len(self.measures), len(self.times))).reshape(3, -1)

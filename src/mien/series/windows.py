@@ -10,7 +10,7 @@ from mien.arrays import Array
 from mien.errors import UsageError
 from mien.results.schema import Schema
 from mien.series.recordings import Person, Recording
-from mien.spreadsheets import squeezed
+from mien.spreadsheets.headers import name_key
 
 NOTHING_SEEN = 1e-5  # seconds
 
@@ -63,8 +63,8 @@ def measures_in(schema: Schema, asked: str | Iterable[str] | None = None) -> lis
     outputs = schema.of_kind("classes", "action", "level")
     if not asked:
         return [name for one in outputs for name in one.members or one.scores[: 1 + one.graded]]
-    known = {squeezed(name): name for output in outputs for name in output.scores}
+    known = {name_key(name): name for output in outputs for name in output.scores}
     names = asked.split(",") if isinstance(asked, str) else list(asked)
-    if unknown := [name for name in names if squeezed(name) not in known]:
+    if unknown := [name for name in names if name_key(name) not in known]:
         raise UsageError(f"the results have no measure {unknown[0]!r}; they have {', '.join(measures_in(schema))}")
-    return list(dict.fromkeys(known[squeezed(name)] for name in names))
+    return list(dict.fromkeys(known[name_key(name)] for name in names))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from mien.datasets.layouts import coded_video, fer, sequences, wild
+from mien.datasets.layouts import coded_video, fer, sequences, warsaw, wild
 from mien.datasets.layouts.class_folders import read_class_folders
 from mien.datasets.layouts.tree import Tree
 from mien.errors import DataError
@@ -26,8 +26,14 @@ DATABASES: dict[str, tuple[str, Callable[[Tree], pd.DataFrame]]] = {
 
 
 def read_layout(folder: Path) -> pd.DataFrame:
+    """Read the labels of the database in a folder or, if it is no known one, take its folders for classes."""
     tree = Tree(folder)
     found = [name for name, (marker, _) in DATABASES.items() if tree.find(marker)]
     if len(found) > 1:
         raise DataError(f"{folder}: holds {' and '.join(found)}; name each database's own folder")
-    return DATABASES[found[0]][1](tree) if found else read_class_folders(tree)
+    if found:
+        return DATABASES[found[0]][1](tree)
+    # The Warsaw set's photos are named as a camera's are, so only the header of its table tells it.
+    if norms := warsaw.find_norms(tree):
+        return warsaw.read_norms(*norms)
+    return read_class_folders(tree)
