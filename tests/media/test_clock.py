@@ -4,6 +4,7 @@ import pytest
 from media_files import beep_times, count_in, counting, write_talkie, write_video
 from numpy.testing import assert_allclose
 
+from mien.media.container import is_entry_point
 from mien.media.kinds import is_media
 from mien.media.video import Video
 from mien.media.video_writer import write_video as write_copy
@@ -84,6 +85,29 @@ def test_a_broadcast_caught_between_key_frames_has_the_same_numbers_however_it_i
     frames = read(tmp_path / "a.ts")
     assert frames[0][0] == 0 and frames[0][2] > 4
     assert read(tmp_path / "a.ts", start=frames[40][1]) == frames[40:]
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.avi"])
+def test_no_frame_is_missed_where_key_frames_only_start_a_refresh(tmp_path, name):
+    def refresh(stream):
+        stream.codec_context.options = {"crf": "12", "x264-params": "intra-refresh=1:keyint=10:scenecut=0"}
+
+    path = write_video(tmp_path / name, counting(60), prepare=refresh)
+    for first in range(8, 60, 3):
+        assert_allclose(read(path, start=(first - 0.5) / 25), expected(range(first, 60), 25), atol=1.1e-3)
+        with Video(path) as video:
+            assert [(frame.number, count_in(frame.picture)) for frame in video.numbered([first])] == [(first, first)]
+    with Video(path) as video:
+        assert not video.can_enter(1.5, within=1)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.ts"])
+def test_the_intra_frames_of_an_open_group_of_pictures_are_entry_points(tmp_path, name):
+    def open_groups(stream):
+        stream.codec_context.options = {"x264-params": "open-gop=1:keyint=10:scenecut=0:b-adapt=0"}
+
+    with av.open(str(write_video(tmp_path / name, counting(40), prepare=open_groups))) as container:
+        assert sum(is_entry_point(packet) for packet in container.demux(video=0) if packet.size) == 4
 
 
 def test_a_dv_file_has_its_true_rate(tmp_path):

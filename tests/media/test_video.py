@@ -72,6 +72,52 @@ def test_colour_crops_have_the_colours_of_the_whole_picture(tmp_path, matrix, co
     assert_allclose(picture.sample_colour(np.eye(2, 3), (255, 31))[16, 16::32], picture.rgb()[16, 16::32], atol=3)
 
 
+def as_hdr(rgb, curve):
+    """The 10-bit Y, U and V planes that show an ordinary picture at 203 nits, by ITU-R BT.2100 and BT.2087."""
+    to_bt2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]])
+    nits, weights = 203 * (rgb / 255) ** 2.4 @ to_bt2020.T + 1e-6, [0.2627, 0.6780, 0.0593]
+    if curve == "PQ":
+        power = (nits / 10_000) ** (2610 / 16384)
+        signal = ((3424 / 4096 + 2413 / 128 * power) / (1 + 2392 / 128 * power)) ** (2523 / 32)
+    else:
+        scene = nits / 1000 * (nits @ weights / 1000)[..., None] ** (-0.2 / 1.2)
+        bright = 0.17883277 * np.log((12 * scene - 0.28466892).clip(1e-6)) + 0.55991073
+        signal = np.where(scene <= 1 / 12, np.sqrt(3 * scene), bright)
+    luma = signal @ weights
+    blue, red = (signal[..., 2] - luma) / 1.8814, (signal[..., 0] - luma) / 1.4746
+    return np.rint([64 + 876 * luma, 512 + 896 * blue, 512 + 896 * red]).astype(np.uint16)
+
+
+@pytest.mark.parametrize(("curve", "number"), [("PQ", 16), ("HLG", 18)])
+def test_hdr_looks_as_on_an_ordinary_screen(tmp_path, curve, number):
+    with av.open(str(path := tmp_path / "a.mkv"), "w") as container:
+        track = container.add_stream("ffv1", 25, width=180, height=220, pix_fmt="yuv444p10le")
+        frame = av.VideoFrame(180, 220, "yuv444p10le")
+        for plane, values in zip(frame.planes, as_hdr(UPRIGHT, curve), strict=True):
+            plane.update(np.pad(values, [(0, 0), (0, plane.line_size // 2 - 180)]))
+        for tagged in track.codec_context, frame:
+            tagged.color_trc, tagged.color_primaries, tagged.colorspace, tagged.color_range = number, 9, 9, 1
+        container.mux([*track.encode(frame), *track.encode()])
+    assert_shows(frames_of(path)[0].picture, UPRIGHT)
+
+
+@pytest.mark.parametrize("degrees", [0, 90])
+def test_the_margins_that_a_mov_hides_are_cut_off(tmp_path, degrees):
+    shown = np.rot90(UPRIGHT, -degrees // 90)
+    stored = np.pad(shown, [(10, 30), (48, 8), (0, 0)], constant_values=255)
+    path = write_video(tmp_path / "a.mov", [stored], prepare=lambda stream: stream.set_display_rotation(degrees))
+    # The clean aperture's width, height and offset from the centre, as fractions, go into the track's description.
+    clap = struct.pack(">I4s8i", 40, b"clap", shown.shape[1], 1, shown.shape[0], 1, 20, 1, -10, 1)
+    content = bytearray(path.read_bytes())
+    start = content.rindex(b"moov")
+    for name in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1"):
+        start = content.index(name, start)
+        struct.pack_into(">I", content, start - 4, struct.unpack_from(">I", content, start - 4)[0] + len(clap))
+    place = content.index(b"avcC", start) - 4
+    path.write_bytes(content[:place] + clap + content[place:])
+    assert_shows(frames_of(path)[0].picture, UPRIGHT)
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
 def test_times_are_the_containers_at_a_variable_rate(tmp_path, name):
     times = [0, 0.033, 0.1, 0.117, 0.5, 0.52]

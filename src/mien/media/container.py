@@ -1,13 +1,17 @@
-"""Opening a video file, and choosing its picture and its sound."""
+"""Opening a video file, choosing its picture and sound tracks, and finding where decoding can start."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import av
 
 from mien.errors import InputError
+
+# H.264's numbers for the units that hold pictures.
+_SLICE, _IDR_SLICE = 1, 5
 
 
 def open_container(path: Path) -> av.container.InputContainer:
@@ -26,7 +30,7 @@ def open_container(path: Path) -> av.container.InputContainer:
 
 
 def picture_track(container: av.container.InputContainer) -> Any:
-    """The first video track that is not cover art, or None. A track of one frame counts only if there is no other."""
+    """Return the first video track that is not cover art, or None. A track of one frame is the last choice."""
     tracks = [
         track
         for track in container.streams.video
@@ -36,8 +40,34 @@ def picture_track(container: av.container.InputContainer) -> Any:
 
 
 def sound_track(container: av.container.InputContainer) -> Any:
-    """The first that can be decoded, or None."""
+    """Return the first sound track that can be decoded, or None."""
     return next((track for track in container.streams.audio if track.codec_context is not None), None)
+
+
+def is_entry_point(packet: Any) -> bool:
+    """Return whether decoding can start at this packet of video and give every frame from it on.
+
+    With intra-refresh, an H.264 "key frame" only starts a sweep that rebuilds the picture over many frames.
+    """
+    codec = packet.stream.codec_context
+    if not packet.is_keyframe or codec.name != "h264":
+        return bool(packet.is_keyframe)
+    for unit in _nal_units(bytes(packet), codec.extradata):
+        if len(unit) > 1 and (kind := unit[0] & 0x1F) in (_SLICE, _IDR_SLICE):
+            # The slice's header starts with two Exp-Golomb codes: its place, which is 0, and its type, 2 or 7 if intra.
+            return kind == _IDR_SLICE or unit[1] >> 4 == 0b1_011 or unit[1] == 0b1_0001000
+    return False
+
+
+def _nal_units(packet: bytes, header: bytes | None) -> Iterator[bytes]:
+    """Yield the units of an H.264 packet. MP4 and Matroska put a length before each, and other formats a start code."""
+    if not header or header[0] != 1:
+        yield from packet.split(b"\0\0\1")[1:]
+        return
+    length_bytes, end = (header[4] & 3) + 1, 0
+    while (start := end + length_bytes) < len(packet):
+        end = start + int.from_bytes(packet[start - length_bytes : start])
+        yield packet[start:end]
 
 
 def _why_unopened(path: Path, error: av.FFmpegError) -> str:

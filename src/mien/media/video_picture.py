@@ -10,7 +10,7 @@ import numpy as np
 
 from mien.arrays import Array
 from mien.geometry.similarity import Similarity
-from mien.media.colour import yuv_to_rgb_matrix
+from mien.media.colour import HDR_TRANSFERS, hdr_to_rgb, yuv_to_rgb_matrix
 from mien.media.picture import ArrayPicture, Picture, Plane, Size, to_eight_bits
 
 _PLANAR = frozenset({"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"})
@@ -20,12 +20,14 @@ _TO_FULL_RANGE = np.rint((_LEVELS - 16) * 255 / 219).clip(0, 255).astype(np.uint
 _TO_VIDEO_RANGE = np.rint(_LEVELS * 219 / 255 + 16).astype(np.uint8)
 # From a square's pixels to those of its half-size colour planes.
 _TO_CHROMA = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25]])
+# What Y, U and V are beyond the picture.
+_REPEAT_EDGE, _BLACK = (None, None, None), (0, 2**15, 2**15)
 
 
 class Display:
     """How a player shows stored frames: stretched to square pixels, then turned or flipped.
 
-    A call's recording changes size. Every frame is then fitted, centred and in its own shape, into the first one.
+    The recording of a video call can change size. Every frame is then scaled, undistorted, to fit the first one.
     """
 
     def __init__(self, frame: av.VideoFrame, pixel_aspect: float, first_size: tuple[int, int]) -> None:
@@ -44,7 +46,7 @@ class Display:
         self._from_plane: dict[tuple[int, ...], Array] = {}
 
     def from_plane(self, shape: tuple[int, ...]) -> Array:
-        """The (3, 3) map to the display from a plane of this shape that spans the frame."""
+        """Return the (3, 3) affine map to the display from a plane of this shape that spans the frame."""
         if shape not in self._from_plane:
             size = np.array([shape[1], shape[0]])
             linear = self._linear * (self.stored / size)
@@ -54,8 +56,9 @@ class Display:
 
 
 def picture_from_frame(frame: av.VideoFrame, display: Display) -> Picture:
+    """Return a decoded frame as the upright picture that a player shows."""
     if frame.format.name.startswith("yuv"):
-        return _PlanarPicture(frame, display)
+        return _HdrPicture(frame, display) if frame.color_trc in HDR_TRANSFERS else _PlanarPicture(frame, display)
     if frame.format.name.startswith("gray16"):
         return ArrayPicture(_displayed(to_eight_bits(frame.to_ndarray()), display))
     return ArrayPicture(_displayed(frame.to_ndarray(format="rgb24"), display))
@@ -70,6 +73,10 @@ def _displayed(pixels: Array, display: Display) -> Array:
 
 
 class _PlanarPicture(Picture):
+    """A YUV frame. Crops are cut from its planes and only then converted, which is far quicker than converting it."""
+
+    _SAMPLE_TYPE: type[np.integer] = np.uint8
+
     def __init__(self, frame: av.VideoFrame, display: Display) -> None:
         self._frame, self._display = frame, display
         self.width, self.height = display.width, display.height
@@ -88,10 +95,15 @@ class _PlanarPicture(Picture):
         return self._plane(1), self._plane(2)
 
     def _plane(self, number: int) -> tuple[Plane, Array]:
-        """With its map to the display."""
+        """Return the Y, U or V plane, and the (3, 3) map from it to the display."""
         plane = self._planar.planes[number]
-        pixels = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+        rows = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size).view(self._SAMPLE_TYPE)
+        pixels = rows[: plane.height, : plane.width]
         return Plane(pixels), self._display.from_plane(pixels.shape)
+
+    def _sample_yuv(self, to_crop: Array, size: Size, border: tuple[int | None, ...] = _REPEAT_EDGE) -> Array:
+        planes = zip((self._luma, *self._chroma), border, strict=True)
+        return cv2.merge([plane.sample(to_crop @ to_display, size, level) for (plane, to_display), level in planes])
 
     def rgb(self) -> Array:
         return _displayed(self._frame.to_ndarray(format="rgb24"), self._display)
@@ -115,5 +127,32 @@ class _PlanarPicture(Picture):
         return grey if self._is_full_range else cv2.LUT(grey, _TO_FULL_RANGE)
 
     def sample_colour(self, to_crop: Array, size: Size) -> Array:
-        planes = [plane.sample(to_crop @ to_display, size) for plane, to_display in (self._luma, *self._chroma)]
-        return cv2.transform(cv2.merge(planes), yuv_to_rgb_matrix(self._frame.colorspace, self._is_full_range))
+        to_rgb = yuv_to_rgb_matrix(self._frame.colorspace, self._is_full_range)
+        return cv2.transform(self._sample_yuv(to_crop, size), to_rgb)
+
+
+class _HdrPicture(_PlanarPicture):
+    """A frame of PQ or HLG video, which looks grey and flat unless its light is mapped to an ordinary screen's."""
+
+    _SAMPLE_TYPE = np.uint16
+
+    @cached_property
+    def _planar(self) -> av.VideoFrame:
+        return self._frame.reformat(format="yuv420p16le")
+
+    def _to_rgb(self, yuv: Array) -> Array:
+        tags = self._frame.color_trc, self._frame.colorspace, self._frame.color_primaries
+        return hdr_to_rgb(yuv, *tags, is_full_range=self._is_full_range)
+
+    def rgb(self) -> Array:
+        border = _BLACK if self._display.has_bars else _REPEAT_EDGE
+        return self._to_rgb(self._sample_yuv(np.eye(2, 3), (self.width, self.height), border))
+
+    def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
+        return self._to_rgb(self._sample_yuv(to_square.matrix, size, _BLACK if black_border else _REPEAT_EDGE))
+
+    def sample_grey(self, to_square: Array, size: Size) -> Array:
+        return cv2.cvtColor(self.sample_colour(to_square, size), cv2.COLOR_RGB2GRAY)
+
+    def sample_colour(self, to_crop: Array, size: Size) -> Array:
+        return self._to_rgb(self._sample_yuv(to_crop, size))

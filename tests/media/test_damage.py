@@ -1,0 +1,81 @@
+"""A damaged video says so, and none of its frames gets a wrong time. An intact one is never called damaged."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+from media_files import write_talkie, write_video
+from numbered_frames import number_in
+
+from mien.errors import InputError
+from mien.media.video import Video
+
+COUNT, RATE = 250, 25
+CODINGS = [
+    ("a.avi", "libx264", "yuv420p"),
+    ("a.avi", "mpeg4", "yuv420p"),
+    ("a.avi", "mjpeg", "yuvj420p"),
+    ("a.mkv", "libx264", "yuv420p"),
+    ("a.mkv", "mjpeg", "yuvj420p"),
+    ("a.mp4", "libx264", "yuv420p"),
+    ("a.flv", "libx264", "yuv420p"),
+    ("a.ts", "libx264", "yuv420p"),
+]
+
+
+@pytest.fixture(scope="module")
+def pictures():
+    """Each shows its number along the top, above noise that gives it a steady size."""
+    frames = np.random.default_rng(0).integers(0, 256, (COUNT, 72, 128, 3), np.uint8)
+    bits = np.arange(COUNT)[:, None] >> np.arange(8) & 1
+    frames[:, :32] = 255 * np.repeat(bits, 16, axis=1)[:, None, :, None]
+    return list(frames)
+
+
+def zeroed(path, *, kept=1.0):
+    """Zero 5% of the file from its middle, and keep this share of its length."""
+    content = bytearray(path.read_bytes())
+    middle, length = len(content) // 2, len(content) // 20
+    content[middle : middle + length] = bytes(length)
+    path.write_bytes(content[: int(kept * len(content))])
+    return path
+
+
+def shown_in(path, threads=1):
+    """The numbers that a damaged file's frames show, once it is checked that each is at its own time."""
+    frames = []
+    with pytest.raises(InputError, match=r"damaged at [45]\.\d\d s"), Video(path, threads=threads) as video:
+        frames.extend((round(frame.time * RATE), number_in(frame.picture.rgb())) for frame in video.frames())
+    assert [(slot, shown) for slot, shown in frames if slot != shown] == []
+    return [shown for _, shown in frames]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(("name", "codec", "pixels"), CODINGS)
+def test_the_frames_on_both_sides_of_damage_keep_their_times(tmp_path, pictures, name, codec, pixels, threads):
+    shown = shown_in(zeroed(write_video(tmp_path / name, pictures, codec=codec, pixels=pixels)), threads)
+    assert {*range(110), *range(175, COUNT)} <= set(shown)
+
+
+@pytest.mark.parametrize(("name", "kept"), [("a.avi", 0.8), ("a.h264", 1)])
+def test_reading_stops_at_damage_after_which_nothing_tells_the_time(tmp_path, pictures, name, kept):
+    assert 110 < len(shown_in(zeroed(write_video(tmp_path / name, pictures), kept=kept))) < 130
+
+
+def test_pauses_transparency_and_sound_are_no_damage(tmp_path, pictures):
+    with av.open(str(clear := tmp_path / "a.webm"), "w") as container:
+        track = container.add_stream("libvpx", RATE, width=128, height=72, pix_fmt="yuva420p")
+        track.codec_context.options = {"auto-alt-ref": "0"}
+        for number in range(50):
+            frame = av.VideoFrame.from_ndarray(np.dstack([pictures[number], pictures[number][..., 0]]), format="rgba")
+            frame.pts, frame.time_base = number**2, Fraction(1, RATE)
+            container.mux(track.encode(frame))
+        container.mux(track.encode())
+    paused = [
+        write_video(tmp_path / name, pictures[:50], times=np.arange(50) ** 2 / RATE) for name in ("b.avi", "b.mkv")
+    ]
+    talkies = [write_talkie(tmp_path / name, sound="pcm_s16le") for name in ("c.avi", "c.mkv")]
+    for path in clear, *paused, *talkies:
+        with Video(path) as video:
+            assert sum(1 for _ in video.frames()) == 50
