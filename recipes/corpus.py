@@ -21,6 +21,8 @@ TUNE_SHARE = 0.07
 TEST_LONDON_SHARE = 1 / 3
 TEST_GENKI_PHOTOS = 600
 TEST_HIDDEN_SHARE = 0.12
+# The lots would test these subjects, but the bundled `forest` was trained on a photo of each.
+_ALREADY_TRAINED_ON = [f"ferplus/fer{number:07}.png" for number in (879, 3291, 12598, 23944)]
 
 
 def read_split() -> pd.DataFrame:
@@ -96,7 +98,8 @@ def split_by_lot(table: pd.DataFrame) -> pd.Series:
         *london.index[: round(len(london) * TEST_LONDON_SHARE)],
     ]
     tune = fer.index[fer.lot > 1 - TUNE_SHARE]
-    return pd.Series(np.select([table.subject.isin(test), table.subject.isin(tune)], ["test", "tune"], "train"))
+    is_test = table.subject.isin(test) & ~table.subject.isin(_ALREADY_TRAINED_ON)
+    return pd.Series(np.select([is_test, table.subject.isin(tune)], ["test", "tune"], "train"))
 
 
 if __name__ == "__main__":
