@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -19,8 +18,10 @@ from mien.datasets import LabelledFaces, load_faces
 from mien.datasets.pictures import map_pictures
 from mien.evaluation.evaluate import evaluate_model
 from mien.evaluation.report import shown
+from mien.faces.crops import PART_PATCHES
 from mien.facs import EXPRESSIONS
 from mien.geometry.landmarks import PARTS
+from mien.models.face_mesh.crop import MESH_FACE, faces_from_images, mesh_images, mesh_landmarks
 from mien.models.fusion import part_confidence
 from mien.models.model import Model
 from mien.models.storage import load_model
@@ -115,16 +116,18 @@ def false_alarms(folder: Path, model: Model, test: LabelledFaces, lab: dict[str,
     ravdess, london = lab["RAVDESS"], lab["London"].faces
     is_man = ravdess.table.subject.astype(int) % 2 == 1
     rng = np.random.default_rng(0)
-    dim = {
-        name: np.rint(pixels * 0.12 + rng.normal(0, 2, pixels.shape)).clip(0, 255).astype(np.uint8)
-        for name, pixels in (("images", ravdess.faces.images), ("patches", ravdess.faces.patches))
-    }
+
+    def dimmed(pixels: np.ndarray) -> np.ndarray:
+        return np.rint(pixels * 0.12 + rng.normal(0, 2, pixels.shape)).clip(0, 255).astype(np.uint8)
+
+    whole = faces_from_images(dimmed(mesh_images(ravdess.faces)), mesh_landmarks(ravdess.faces)).cut(MESH_FACE)
+    dim = ravdess.faces.with_crop(MESH_FACE, whole).with_crop(PART_PATCHES, dimmed(ravdess.faces.cut(PART_PATCHES)))
     groups = {
         "London": london,
         "RAVDESS": ravdess.faces,
         "RAVDESS, men": ravdess[is_man].faces,
         "RAVDESS, women": ravdess[~is_man].faces,
-        "RAVDESS at 12% of the light, with noise": replace(ravdess.faces, **dim),
+        "RAVDESS at 12% of the light, with noise": dim,
         "AU validation": validation.faces,
         "AU validation, jaw dropped": validation[validation.table.AU26 == 1].faces,
         "AU validation, eyes closed": validation[validation.table.AU43 == 1].faces,

@@ -16,6 +16,7 @@ from mien.faces.searches import is_portrait, tiles_of
 from mien.media.images import read_image
 from mien.media.kinds import is_image
 from mien.media.picture import ArrayPicture
+from mien.models.storage import load_model
 from mien.pipeline.finding import FaceFinder
 from recipes.default.photos import FAIRFACE_PHOTOS
 
@@ -24,7 +25,7 @@ _SIDES = 1 / 40, 1 / 9  # of a pasted crop, beside the photo's longer side
 
 
 def compare(paths: Sequence[Path]) -> str:
-    finder, n_faces, n_missed, seconds = FaceFinder(), 0, 0, {True: 0.0, False: 0.0}
+    finder, n_faces, n_missed, seconds = FaceFinder(load_model()), 0, 0, {True: 0.0, False: 0.0}
     for path in paths:
         found = {}
         for thorough in seconds:
@@ -41,7 +42,7 @@ def compare(paths: Sequence[Path]) -> str:
 
 def bystanders(hosts: Sequence[Path], guests: Sequence[Path]) -> pd.DataFrame:
     """For each guest, pasted anywhere clear of a host's own faces: whether each kind of search finds it."""
-    finder, rng, rows = FaceFinder(), np.random.default_rng(0), []
+    finder, rng, rows = FaceFinder(load_model()), np.random.default_rng(0), []
     portraits = [
         (picture, squares)
         for picture in map(read_image, hosts)

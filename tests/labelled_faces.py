@@ -7,8 +7,6 @@ import pytest
 import skimage.data
 from PIL import Image
 
-from mien.faces.aligned import AlignedFaces
-
 _FACE = skimage.data.astronaut()[55:185, 160:290]
 
 
@@ -51,11 +49,6 @@ def striped_study(folder, n_subjects=4, takes=3):
         folder / "labels.csv", index=False
     )
     return folder / "labels.csv"
-
-
-def whole_faces(images, landmarks):
-    """Aligned faces that are wholly in view, for the models that read no patches."""
-    return AlignedFaces(images, landmarks, np.ones((len(images), 49), bool), np.empty((len(images), 4, 0, 0), np.uint8))
 
 
 def pulled(person=0, take=0, *, brows=0.0, mouth=0.0):

@@ -1,5 +1,7 @@
 import os
 import stat
+import subprocess
+import sys
 
 import cv2
 import numpy as np
@@ -7,10 +9,13 @@ import pytest
 from labelled_faces import crop, save, striped_study, write
 from numpy.testing import assert_array_equal
 
-from mien.datasets import cache, load_faces, load_for_training
+from mien.datasets import cache, load_faces, load_for_training, store
 from mien.datasets.copies import near_copy_groups
 from mien.errors import DataError, UsageError
+from mien.faces.crops import PART_PATCHES
 from mien.media.picture import ArrayPicture
+from mien.models.face_mesh.crop import MESH_FACE, mesh_images
+from mien.models.storage import load_model
 from mien.pipeline.finding import FaceFinder
 
 
@@ -25,47 +30,61 @@ def searches(monkeypatch):
 def test_a_cached_face_is_the_one_that_analysis_would_cut(tmp_path):
     data = load_faces(striped_study(tmp_path, 2, 1), cropped=True)
     picture = ArrayPicture(crop(1, 0))
-    expected = FaceFinder().fit_crop(picture).faces
+    expected = FaceFinder(load_model()).fit_crop(picture).faces
     chosen = data[(data.table.subject == "P1") & (data.table.expression == "plain")]
-    for field in ("images", "landmarks", "in_view"):
-        assert_array_equal(getattr(chosen.faces, field), getattr(expected, field))
-    assert data[:0].faces.images.shape == (0, 128, 128)
+    for kind in (PART_PATCHES, MESH_FACE):
+        assert_array_equal(chosen.faces.cut(kind), expected.cut(kind))
+    assert_array_equal(chosen.faces.in_view, expected.in_view)
+    assert mesh_images(data[:0].faces).shape == (0, 128, 128)
 
 
 def test_only_changed_pictures_are_aligned_again(tmp_path, searches, monkeypatch):
     labels = striped_study(tmp_path, 2, 1)
-    before = load_faces(labels, cropped=True).faces.images
+    before = load_faces(labels, cropped=True).faces.cut(PART_PATCHES)
     file = tmp_path / "0-plain-0.png"
     old = file.stat()
     os.utime(save(crop(7), file), ns=(old.st_atime_ns, old.st_mtime_ns))
-    after = load_faces(labels, cropped=True).faces.images
+    after = load_faces(labels, cropped=True).faces.cut(PART_PATCHES)
     assert len(searches) == 5
-    assert (before == after).all(axis=(1, 2)).tolist() == [False, True, True, True]
+    assert (before == after).all(axis=(1, 2, 3)).tolist() == [False, True, True, True]
     load_faces(labels)
-    monkeypatch.setattr(cache, "_alignment_id", lambda: "another")
+    monkeypatch.setattr(store, "_finder_id", lambda _: "another")
     load_faces(labels)
     assert len(searches) == 13
 
 
 def test_threads_shards_and_memory_mapping_change_nothing(tmp_path, monkeypatch):
     labels = striped_study(tmp_path, 2, 2)
-    plain = load_faces(labels, cropped=True, jobs=1).faces.images
+    plain = load_faces(labels, cropped=True, jobs=1).faces.cut(PART_PATCHES)
     monkeypatch.setenv("MIEN_CACHE", str(tmp_path / "second"))
-    monkeypatch.setattr(cache, "_PICTURES_PER_SHARD", 3)
+    monkeypatch.setattr(cache, "_ROWS_PER_SHARD", 3)
     monkeypatch.setattr(cache, "_MAX_BYTES_IN_MEMORY", 0)
     order = np.random.default_rng(0).permutation(8)
-    mapped = load_faces(labels, cropped=True, jobs=2)[order].faces.images
+    mapped = load_faces(labels, cropped=True, jobs=2)[order].faces.cut(PART_PATCHES)
     assert isinstance(mapped, np.memmap)
     assert_array_equal(mapped, plain[order])
 
 
 def test_the_cache_is_private_and_a_damaged_shard_is_made_again(tmp_path):
     labels = striped_study(tmp_path, 1, 1)
-    before = load_faces(labels, cropped=True).faces.images
-    assert stat.S_IMODE(cache.cache_folder().stat().st_mode) == 0o700
-    (shard,) = cache.cache_folder().rglob("faces-*.npy")
-    shard.write_bytes(shard.read_bytes()[:1000])
-    assert_array_equal(load_faces(labels, cropped=True).faces.images, before)
+    before = load_faces(labels, cropped=True).faces.cut(PART_PATCHES)
+    assert os.name == "nt" or stat.S_IMODE(cache.cache_folder().stat().st_mode) == 0o700
+    locations, patches = sorted(cache.cache_folder().rglob("faces-*.npy"), key=lambda file: len(file.parts))
+    for shard in (patches, locations):
+        shard.write_bytes(shard.read_bytes()[:1000])
+        assert_array_equal(load_faces(labels, cropped=True).faces.cut(PART_PATCHES), before)
+
+
+@pytest.mark.parametrize("command", [["evaluate"], ["train", "action-units", "-o", "lab.mien"]])
+def test_no_face_stays_on_disk_unless_a_cache_was_asked_for(tmp_path, command):
+    labels, home = striped_study(tmp_path / "study", 2, 1), tmp_path / "home"
+    home.mkdir()
+    folders = ("HOME", "USERPROFILE", "LOCALAPPDATA", "XDG_CACHE_HOME", "TMPDIR", "TEMP")
+    environment = os.environ | dict.fromkeys(folders, str(home)) | {"MIEN_CACHE": ""}
+    subprocess.run(
+        [sys.executable, "-m", "mien", *command, labels, "--cropped"], cwd=tmp_path, env=environment, check=True
+    )
+    assert not [file for file in home.rglob("*") if file.is_file()]
 
 
 def test_a_home_that_cannot_be_written_to(tmp_path, monkeypatch):
@@ -119,7 +138,7 @@ def test_training_leaves_out_the_held_out_rows_unless_asked(tmp_path):
         ("path,AU01\na.png,1\n", "expression", "needs an 'expression' column"),
         ("path,expression\na.png,fear\n", "action_units", "columns such as 'AU12'"),
         ("path,AU01\na.png,1\nb.png,\n", "action_units", "both a present and an absent"),
-        ("path,AU01\nx.png,1\ny.png,0\n", "action_units", "row 2: .*relative to the table"),
+        ("path,AU01\nx.png,1\ny.png,0\n", "action_units", "row 2: .*a relative path starts at the table"),
     ],
 )
 def test_what_cannot_train_is_refused_before_any_face_is_aligned(tmp_path, searches, text, task, message):

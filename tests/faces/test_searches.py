@@ -12,6 +12,7 @@ from mien.faces import scout
 from mien.faces.detector import FAR, NEAR, whole
 from mien.faces.searches import Search, in_turns, searches_of, tiles_of
 from mien.media.picture import ArrayPicture, Frame
+from mien.models.storage import load_model
 from mien.pipeline.analyzer import Analyzer
 from mien.pipeline.finding import FaceFinder
 
@@ -49,19 +50,22 @@ def test_the_scout_spares_no_tile_that_has_a_small_face(seed):
     face = small(seed % 2, rng.uniform(0.17, 0.3) * max(width, height) / 640)
     places = rng.integers([330, 0], [width - face.shape[1], height - face.shape[0]])
     picture = ArrayPicture(scene((cv2.resize(head(0), (330, 330)), 0, 0), (face, *places), size=(width, height)))
-    (_, everywhere), (_, scouted) = FaceFinder().find(picture, thorough=True), FaceFinder().find(picture)
+    (_, everywhere), (_, scouted) = (
+        FaceFinder(load_model()).find(picture, thorough=True),
+        FaceFinder(load_model()).find(picture),
+    )
     assert scouted.is_at([everywhere.square])
     assert scouted.is_at([hint for hint, _ in scout.hints(picture, tiles_of(picture)[0].window.side)])
 
 
 def test_a_portrait_needs_no_tile(searched):
-    assert len(FaceFinder().find(ArrayPicture(scene((head(0), 200, 60))))) == 1
+    assert len(FaceFinder(load_model()).find(ArrayPicture(scene((head(0), 200, 60))))) == 1
     assert [search.detector for search in searched] == [NEAR, FAR]
 
 
 @pytest.mark.parametrize("heads", [[], [(small(0, 0.3), 200, 60)]], ids=["nobody", "a small face"])
 def test_every_tile_is_searched_in_what_is_no_portrait(searched, heads):
-    assert len(FaceFinder().find(picture := ArrayPicture(scene(*heads)))) == len(heads)
+    assert len(FaceFinder(load_model()).find(picture := ArrayPicture(scene(*heads)))) == len(heads)
     assert set(tiles_of(picture)) <= set(searched)
 
 

@@ -1,16 +1,15 @@
 """What may and may not pass between `default`'s patches."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from media_files import head
 from numpy.testing import assert_allclose, assert_array_equal
 
+from mien.faces.crops import PART_PATCHES
 from mien.geometry.landmarks import POINTS
 from mien.geometry.patches import PATCH_LANDMARKS
 from mien.media.picture import ArrayPicture
-from mien.models.patch_experts import drawn_together
+from mien.models.action_units import drawn_together
 from mien.models.storage import load_model
 from mien.pipeline.finding import FaceFinder
 
@@ -20,10 +19,10 @@ EYE_UNITS = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU43")
 
 def readings(patch, seen):
     """Of a face, and of the same with this patch taken from another."""
-    one, other = (FaceFinder().find(ArrayPicture(head(number)))[0].faces for number in (0, 1))
-    patches = one.patches.copy()
-    patches[:, patch] = other.patches[:, patch]
-    return [load_model().read(faces, seen[None]).columns() for faces in (one, replace(one, patches=patches))]
+    one, other = (FaceFinder(load_model()).find(ArrayPicture(head(number)))[0].faces for number in (0, 1))
+    patches = one.cut(PART_PATCHES).copy()
+    patches[:, patch] = other.cut(PART_PATCHES)[:, patch]
+    return [load_model().read(faces, seen[None]).columns() for faces in (one, one.with_crop(PART_PATCHES, patches))]
 
 
 @pytest.mark.parametrize("patch", [LEFT_EYE, RIGHT_LIPS, LEFT_LIPS])

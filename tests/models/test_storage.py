@@ -41,7 +41,7 @@ def test_a_model_of_format_1_is_saved_as_format_2_and_reads_the_same(tmp_path):
     old = load_model(Path(__file__).parents[1] / "stored/conv.mien")
     save_model(old, tmp_path / "new.mien")
     assert json.loads(np.load(tmp_path / "new.mien")["description"].tobytes())["format"] == 2
-    faces = FaceFinder().main_face(ArrayPicture(head(0))).faces
+    faces = FaceFinder(load_model()).main_face(ArrayPicture(head(0))).faces
     assert_array_equal(load_model(tmp_path / "new.mien").read(faces).expression.leps, old.read(faces).expression.leps)
 
 

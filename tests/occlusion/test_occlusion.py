@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from mien.datasets import load_faces
 from mien.errors import DataError, UsageError
+from mien.faces.crops import PART_PATCHES
 from mien.geometry.landmarks import LEFT_BROW, LEFT_EYE, MOUTH, PARTS, RIGHT_BROW, RIGHT_EYE
 from mien.geometry.mesh import MEAN_SHAPE
 from mien.geometry.similarity import Similarity
@@ -59,11 +60,11 @@ def test_covered_faces_are_fitted_again_and_do_not_depend_on_the_other_rows(tmp_
     clear, mouth = load_faces(striped_study(tmp_path, 2, 1), cropped=True), Occluder.named("mouth")
     covered = occlude(clear, mouth)
     assert np.abs(covered.picture_landmarks - clear.picture_landmarks)[:, MOUTH].mean() > 0.3
-    opacity = covered_points(clear, covered, mouth)
+    opacity = covered_points(clear, covered.picture_landmarks, mouth)
     assert opacity[:, PARTS["mouth"]].mean() > 0.8 and opacity[:, PARTS["left_eye"]].max() == 0
-    assert (occlude(clear, mouth, seed=1).faces.images != covered.faces.images).any()
+    assert (occlude(clear, mouth, seed=1).faces.cut(PART_PATCHES) != covered.faces.cut(PART_PATCHES)).any()
     monkeypatch.setenv("MIEN_CACHE", str(tmp_path / "second"))
-    assert_array_equal(occlude(clear[[2]], mouth).faces.images[0], covered.faces.images[2])
+    assert_array_equal(occlude(clear[[2]], mouth).faces.cut(PART_PATCHES)[0], covered.faces.cut(PART_PATCHES)[2])
 
 
 def test_cut_outs_are_chosen_by_name(cut_outs):

@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from mien.datasets import load_faces
-from mien.faces.aligned import AlignedFaces
 from mien.geometry.landmarks import PARTS
+from mien.models.face_mesh.crop import faces_from_images, mesh_images, mesh_landmarks
 from mien.models.fusion import part_confidence
 from mien.papers.features.channels import point_descriptors
 from mien.papers.models.autoencoder import TiedLayer
@@ -55,8 +55,8 @@ def test_confidence_falls_where_a_face_is_covered_and_nowhere_else(tmp_path):
         plain[2:], AutoencoderOptions(autoencoder_examples=1500, point_units=16, part_units=8)
     )
     clear = plain[:2].faces
-    covered = AlignedFaces(clear.images.copy(), clear.landmarks, clear.in_view, clear.patches)
-    covered.images[:, 78:, 30:98] = np.random.default_rng(0).integers(256, size=(50, 68))
+    covered = faces_from_images(mesh_images(clear), mesh_landmarks(clear))
+    mesh_images(covered)[:, 78:, 30:98] = np.random.default_rng(0).integers(256, size=(50, 68))
     assert (part_confidence(autoencoder.point_confidence(clear)) > 0.5).all()
     seen = dict(zip(PARTS, part_confidence(autoencoder.point_confidence(covered)).T > 0.5, strict=True))
     assert not seen["mouth"].any() and seen["left_eye"].all() and seen["right_eye"].all()

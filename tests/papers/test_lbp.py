@@ -1,7 +1,6 @@
 import cv2
 import numpy as np
 import pytest
-from labelled_faces import whole_faces
 from matplotlib.path import Path
 from numpy.testing import assert_allclose, assert_array_equal
 from skimage.feature import local_binary_pattern
@@ -10,6 +9,7 @@ from mien.geometry.landmarks import MOUTH
 from mien.geometry.mesh import MEAN_POINTS, MEAN_SHAPE, TRIANGLES
 from mien.geometry.regions import REGION_MIRROR, REGION_OF_TRIANGLE, REGIONS, STABLE_POINTS
 from mien.geometry.similarity import Similarity
+from mien.models.face_mesh.crop import faces_from_images
 from mien.papers.features.lbp import BIN_MIRROR, region_histograms, register, root_shares, uniform_patterns
 
 
@@ -18,7 +18,7 @@ def noise(seed=0):
 
 
 def face(image, landmarks):
-    return whole_faces(image[None], np.float32(landmarks)[None])
+    return faces_from_images(image[None], np.float32(landmarks)[None])
 
 
 def jittered(seed):

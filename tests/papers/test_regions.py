@@ -2,7 +2,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
-from labelled_faces import whole_faces
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import roc_auc_score
 
@@ -12,6 +11,7 @@ from mien.faces.aligned import AlignedFaces
 from mien.geometry.mesh import MEAN_POINTS, MEAN_SHAPE, TRIANGLE_CENTRES
 from mien.geometry.regions import REGION_MIRROR, REGIONS
 from mien.models import storage
+from mien.models.face_mesh.crop import faces_from_images
 from mien.models.model import Model
 from mien.papers.features.lbp import region_histograms, root_shares
 from mien.papers.training.regions import PENALTIES, Architecture, Examples, SquaredError, train_region_head
@@ -30,7 +30,7 @@ def striped(right, left, seed):
         for unit, patch in enumerate(PATCHES):
             side[(states[:, unit] == 1, *patch)] += stripes[patch]
     landmarks = np.float32(MEAN_SHAPE + rng.normal(0, 0.2, (len(images), 68, 2)))
-    return whole_faces(images, landmarks)
+    return faces_from_images(images, landmarks)
 
 
 def sample(n, seed):

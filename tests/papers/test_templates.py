@@ -2,11 +2,11 @@ import itertools
 
 import numpy as np
 import pytest
-from labelled_faces import whole_faces
 from numpy.testing import assert_allclose
 
 from mien.geometry.landmarks import POINTS, eye_distance
 from mien.geometry.mesh import MEAN_SHAPE
+from mien.models.face_mesh.crop import faces_from_images, mesh_images, mesh_landmarks
 from mien.papers.features.channels import GRADIENT_UNIT, N_CHANNELS, empty_channels, integrate, point_descriptors
 from mien.papers.features.templates import FeaturePool
 from mien.papers.forest.sampling import random_masks
@@ -14,7 +14,7 @@ from mien.papers.forest.sampling import random_masks
 
 def faces_of(images, seed=0):
     landmarks = MEAN_SHAPE + np.random.default_rng(seed).normal(0, 1, (len(images), 68, 2))
-    return whole_faces(np.uint8(images), np.float32(landmarks))
+    return faces_from_images(np.uint8(images), np.float32(landmarks))
 
 
 def ramp(eighth):
@@ -42,8 +42,8 @@ def test_a_ramp_fills_its_own_orientation(eighth):
 
 def test_distances_and_angles_agree_with_a_slow_reference(drawn):
     pool, faces, _ = drawn
-    points = faces.landmarks[0, POINTS] @ [1, 1j]
-    distances = [abs(a - b) / eye_distance(faces.landmarks)[0] for a, b in itertools.combinations(points, 2)]
+    points = mesh_landmarks(faces)[0, POINTS] @ [1, 1j]
+    distances = [abs(a - b) / eye_distance(mesh_landmarks(faces))[0] for a, b in itertools.combinations(points, 2)]
     angles = [np.angle((c - b) / (a - b)) for a, b, c in points[pool.corners]]
     expected = np.r_[distances, np.c_[np.cos(angles), np.sin(angles)].ravel()]
     assert_allclose(pool.measure(faces)[0, : len(expected)], expected, atol=1e-3)
@@ -70,12 +70,12 @@ def test_bytes_keep_the_order_of_the_faces(drawn):
 
 
 def test_descriptors_ignore_brightness(drawn):
-    images = drawn[1].images // 2
+    images = mesh_images(drawn[1]) // 2
     assert_allclose(point_descriptors(faces_of(images + 60), 0.5), point_descriptors(faces_of(images), 0.5))
 
 
 def test_wild_landmarks_read_nothing_outside_the_face(drawn):
     pool, faces, _ = drawn
-    wild = whole_faces(faces.images, faces.landmarks * np.float32(1e6))
+    wild = faces_from_images(mesh_images(faces), mesh_landmarks(faces) * np.float32(1e6))
     assert np.isfinite(point_descriptors(wild, 0.5)).all()
     assert pool.values(wild).shape == (6, len(pool))

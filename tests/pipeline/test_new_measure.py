@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 import mien
 from mien.cli import app
+from mien.faces.crops import PART_PATCHES
 from mien.models import storage
 from mien.results.schema import Output, action_unit
 
@@ -22,11 +23,10 @@ GLOW = Output("glow", "level", seen_by=("confidence_nose",), smoothing_seconds=0
 class Light:
     """`glow` is the eyes' brightness. AU45, which OpenFace has a column for, is "present" in the dark."""
 
-    reads_patches: ClassVar = True
     outputs: ClassVar = (GLOW, action_unit("AU45"))
 
     def measure(self, faces, visibility):
-        glow = faces.patches[:, :2].mean(axis=(1, 2, 3)) / 255
+        glow = faces.cut(PART_PATCHES)[:, :2].mean(axis=(1, 2, 3)) / 255
         return {"glow": glow, "AU45": np.where(glow < 0.4, 0.95, 0.05), "AU45_confidence": visibility.mean(axis=1)}
 
 

@@ -20,7 +20,6 @@ from mien.models.locating import Locator
 from mien.models.model import Model
 from mien.models.patch_experts import TRIANGLE_PATCHES
 from mien.models.storage import load_model
-from mien.pipeline import scoring
 from mien.pipeline.analyzer import Analyzer
 from mien.pipeline.finding import FaceFinder
 
@@ -76,7 +75,7 @@ def test_a_covered_mouth_empties_its_units_and_leaves_the_others(analyzer):
 
 
 def test_no_triangle_shows_the_guess_of_a_hidden_patch(analyzer):
-    (face,), seen = FaceFinder().find(ArrayPicture(head(0))), 1.0 - np.isin(POINTS, MOUTH)[None]
+    (face,), seen = FaceFinder(load_model()).find(ArrayPicture(head(0))), 1.0 - np.isin(POINTS, MOUTH)[None]
     faces = replace(analyzer(head(0)), point_confidence=seen, leps=load_model().read(face.faces, seen).expression.leps)
     by_the_mouth = TRIANGLE_PATCHES[:, MOUTH_HALVES].any(axis=1)
     assert triangle_confidence(seen)[0, by_the_mouth].any()  # those of the nose
@@ -174,8 +173,7 @@ def test_one_analyzer_serves_four_threads(analyzer):
 def test_borrowed_outputs_go_by_the_chosen_models_visibility(monkeypatch):
     forest = load_model("forest")
     monkeypatch.setattr(type(forest.confidence), "point_confidence", lambda *_: np.where([POINTS >= 48], 0.2, 1))
-    monkeypatch.setattr(scoring, "load_model", lambda name="default": own if name == "own" else load_model(name))
     own = Model(forest.confidence, load_model().expression)
-    faces = Analyzer("own")(head(0))
+    faces = Analyzer(own)(head(0))
     assert faces["confidence_mouth"] == pytest.approx(0.2)
     assert np.isnan(units(faces, MOUTH_UNITS)).all() and not np.isnan(units(faces, UPPER_UNITS)).any()

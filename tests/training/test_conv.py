@@ -9,6 +9,7 @@ from labelled_faces import pulled_strangers, pulled_study
 from numpy.testing import assert_array_equal
 
 from mien.datasets import align_labels, load_faces, read_labels
+from mien.faces.crops import PART_PATCHES
 from mien.geometry.patches import EYES, MOUTH_HALVES, PART_SIZE, standardised
 from mien.models.storage import load_model, save_model
 from mien.training.methods import train_model
@@ -37,7 +38,7 @@ def tuned(options, folder):
 
 def error_in_8_bits(embedder, networks, faces):
     """Beside the size of the embeddings, for the part in which it is largest."""
-    inputs, errors = torch.from_numpy(np.array([standardised(patches) for patches in faces.patches])), []
+    inputs, errors = torch.from_numpy(np.array([standardised(patches) for patches in faces.cut(PART_PATCHES)])), []
     for part, network in zip((EYES, MOUTH_HALVES), networks, strict=True):
         expected = network.cpu().eval().embedding(inputs[:, part].flatten(0, 1)).detach().numpy()
         errors.append(
@@ -52,7 +53,7 @@ def test_the_bundled_graph_computes_what_its_weights_do_in_pytorch(strangers):
 
 
 def test_brightness_and_contrast_do_not_change_the_input(strangers):
-    patches = strangers.patches[0]
+    patches = strangers.cut(PART_PATCHES)[0]
     assert np.abs(standardised(patches // 2 + 60) - standardised(patches)).mean() < 0.1
 
 
@@ -81,7 +82,7 @@ def test_fine_tuning_learns_new_classes_in_a_graph_that_computes_what_pytorch_do
     assert error_in_8_bits(model.expression.expert.layers.embedder, networks, strangers) < 0.15
     assert not torch.equal(networks[1].body[0].conv.weight, bundled_network("mouth", 1).body[0].conv.weight)
     assert_array_equal(model.visibility(strangers), load_model().visibility(strangers))
-    assert model.expression.calibration is not None and not model.needs_mesh
+    assert model.expression.calibration is not None
 
 
 def test_fine_tuning_learns_new_units_and_grades_only_what_has_grades(strangers, tmp_path):

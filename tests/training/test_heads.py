@@ -14,6 +14,7 @@ from mien import load_model
 from mien.arrays import softmax
 from mien.datasets import load_faces
 from mien.evaluation.evaluate import evaluate_method
+from mien.faces.crops import PART_PATCHES
 from mien.geometry.landmarks import MOUTH, POINTS
 from mien.geometry.patches import EYES, MOUTH_HALVES
 from mien.training.estimators import ActionUnitClassifier, ExpressionClassifier
@@ -46,7 +47,7 @@ def trained_and_used(kind, study, folder):
     status, _, errors = mien("train", kind, study, "-o", folder / "own.mien", "--cropped")
     assert status == 0, errors
     model = load_model(folder / "own.mien")
-    assert model.made["method"] == "heads" and not model.needs_mesh and model.locator is None
+    assert model.made["method"] == "heads" and model.locator is None
     output = mien("analyze", *pulled_strangers(folder), "--cropped", "--model", folder / "own.mien")[1]
     return pd.read_csv(io.StringIO(output)), errors
 
@@ -77,9 +78,9 @@ def test_a_unit_reads_only_its_own_part_even_if_the_other_would_tell(data):
     model, faces = train_model(data, ActionUnitOptions()), data.faces
     before = pd.DataFrame(model.read(faces).columns())
     for part, unmoved in ((MOUTH_HALVES, ["AU06_left", "AU44_right"]), (EYES, ["AU16", "AU24", "AU24_intensity"])):
-        patches = faces.patches.copy()
+        patches = faces.cut(PART_PATCHES).copy()
         patches[:, part] = patches[::-1, part]
-        after = pd.DataFrame(model.read(replace(faces, patches=patches), model.visibility(faces)).columns())
+        after = pd.DataFrame(model.read(faces.with_crop(PART_PATCHES, patches), model.visibility(faces)).columns())
         assert_array_equal(after[unmoved], before[unmoved])
         assert not after.equals(before)
 
@@ -96,9 +97,9 @@ def test_a_hidden_mouth_teaches_nothing_and_has_no_say(data, monkeypatch):
         scores = units.train_action_units(data, ActionUnitOptions()).action_units.score(data.faces)
         read.append(np.hstack([head.read(data.faces, clear.visibility).probabilities, scores.probability]))
     assert_allclose(*read, atol=0.01)
-    patches = data.faces.patches.copy()
+    patches = data.faces.cut(PART_PATCHES).copy()
     patches[:, MOUTH_HALVES] = patches[::-1, MOUTH_HALVES]
-    exchanged = head.read(replace(data.faces, patches=patches), clear.visibility).probabilities
+    exchanged = head.read(data.faces.with_crop(PART_PATCHES, patches), clear.visibility).probabilities
     assert_allclose(exchanged[is_masked], read[1][is_masked, :2], atol=1e-3)
 
 

@@ -14,6 +14,7 @@ from mien import load_model
 from mien.datasets import load_faces
 from mien.errors import DataError
 from mien.facs import ACTION_UNITS, EXPRESSIONS
+from mien.papers.models.autoencoder import Autoencoder
 from mien.papers.training.expression import train_expression
 from mien.training.estimators import ActionUnitClassifier, ExpressionClassifier
 from mien.training.options import ExpressionOptions
@@ -62,7 +63,9 @@ def test_the_papers_stages_can_borrow_from_default(study, tmp_path):
     assert load_model(units).made["method"] == "lep-mo" and table.AU12[0] < table.AU12[1]
     arguments = ("train", "autoencoder", study, "-o", room, "--cropped", "--model", "default")
     assert mien(*arguments, "--autoencoder-examples", 64)[0] == 0
-    assert set(EXPRESSIONS) <= set(strangers_by(room, tmp_path)) and load_model(room).needs_mesh
+    assert set(EXPRESSIONS) <= set(strangers_by(room, tmp_path)) and isinstance(
+        load_model(room).confidence, Autoencoder
+    )
     status, _, errors = mien(*arguments, "--tune")
     assert status == 2 and "default has no autoencoder" in errors
 

@@ -1,4 +1,8 @@
-"""Aligned faces on disk. A shard is never changed once written, so any number of processes can share the folder."""
+"""Arrays on disk, so that labelled faces are found and cut only once, and need not fit in memory.
+
+The files show faces, so they outlive the process only in a folder that the user names in MIEN_CACHE. A shard is never
+changed once it is written, so any number of processes can share that folder.
+"""
 
 import atexit
 import hashlib
@@ -8,42 +12,31 @@ import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
 from mien.arrays import Array
 from mien.errors import OutputError
-from mien.faces.aligned import AlignedFaces
-from mien.files import digest_of, written_atomically
-from mien.media.picture import ArrayPicture
-from mien.models.storage import BUNDLED
-from mien.pipeline.finding import FaceFinder, Sighting
+from mien.files import written_atomically
 
-_NO_FACES = AlignedFaces.concatenate([])
-_ARRAYS = {field.name: getattr(_NO_FACES, field.name) for field in fields(AlignedFaces) if field.init}
-RECORD = np.dtype(
-    [*((name, one.dtype, one.shape[1:]) for name, one in _ARRAYS.items()), ("picture_landmarks", np.float32, (68, 2))],
-    align=True,
-)
 _INDEX = np.dtype([("key", "S32"), ("row", np.int32)])
-_NO_FACE = -1
-_PICTURES_PER_SHARD = 1024
+_NO_ROW = -1
+_ROWS_PER_SHARD = 1024
 _MAX_BYTES_IN_MEMORY = 64 * 1024**2
 
 
 def cache_folder() -> Path:
-    """MIEN_CACHE, else the user's cache folder, else a temporary one that lasts as long as the process."""
-    folder = Path(os.environ.get("MIEN_CACHE") or platformdirs.user_cache_dir("mien")).expanduser() / "faces"
-    with suppress(OSError):
+    """Return the folder in MIEN_CACHE, or else a temporary one that is removed when the process ends."""
+    if not (named := os.environ.get("MIEN_CACHE")):
+        return _temporary_folder()
+    folder = Path(named).expanduser().absolute() / "faces"
+    try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            return folder
-    return _temporary_folder()
+    except OSError as error:
+        raise _cannot_write(folder, error) from error
+    return folder
 
 
 @cache
@@ -53,22 +46,13 @@ def _temporary_folder() -> Path:
     return Path(folder)
 
 
-@cache
-def _alignment_id() -> str:
-    """Changes with the release, the model that judges faces, and anything that moves a test pattern's fit."""
-    y, x = np.mgrid[:96, :96]
-    pattern = ArrayPicture((128 + 100 * np.sin(x / 7) * np.cos(y / 11)).astype(np.uint8))
-    record = as_record(FaceFinder().fit_crop(pattern))
-    made = (version("mien"), RECORD.descr, np.rint(record["landmarks"]).tolist(), record["images"].mean().round())
-    return digest(repr(made) + digest_of(BUNDLED["default"])).decode()[:16]
-
-
 def digest(text: str) -> bytes:
+    """Return a key for the cache: 32 hexadecimal digits."""
     return hashlib.blake2b(os.fsencode(text), digest_size=16).hexdigest().encode()
 
 
 def file_stamp(path: str) -> str | None:
-    """Changes whenever the file does. None if there is no such file."""
+    """Return text that changes whenever the file does, or None if there is no such file."""
     try:
         status = Path(path).stat()
     except (OSError, ValueError):
@@ -77,13 +61,78 @@ def file_stamp(path: str) -> str | None:
 
 
 def cached_array(identity: str, compute: Callable[[], Array]) -> Array:
-    """`compute()`, memory-mapped. `identity` must hold all that it depends on."""
+    """Return `compute()`, from the cache if it is there. `identity` must name all that the result depends on."""
     file = cache_folder() / f"array-{digest(identity).decode()}.npy"
     with suppress(OSError, ValueError, EOFError):
-        return np.asarray(np.load(file, mmap_mode="r"))
+        # Not memory-mapped, because Windows cannot remove the temporary folder while a file in it is mapped.
+        return np.asarray(np.load(file))
     values = compute()
     _write(file, values)
     return values
+
+
+class RowCache:
+    """A folder of rows of one shape and type, each under a key from `digest`.
+
+    A key may also be stored with no row, which records that a picture has no face. `save` writes the latest additions,
+    and only then can they be read.
+    """
+
+    def __init__(self, folder: Path, example: Array) -> None:
+        """`example` is an array of any number of such rows."""
+        self._folder, self._no_rows = folder, example[:0]
+        self._known: dict[bytes, tuple[Path, int]] = {}
+        self._added: dict[bytes, Array | None] = {}
+        for file in sorted(folder.glob("keys-*.npy")):
+            shard = file.with_name(file.name.replace("keys-", "faces-"))
+            with suppress(OSError, ValueError, EOFError):  # the rows of a damaged shard are made again
+                np.load(shard, mmap_mode="r")
+                self._index(shard, np.load(file))
+
+    def __contains__(self, key: bytes) -> bool:
+        return key in self._known
+
+    def has_row(self, key: bytes) -> bool:
+        return key in self._known and self._known[key][1] != _NO_ROW
+
+    def add(self, key: bytes, row: Array | None) -> None:
+        """Add an array of one row, or None."""
+        self._added[key] = row
+        if len(self._added) == _ROWS_PER_SHARD:
+            self.save()
+
+    def save(self) -> None:
+        added, self._added = self._added, {}
+        if not added:
+            return
+        rows = {key: row for key, row in added.items() if row is not None}
+        numbers = {key: number for number, key in enumerate(rows)}
+        index = np.array([(key, numbers.get(key, _NO_ROW)) for key in added], _INDEX)
+        name = secrets.token_hex(8)
+        shard = self._folder / f"faces-{name}.npy"
+        _write(shard, np.concatenate([self._no_rows, *rows.values()]))
+        _write(self._folder / f"keys-{name}.npy", index)
+        self._index(shard, index)
+
+    def read(self, keys: Sequence[bytes]) -> Array:
+        """Return the rows of these keys in one array, which is memory-mapped if it is large."""
+        shape, dtype = (len(keys), *self._no_rows.shape[1:]), self._no_rows.dtype
+        if np.prod(shape, dtype=np.int64) * dtype.itemsize <= _MAX_BYTES_IN_MEMORY:
+            values: Array = np.empty(shape, dtype)
+        else:
+            with tempfile.TemporaryFile(dir=self._folder) as file:
+                values = np.memmap(file, dtype, "w+", shape=shape)
+        by_shard: dict[Path, list[tuple[int, int]]] = {}
+        for position, key in enumerate(keys):
+            shard, row = self._known[key]
+            by_shard.setdefault(shard, []).append((position, row))
+        for shard, pairs in by_shard.items():
+            positions, rows = np.array(pairs).T
+            values[positions] = np.load(shard, mmap_mode="r")[rows]
+        return values
+
+    def _index(self, shard: Path, index: Array) -> None:
+        self._known.update((key, (shard, row)) for key, row in index.tolist())
 
 
 def _write(file: Path, values: Array) -> None:
@@ -91,84 +140,8 @@ def _write(file: Path, values: Array) -> None:
         with written_atomically(file) as partial:
             np.save(partial, values)
     except OSError as error:
-        raise OutputError(f"{file.parent}: {error.strerror or error}; set MIEN_CACHE to a folder with room") from error
+        raise _cannot_write(file.parent, error) from error
 
 
-def as_record(face: Sighting) -> Array:
-    return np.array((*(getattr(face.faces, name)[0] for name in _ARRAYS), face.landmarks[:, :2]), RECORD)
-
-
-@dataclass(frozen=True, eq=False)
-class StoredFaces:
-    """Where some faces are in the cache. Choosing rows reads nothing."""
-
-    shards: Array  # (n,) paths
-    rows: Array  # (n,)
-
-    def __getitem__(self, rows: Array) -> "StoredFaces":
-        return StoredFaces(self.shards[rows], self.rows[rows])
-
-    def field(self, name: str) -> Array:
-        """One field of `RECORD` for every face, memory-mapped if it is large."""
-        kind = RECORD[name]
-        shape = (len(self.rows), *kind.shape)
-        if len(self.rows) * kind.itemsize <= _MAX_BYTES_IN_MEMORY:
-            values: Array = np.empty(shape, kind.base)
-        else:
-            with tempfile.TemporaryFile(dir=cache_folder()) as file:
-                values = np.memmap(file, kind.base, "w+", shape=shape)
-        positions: dict[str, list[int]] = {}
-        for position, shard in enumerate(self.shards):
-            positions.setdefault(shard, []).append(position)
-        for shard, here in positions.items():
-            values[here] = np.load(shard, mmap_mode="r")[name][self.rows[here]]
-        return values
-
-    def aligned(self) -> AlignedFaces:
-        return AlignedFaces(**{name: self.field(name) for name in _ARRAYS})
-
-
-class FaceCache:
-    """A picture's key to its face, or to the finding that it has none. `close` saves the last additions."""
-
-    def __init__(self) -> None:
-        self._folder = cache_folder() / _alignment_id()
-        self._known: dict[bytes, tuple[str, int]] = {}
-        self._added: dict[bytes, Array | None] = {}
-        for file in sorted(self._folder.glob("keys-*.npy")):
-            shard = file.with_name(file.name.replace("keys-", "faces-"))
-            with suppress(OSError, ValueError, EOFError):  # the faces of a damaged shard are aligned again
-                np.load(shard, mmap_mode="r")
-                self._learn(shard, np.load(file))
-
-    def __contains__(self, key: bytes) -> bool:
-        return key in self._known
-
-    def has_face(self, key: bytes) -> bool:
-        return key in self._known and self._known[key][1] != _NO_FACE
-
-    def add(self, key: bytes, record: Array | None) -> None:
-        self._added[key] = record
-        if len(self._added) == _PICTURES_PER_SHARD:
-            self.close()
-
-    def stored(self, keys: Sequence[bytes]) -> StoredFaces:
-        places = [self._known[key] for key in keys]
-        return StoredFaces(np.array([shard for shard, _ in places], object), np.array([row for _, row in places], int))
-
-    def _learn(self, shard: Path, index: Array) -> None:
-        name = str(shard)
-        self._known.update((key, (name, row)) for key, row in index.tolist())
-
-    def close(self) -> None:
-        added, self._added = self._added, {}
-        if not added:
-            return
-        found = {key: record for key, record in added.items() if record is not None}
-        rows = {key: row for row, key in enumerate(found)}
-        index = np.array([(key, rows.get(key, _NO_FACE)) for key in added], _INDEX)
-        name = secrets.token_hex(8)
-        shard = self._folder / f"faces-{name}.npy"
-        _write(shard, np.array(list(found.values()), RECORD))
-        _write(self._folder / f"keys-{name}.npy", index)
-        self._learn(shard, index)
+def _cannot_write(folder: Path, error: OSError) -> OutputError:
+    return OutputError(f"{folder}: {error.strerror or error}; set MIEN_CACHE to a folder with room")

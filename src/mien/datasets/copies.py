@@ -7,6 +7,7 @@ from scipy.sparse.csgraph import connected_components
 
 from mien.arrays import Array
 from mien.faces.aligned import AlignedFaces
+from mien.models.face_mesh.crop import mesh_images
 
 # On FER2013, pairs above this are copies, and those a little below it are mostly different people.
 MIN_CORRELATION = 0.85
@@ -20,7 +21,7 @@ def near_copy_groups(faces: AlignedFaces, *, of_first: int | None = None) -> Arr
 
     With `of_first`, only copies of that many faces are looked for.
     """
-    details = np.array([_detail(image) for image in faces.images], np.float32).reshape(-1, *_THUMBNAIL[::-1])
+    details = np.array([_detail(image) for image in mesh_images(faces)], np.float32).reshape(-1, *_THUMBNAIL[::-1])
     # A mirror keeps the even part and negates the odd part, so one product of each serves both ways round.
     half = _THUMBNAIL[0] // 2
     left, right = details[:, :, :half], details[:, :, : half - 1 : -1]

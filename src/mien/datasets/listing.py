@@ -75,7 +75,9 @@ def align_and_list(table: pd.DataFrame, task: Task, *, jobs: int | None, tell: T
     if len(missing) == table.path.nunique():
         first = missing.iloc[0]
         raise DataError(
-            f"{first.origin}: {first.path} does not exist, nor does any other; paths are relative to the table"
+            f"{first.origin}: {first.path} does not exist, nor does any other file that is named; "
+            "if the recordings have moved, correct the column 'path', "
+            "in which a relative path starts at the table's folder"
         )
     _list("Missing files", [f"{row.origin}: {row.path}" for row in missing.itertuples()], tell)
     data = align_labels(table, jobs=jobs)

@@ -17,6 +17,8 @@ from mien.media.images import read_image
 from mien.media.kinds import IMAGE_SUFFIXES
 from mien.media.picture import ArrayPicture, Picture
 from mien.media.video import Video
+from mien.models.model import Model
+from mien.models.model_set import load_models
 from mien.pipeline.finding import FaceFinder
 from mien.progress import with_progress
 from mien.results.schema import BOX
@@ -35,9 +37,17 @@ def face_boxes(table: pd.DataFrame) -> Array:
 
 
 def map_pictures(
-    table: pd.DataFrame, work: Callable[[int, Picture], T], *, task: str, jobs: int | None = None
+    table: pd.DataFrame,
+    work: Callable[[int, Picture], T],
+    *,
+    task: str,
+    jobs: int | None = None,
+    finder: Model | None = None,
 ) -> Iterator[tuple[int, T | InputError]]:
-    """Each row's position, with `work(position, picture)` or the reason that it has no picture."""
+    """Yield each row's position, with `work(position, picture)` or the reason that it has no picture.
+
+    `finder` tells which way up the videos of some databases are. Without it, that of `load_models()` does.
+    """
 
     def run(position: int, found: Path | Picture | InputError) -> tuple[int, T | InputError]:
         try:
@@ -47,11 +57,11 @@ def map_pictures(
         return position, found if isinstance(found, InputError) else work(position, found)
 
     threads = Parallel(jobs or cpu_count(), backend="threading", return_as="generator")
-    results = threads(delayed(run)(*request) for request in _requests(table))
+    results = threads(delayed(run)(*request) for request in _requests(table, finder))
     yield from with_progress(results, task, len(table))
 
 
-def _requests(table: pd.DataFrame) -> Iterator[tuple[int, Path | Picture | InputError]]:
+def _requests(table: pd.DataFrame, finder: Model | None) -> Iterator[tuple[int, Path | Picture | InputError]]:
     """A still is left for the threads to read."""
     may_be_sideways = table.reindex(columns=["may_be_sideways"]).eq(True).to_numpy()[:, 0]
     for path, positions in table.groupby("path", sort=False).indices.items():
@@ -64,7 +74,9 @@ def _requests(table: pd.DataFrame) -> Iterator[tuple[int, Path | Picture | Input
         failure = None
         try:
             frames = _frames(path, set(waiting))
-            for frame, picture in _stood_upright(frames) if may_be_sideways[positions[0]] else frames:
+            if may_be_sideways[positions[0]]:
+                frames = _stood_upright(frames, FaceFinder(finder or load_models().finder))
+            for frame, picture in frames:
                 yield from ((position, picture) for position in waiting.pop(frame))
         except InputError as error:
             failure = error
@@ -82,9 +94,9 @@ def _frames(path: str, wanted: set[int]) -> Iterator[tuple[int, Picture]]:
         yield from ((frame.number, frame.picture) for frame in video.numbered(wanted))
 
 
-def _stood_upright(frames: Iterator[tuple[int, Picture]]) -> Iterator[tuple[int, Picture]]:
+def _stood_upright(frames: Iterator[tuple[int, Picture]], finder: FaceFinder) -> Iterator[tuple[int, Picture]]:
     """A quarter turn clockwise, for a video whose face is more upright that way."""
-    finder, on_its_side = FaceFinder(), None
+    on_its_side = None
 
     def uprightness(picture: Picture) -> float:
         face = finder.main_face(picture)

@@ -203,8 +203,9 @@ def _outputs(model: Model, task: Task | None) -> tuple[tuple[str, ...], tuple[st
     """The classes and the units that are to be scored."""
     classes = () if model.expression is None or task == "action_units" else model.expression.expert.classes
     units = () if model.action_units is None or task == "expression" else model.action_units.units
+    unmeasured = () if model.action_units is None else model.action_units.unmeasured_units
     # A unit whose columns the model leaves empty is one that it lacks.
-    return classes, tuple(unit for unit in units if unit not in getattr(model.action_units, "unmeasured_units", ()))
+    return classes, tuple(unit for unit in units if unit not in unmeasured)
 
 
 def _left_out(table: pd.DataFrame, model: Model, task: Task | None, scored: list[Task]) -> Iterator[str]:

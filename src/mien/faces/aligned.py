@@ -1,98 +1,85 @@
-"""A face cut out of its picture: the one input of every model."""
+"""A batch of faces as a model takes it: each stage asks for the crop that it reads."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from mien.arrays import Array
-from mien.faces.fits import Fit
-from mien.geometry.landmarks import MIRROR, POINT_MIRROR, POINTS
-from mien.geometry.mesh import FACE_SIZE, MEAN_POINTS, MEAN_SHAPE_3D
-from mien.geometry.patches import PART_SIZE, as_places, part_patches, patch_matrices
-from mien.geometry.similarity import Similarity
-from mien.media.picture import Picture
+from mien.faces.crops import Crop, LocatedFaces
+from mien.geometry.landmarks import POINT_MIRROR, POINTS
+from mien.geometry.mesh import MEAN_SHAPE_3D
 
 T = TypeVar("T")
-_SHAPES = {
-    "images": ((FACE_SIZE, FACE_SIZE), np.uint8),
-    "landmarks": ((68, 2), np.float32),
-    "in_view": ((len(POINTS),), bool),
-    "patches": ((4, PART_SIZE, PART_SIZE), np.uint8),
-}
-# Past this yaw the far side is too foreshortened to read, and then it is out of sight.
+
+# Past this yaw, in degrees, the far side of the face is too foreshortened to read, and counts as out of view.
 _FAR_SIDE_YAW = 55
-_OFF_THE_MIDLINE = np.sign(MEAN_SHAPE_3D[POINTS, 0] - MEAN_SHAPE_3D[27, 0])
+# For each point: -1 on the subject's right, 0 on the midline, 1 on the left.
+_SIDE_OF_POINT = np.sign(MEAN_SHAPE_3D[POINTS, 0] - MEAN_SHAPE_3D[27, 0])
 
 
-@dataclass(frozen=True, eq=False)
 class AlignedFaces:
-    """Grey pixels, upright and of one size. The picture's edge is repeated where a cut passes it.
+    """Faces whose crops are cut when a stage first asks for them, so a model pays only for the input that it reads.
 
-    `images` and `landmarks` come from the mesh, and are filled only for models that read them.
+    `in_view` is (n, 49) bool: whether each point is inside the picture and not turned away. `source` returns a crop
+    of all the faces. In analysis it cuts from the pictures, and for labelled faces it reads the cache.
     """
 
-    images: Array  # (n, 128, 128) uint8: the whole face, brought onto the mean shape
-    landmarks: Array  # (n, 68, 2) float32, x then y, in pixels of `images`
-    in_view: Array  # (n, 49) bool: the point is inside the picture and not turned away
-    patches: Array  # (n, 4, 48, 48) uint8: see `mien.geometry.patches`
-    _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    def __init__(self, in_view: Array, source: Callable[[Crop], Array]) -> None:
+        self.in_view, self._source = in_view, source
+        self._known: dict[Hashable, Any] = {}
+
+    @classmethod
+    def from_pictures(cls, faces: LocatedFaces, yaws: Array) -> AlignedFaces:
+        """Wrap faces that have been found in pictures. `yaws` is (n,), in degrees."""
+        points = faces.landmarks[:, POINTS]
+        sizes = np.reshape([(picture.width, picture.height) for picture in faces.pictures], (-1, 1, 2))
+        is_inside = ((points >= -1) & (points <= sizes)).all(axis=2)
+        return cls(is_inside & facing_the_camera(yaws[:, None]), lambda crop: crop.cut(faces))
+
+    @classmethod
+    def from_arrays(cls, crops: Mapping[Crop, Array], in_view: Array | None = None) -> AlignedFaces:
+        """Wrap crops that are cut already. Without `in_view`, every point is in view."""
+        count = len(next(iter(crops.values())))
+        return cls(np.ones((count, len(POINTS)), bool) if in_view is None else in_view, crops.__getitem__)
+
+    @classmethod
+    def concatenate(cls, batches: Sequence[AlignedFaces]) -> AlignedFaces:
+        """Join one or more batches."""
+        in_view = np.concatenate([batch.in_view for batch in batches])
+        return cls(in_view, lambda crop: np.concatenate([batch.cut(crop) for batch in batches]))
 
     def __len__(self) -> int:
         return len(self.in_view)
 
     def __getitem__(self, rows: slice | Array | Sequence[int]) -> AlignedFaces:
-        return AlignedFaces(*(getattr(self, name)[rows] for name in _SHAPES))
+        return AlignedFaces(self.in_view[rows], lambda crop: self.cut(crop)[rows])
 
-    @classmethod
-    def concatenate(cls, batches: Sequence[AlignedFaces]) -> AlignedFaces:
-        if not batches:
-            return cls(*(np.empty((0, *shape), kind) for shape, kind in _SHAPES.values()))
-        return cls(*(np.concatenate([getattr(batch, name) for batch in batches]) for name in _SHAPES))
+    def cut(self, crop: Crop) -> Array:
+        """Return this crop of every face, with one row for each."""
+        return self.derived(lambda _: self._source(crop), key=crop)
 
-    def derived(self, compute: Callable[[AlignedFaces], T]) -> T:
-        """`compute(self)`, worked out once however many stages ask for it."""
-        if compute not in self._derived:
-            self._derived[compute] = compute(self)
-        return cast(T, self._derived[compute])
+    def derived(self, compute: Callable[[AlignedFaces], T], key: Hashable = None) -> T:
+        """Return `compute(self)`, which is worked out once however many stages ask for it.
+
+        The result is remembered under `compute` itself, or under `key` if different functions give the same result.
+        """
+        key = compute if key is None else key
+        if key not in self._known:
+            self._known[key] = compute(self)
+        return cast(T, self._known[key])
+
+    def with_crop(self, crop: Crop, values: Array) -> AlignedFaces:
+        """Return the same faces with other values for one crop, as for augmentation."""
+        return AlignedFaces(self.in_view, lambda wanted: values if wanted == crop else self.cut(wanted))
 
     def mirrored(self) -> AlignedFaces:
-        landmarks = np.ascontiguousarray(self.landmarks[:, MIRROR])
-        landmarks[..., 0] = FACE_SIZE - 1 - landmarks[..., 0]
-        images = np.ascontiguousarray(self.images[:, :, ::-1])
-        return AlignedFaces(images, landmarks, self.in_view[:, POINT_MIRROR], self.patches[:, [1, 0, 3, 2]])
-
-
-def cut_patches(picture: Picture, fit: Fit) -> AlignedFaces:
-    """One face, without its whole image."""
-    return cut_together([picture], fit.landmarks[None, :, :2], np.array([fit.pose[0]]))
-
-
-def cut_together(pictures: Sequence[Picture], landmarks: Array, yaws: Array) -> AlignedFaces:
-    """A face from each picture, by its (68, 2) landmarks. Placing many costs hardly more than placing one."""
-    count, matrices = len(pictures), patch_matrices(part_patches(as_places(landmarks)), PART_SIZE)
-    patches = [
-        one.sample_grey(matrix, PART_SIZE) for one, own in zip(pictures, matrices, strict=True) for matrix in own
-    ]
-    points, sizes = landmarks[:, POINTS], np.reshape([(one.width, one.height) for one in pictures], (-1, 1, 2))
-    return AlignedFaces(
-        np.empty((count, 0, 0), np.uint8),
-        np.zeros((count, 68, 2), np.float32),
-        ((points >= -1) & (points <= sizes)).all(axis=2) & facing_the_camera(yaws[:, None]),
-        np.array(patches, np.uint8).reshape(count, 4, PART_SIZE, PART_SIZE),
-    )
+        """Return the faces' mirror images, as for augmentation."""
+        return AlignedFaces(self.in_view[:, POINT_MIRROR], lambda crop: crop.mirrored(self.cut(crop)))
 
 
 def facing_the_camera(yaw: Array | float) -> Array:
-    """(..., 1) to (..., 49): whether each point is on the near side of the head."""
-    return np.asarray(_OFF_THE_MIDLINE * yaw < _FAR_SIDE_YAW)
-
-
-def with_image(face: AlignedFaces, picture: Picture, landmarks: Array) -> AlignedFaces:
-    """Add the whole image, given the mesh's (68, 2) landmarks."""
-    picture_to_face = Similarity.fit(landmarks[POINTS], MEAN_POINTS)
-    image = picture.sample_grey(picture_to_face.matrix, FACE_SIZE)
-    return AlignedFaces(image[None], picture_to_face.apply(landmarks[None]), face.in_view, face.patches)
+    """Turn (..., 1) yaws in degrees into (..., 49) bool: whether each point is on a side that the camera can read."""
+    return np.asarray(_SIDE_OF_POINT * yaw < _FAR_SIDE_YAW)

@@ -68,10 +68,14 @@ def _unit(sums: Array) -> Array:
     return np.asarray(direction * (np.maximum(abs(eye_line), 1.6 * abs(to_nose)) / abs(direction)))
 
 
-def patch_matrices(patches: Array, size: int) -> Array:
-    """(..., 3) patches to the (..., 2, 3) maps from the picture to their pixels."""
-    rates = size / patches[..., 1:]
-    return np.stack([rates.real, -rates.imag, (size - 1) / 2 - (rates * patches[..., :1]).real], axis=-1)
+def patch_matrices(patches: Array, size: int | tuple[int, int]) -> Array:
+    """Turn (..., 3) patches into (..., 2, 3) affine maps from the picture to their pixels.
+
+    `size` is a square's side in pixels, or a width and a height.
+    """
+    sides = np.asarray(size, patches.real.dtype)
+    rates = sides / patches[..., 1:]
+    return np.stack([rates.real, -rates.imag, (sides - 1) / 2 - (rates * patches[..., :1]).real], axis=-1)
 
 
 def within(patches: Array, places: Array) -> Array:

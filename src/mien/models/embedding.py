@@ -9,6 +9,7 @@ import numpy as np
 
 from mien.arrays import Array
 from mien.faces.aligned import AlignedFaces
+from mien.faces.crops import PART_PATCHES
 from mien.geometry.patches import EYES, MOUTH_HALVES, standardised
 from mien.litert import Network
 
@@ -20,8 +21,12 @@ class Graph:
     tflite: Array  # uint8
 
     @cached_property
+    def content(self) -> bytes:
+        return self.tflite.tobytes()
+
+    @cached_property
     def _network(self) -> Network:
-        return Network(self.tflite.tobytes())
+        return Network(self.content)
 
     def __call__(self, values: Array) -> dict[str, Array]:
         return self._network(values)
@@ -48,12 +53,13 @@ class Embedder:
     size: int
 
     def __call__(self, faces: AlignedFaces) -> Array:
-        """(n, 4, size)"""
-        return faces.derived(self._embed)
+        """Return the (n, 4, size) embeddings of the part patches."""
+        # Trained heads hold a copy of the lender's networks, and the two need to run only once.
+        return faces.derived(self._embed, key=self.graph.content)
 
     def _embed(self, faces: AlignedFaces) -> Array:
         embeddings = np.empty((len(faces), 4, self.size), np.float32)
-        for embedding, patches in zip(embeddings, faces.patches, strict=True):
+        for embedding, patches in zip(embeddings, faces.cut(PART_PATCHES), strict=True):
             outputs = self.graph(standardised(patches))
             embedding[EYES], embedding[MOUTH_HALVES] = outputs["eyes"], outputs["mouth_halves"]
         return embeddings

@@ -14,7 +14,7 @@ import numpy as np
 from mien.arrays import Array
 from mien.faces.aligned import AlignedFaces
 from mien.faces.detector import Square
-from mien.faces.fits import Fit
+from mien.faces.fits import Fit, head_square
 from mien.geometry import patches
 from mien.geometry.landmarks import POINTS
 from mien.media.picture import Picture
@@ -52,8 +52,7 @@ class Locator:
             # Its points mean nothing yet, so this is no fit to stop at.
             next_square, presence = square._replace(angle=square.angle + turn), -math.inf
         else:
-            centre, width, _ = patches.head_patch(places).tolist()
-            next_square = Square(centre, max(abs(width), 1.0), cmath.phase(width))
+            next_square = head_square(places)
         pose = min(max(yaw, -90), 90), min(max(pitch, -90), 90), (roll + math.degrees(square.angle) + 180) % 360 - 180
         return Fit(places[:, None].view(float), next_square, presence, pose)
 

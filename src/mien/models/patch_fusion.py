@@ -75,7 +75,6 @@ class PatchFusion:
 
 @dataclass(frozen=True, eq=False)
 class Affect:
-    reads_patches: ClassVar[bool] = True
     outputs: ClassVar[tuple[Output, ...]] = AFFECT
     fusion: PatchFusion
 
@@ -86,7 +85,6 @@ class Affect:
 
 @dataclass(frozen=True, eq=False)
 class EyeMeasures:
-    reads_patches: ClassVar[bool] = True
     outputs: ClassVar[tuple[Output, ...]] = (*EYE_OPENING, *GAZE)
     embedder: Embedder
     layer: Dense  # opening, the gaze's yaw and pitch in degrees, and the logits of eye contact and of a shut eye

@@ -1,4 +1,8 @@
-"""What a model is built from. A stage is a frozen dataclass of arrays, listed in `mien.models.storage`."""
+"""The interfaces of the stages that a model is built from.
+
+A stage is a frozen dataclass of arrays and other stages, and is listed in `mien.models.storage.STAGES`. It gets its
+input by `faces.cut(crop)`. The interface of an action-unit head is in `mien.models.action_units`.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
@@ -9,19 +13,15 @@ from mien.results.schema import Output
 
 
 class LocalPredictions(NamedTuple):
-    """The first paper's local expression predictions (LEPs)."""
+    """The first paper's local expression predictions (LEPs): one for each triangle of the face."""
 
-    leps: Array  # (n, 79, n_classes): each triangle's probabilities, Eq. 5
-    weights: Array  # (n, 79): each triangle's Z
-
-
-class ActionUnitScores(NamedTuple):
-    probability: Array  # (n, n_units)
-    sides: Array | None = None  # (n, n_units, 2): each side's probability, right then left
-    side_intensity: Array | None = None  # (n, n_units, 2), 0 to 5; at least 1 exactly where `sides` is at least 0.5
+    leps: Array  # (n, 79, n_classes): each triangle's class probabilities, Eq. 5
+    weights: Array  # (n, 79): each triangle's weight in the mean, the paper's Z
 
 
 class Expert(Protocol):
+    """Predicts the expression from each triangle of the face."""
+
     @property
     def classes(self) -> tuple[str, ...]: ...
 
@@ -29,41 +29,19 @@ class Expert(Protocol):
 
 
 class Confidence(Protocol):
+    """Judges which points of a face are covered."""
+
     def point_confidence(self, faces: AlignedFaces) -> Array:
-        """(n, 49), 0 to 1; below 0.5 means hidden."""
+        """Return (n, 49) values from 0 to 1. A point below 0.5 is hidden."""
         ...
-
-
-class ActionUnitHead(Protocol):
-    @property
-    def units(self) -> tuple[str, ...]:
-        """Names such as "AU01"."""
-        ...
-
-    @property
-    def sided_units(self) -> tuple[str, ...]:
-        """The units whose left and right scores are reported."""
-        ...
-
-    @property
-    def graded_units(self) -> tuple[str, ...]:
-        """The units whose intensity is reported."""
-        ...
-
-    @property
-    def relevance(self) -> Array:
-        """(n_units, 79): how much each unit rests on each triangle, the N of Eq. 7."""
-        ...
-
-    def score(self, faces: AlignedFaces) -> ActionUnitScores: ...
 
 
 class Measure(Protocol):
-    """Any further outputs. The table, smoothing, events, summaries and the report follow from their declarations."""
+    """Gives any further outputs. The table, smoothing, events, summaries and the report follow from `outputs`."""
 
     @property
     def outputs(self) -> tuple[Output, ...]: ...
 
     def measure(self, faces: AlignedFaces, visibility: Array) -> Mapping[str, Array]:
-        """An (n,) array for each of their columns, hidden or not. `visibility` is each point's confidence, (n, 49)."""
+        """Return an (n,) array for each column, hidden or not. `visibility` is each point's confidence, (n, 49)."""
         ...

@@ -1,6 +1,7 @@
 """The model file: a zip of NumPy arrays, with a JSON description of the stages that hold them. Never a pickle."""
 
 import dataclasses
+import hashlib
 import json
 import os
 import zipfile
@@ -19,7 +20,9 @@ from mien.models.model import Model
 
 FORMAT = 2
 MAX_UNPACKED_BYTES = 2 * 1024**3
-BUNDLED = {name: Path(__file__).with_name("bundled") / f"{name}.mien" for name in ("default", "forest")}
+DEFAULT = "default"
+# Every file in this folder is a bundled model, which users choose by its name.
+BUNDLED = {path.stem: path for path in sorted(Path(__file__).with_name("bundled").glob("*.mien"))}
 
 # The only classes that a file may name, and their modules, which are imported when a file needs them.
 # Class and field names are part of the format.
@@ -36,32 +39,36 @@ STAGES = {
     "TiedLayer": "mien.papers.models.autoencoder",
     "Autoencoder": "mien.papers.models.autoencoder",
     "LepUnits": "mien.papers.models.lep_units",
-    "GridExpert": "mien.models.grid_expert",
+    "GridExpert": "mien.models.face_mesh.grid_expert",
     "Locator": "mien.models.locating",
     **dict.fromkeys(("Graph", "Dense", "Embedder", "PartLayers"), "mien.models.embedding"),
     **dict.fromkeys(("PatchVisibility", "PatchExpert", "PatchUnits"), "mien.models.patch_experts"),
     **dict.fromkeys(("PatchFusion", "Affect", "EyeMeasures"), "mien.models.patch_fusion"),
 }
 # What makes today's stage from the fields of one that only format 1 has.
-_MIGRATIONS = {"ConvLayer": "mien.models.format_1:ConvLayer", "ConvExpert": "mien.models.format_1:grid_expert"}
+_MIGRATIONS = {
+    "ConvLayer": "mien.models.face_mesh.format_1:ConvLayer",
+    "ConvExpert": "mien.models.face_mesh.format_1:grid_expert",
+}
 
 
 def model_path(model: str | os.PathLike[str]) -> Path:
-    """The file of "default", "forest" or a path."""
+    """Return the file of a bundled model's name, or of a path."""
     return BUNDLED.get(model, Path(model)) if isinstance(model, str) else Path(model)
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    arrays: dict[str, Any] = {}
-    stages: list[dict[str, Any]] = []
-    _describe(model, stages, arrays, {})
-    description = json.dumps({"format": FORMAT, "stages": stages}).encode()
     with Path(path).open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, description=np.frombuffer(description, np.uint8), **arrays)
+        np.savez_compressed(file, allow_pickle=False, **_as_arrays(model))
 
 
-def load_model(model: str | os.PathLike[str] = "default") -> Model:
-    """Open "default", "forest" or a model file."""
+def model_digest(model: Model) -> str:
+    """Return the SHA-256 of all that a model in memory holds. It is not the digest of its file."""
+    return hashlib.sha256(b"".join(array.tobytes() for array in _as_arrays(model).values())).hexdigest()
+
+
+def load_model(model: str | os.PathLike[str] = DEFAULT) -> Model:
+    """Open a bundled model by its name, such as "default" or "forest", or a model file by its path."""
     return _bundled(model) if isinstance(model, str) and model in BUNDLED else _open(Path(model))
 
 
@@ -76,7 +83,8 @@ def _open(path: Path) -> Model:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             return _read(path, archive)
     except OSError as error:
-        raise ModelError(f"{path}: {error.strerror or error}; give 'default', 'forest' or a model file") from error
+        names = ", ".join(map(repr, BUNDLED))
+        raise ModelError(f"{path}: {error.strerror or error}; give {names} or a model file") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, MemoryError) as error:
         raise ModelError(f"{path}: damaged, or not a mien model ({error}); copy or train it again") from error
 
@@ -96,6 +104,15 @@ def _read(path: Path, archive: Any) -> Model:
     if not isinstance(stages[-1], Model):
         raise ValueError("its last stage is not a model")
     return stages[-1]
+
+
+def _as_arrays(model: Model) -> dict[str, Any]:
+    """Return the arrays of a model's file by name. The first is the description, as the bytes of its JSON."""
+    arrays: dict[str, Any] = {}
+    stages: list[dict[str, Any]] = []
+    _describe(model, stages, arrays, {})
+    description = json.dumps({"format": FORMAT, "stages": stages}).encode()
+    return {"description": np.frombuffer(description, np.uint8), **arrays}
 
 
 def _describe(value: Any, stages: list[dict[str, Any]], arrays: dict[str, Any], seen: dict[int, int]) -> Any:

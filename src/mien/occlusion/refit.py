@@ -1,6 +1,7 @@
 """Landmarks fitted again after covering, as in the first paper. The fit is told nothing of the clean face."""
 
 import hashlib
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -23,15 +24,18 @@ def occlude(data: LabelledFaces, occluder: Occluder, *, seed: int = 0, jobs: int
     sample = occluder.cover(MEAN_SHAPE, np.random.default_rng(0))
     looks = _number(b"".join(part.tobytes() for part in (*occluder.cut_outs, sample.rgba, sample.matrix.round(2))), 0)
     ids = [f"{occluder.kind} {looks} {_seed_of(points, seed)}" for points in landmarks]
-    covered = align_labels(data.table, jobs=jobs, alter=cover, alteration_ids=ids)
-    return LabelledFaces(covered.table, pd.concat([data.missed, covered.missed]), covered.stored)
+    covered = align_labels(data.table, models=data.models, jobs=jobs, alter=cover, alteration_ids=ids)
+    return replace(covered, missed=pd.concat([data.missed, covered.missed]))
 
 
-def covered_points(clear: LabelledFaces, covered: LabelledFaces, occluder: Occluder, *, seed: int = 0) -> Array:
-    """(n, 49): how opaque the cover is at each refitted point of `occlude`'s faces, row for row with `clear`."""
-    pairs = zip(clear.picture_landmarks, covered.picture_landmarks, strict=True)
+def covered_points(clear: LabelledFaces, refitted: Array, occluder: Occluder, *, seed: int = 0) -> Array:
+    """Return (n, 49): how opaque the cover that `occlude` puts on each of the `clear` faces is at each point.
+
+    `refitted` holds the (n, 68, 2) landmarks that were fitted to the covered pictures, row for row with `clear`.
+    """
+    pairs = zip(clear.picture_landmarks, refitted, strict=True)
     opacity = [_cover_of(before, occluder, seed).opacity_at(after[POINTS]) for before, after in pairs]
-    return np.reshape(opacity, (len(covered), len(POINTS)))
+    return np.reshape(opacity, (len(refitted), len(POINTS)))
 
 
 def _cover_of(landmarks: Array, occluder: Occluder, seed: int) -> Cover:

@@ -12,8 +12,12 @@ import numpy as np
 
 from mien.arrays import Array
 from mien.errors import InputError
+from mien.files import AnyPath
 from mien.media.kinds import is_image
 from mien.media.picture import Frame, Picture
+from mien.models.model import Model
+from mien.models.model_set import load_models
+from mien.models.storage import DEFAULT
 from mien.pipeline.finding import FaceFinder
 from mien.pipeline.scoring import Scorer
 from mien.pipeline.seams import Reading, Relay, Track, joined, stretch_at
@@ -33,13 +37,15 @@ _FRAMES_AT_ONCE, _PIXELS_AT_ONCE = 32, 16_000_000
 class Analyzer:
     """Holds the models. No state passes from one input to the next, so one serves any number of inputs and threads.
 
-    The options are the fields of `Settings`. `threads` is for decoding video, where 0 takes every core.
+    `model` is a bundled model's name, a model file or a `Model`, and the options are the other fields of `Settings`.
+    `threads` is for decoding video, where 0 takes every core.
     """
 
-    def __init__(self, model: str | os.PathLike[str] = "default", *, threads: int = 0, **options: Any) -> None:
+    def __init__(self, model: AnyPath | Model = DEFAULT, *, threads: int = 0, **options: Any) -> None:
         self.settings = Settings(model, **options)
-        self._scorer = Scorer(self.settings)
-        self._finder = FaceFinder()
+        self.models = load_models(model)
+        self._scorer = Scorer(self.models, self.settings)
+        self._finder = FaceFinder(self.models.finder)
         self._threads = threads
         self.schema = self._scorer.schema
 
@@ -69,7 +75,7 @@ class Analyzer:
         return self._readings(_in_groups(frames), name)
 
     def _readings(self, groups: Iterable[list[Frame]], name: str) -> Iterator[Reading]:
-        relay = Relay(lambda: Track(self._finder, self.settings, needs_mesh=self._scorer.needs_mesh))
+        relay = Relay(lambda: Track(self._finder, self.settings))
         for frames in groups:
             found = []
             for frame in frames:

@@ -18,6 +18,7 @@ from mien.media.picture import Frame
 from mien.pipeline.choosing import Largest, contenders, sides_in_area
 from mien.pipeline.finding import FaceFinder, Sighting
 from mien.pipeline.following import Follower
+from mien.pipeline.mirroring import FlippedPicture, flipped_area
 from mien.pipeline.settings import Settings
 from mien.results.faces import FrameResult
 
@@ -51,25 +52,26 @@ class Reading(NamedTuple):
 class Track:
     """The faces of an input's frames, from some frame on."""
 
-    def __init__(self, finder: FaceFinder, settings: Settings, *, needs_mesh: bool) -> None:
-        self._finder, self._settings, self._needs_mesh = finder, settings, needs_mesh
+    def __init__(self, finder: FaceFinder, settings: Settings) -> None:
+        self._finder, self._settings = finder, settings
         self.follower = Follower(finder)
         self.faces: dict[int, Sighting] = {}  # these three are of the latest frame
         self.sides: dict[int, float] = {}
         self.to_score: dict[int, Sighting] = {}
 
     def see(self, frame: Frame) -> None:
+        picture, area = frame.picture, self._settings.area
+        if self._settings.mirrored:
+            picture, area = FlippedPicture(picture), area and flipped_area(area, picture)
         if self._settings.cropped:
-            self.faces = dict(enumerate(self._finder.find_in_crop(frame.picture)))
+            self.faces = dict(enumerate(self._finder.find_in_crop(picture)))
         elif math.isnan(frame.time):
-            self.faces = dict(enumerate(self._finder.find(frame.picture)))
+            self.faces = dict(enumerate(self._finder.find(picture)))
         else:
-            self.faces = self.follower.update(frame.picture, frame.time)
-        self.sides = sides_in_area(self.faces, self._settings.area)
-        self.to_score = {
-            id_: self.faces[id_].on_mesh(self.to_score.get(id_)) if self._needs_mesh else self.faces[id_]
-            for id_ in (contenders(self.sides) if self._settings.largest else self.sides)
-        }
+            self.faces = self.follower.update(picture, frame.time)
+        self.sides = sides_in_area(self.faces, area)
+        wanted = contenders(self.sides) if self._settings.largest else list(self.sides)
+        self.to_score = {id_: self.faces[id_] for id_ in wanted}
 
 
 class Relay:

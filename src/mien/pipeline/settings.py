@@ -1,15 +1,19 @@
 """The choices that decide what the analysis of a frame gives."""
 
+from __future__ import annotations
+
 import math
 import os
 from dataclasses import dataclass
+from typing import Any
 
 from mien.errors import UsageError
 
 
 @dataclass(frozen=True)
 class Settings:
-    model: str | os.PathLike[str] = "default"  # "default", "forest" or a model file
+    # A bundled model's name, a model file, or a `Model` in memory.
+    model: str | os.PathLike[str] | Any = "default"
     cropped: bool = False  # each picture is one face crop
     landmarks: bool = False  # add the 68 landmarks to the table
     keep_hidden: bool = False  # score what is hidden too
@@ -30,6 +34,13 @@ class Settings:
             object.__setattr__(self, "area", tuple(self.area))
         if self.area is not None and not (len(self.area) == 4 and min(self.area[2:]) > 0):
             raise UsageError(f"area must be x, y, width and height, with a width and height above 0, got {self.area}")
+
+    @property
+    def model_file(self) -> str | os.PathLike[str]:
+        """The model's name or path, for a run that must record it or pass it to another process."""
+        if not isinstance(self.model, str | os.PathLike):
+            raise UsageError("only `Analyzer` takes a model in memory; save the model, and give its path")
+        return self.model
 
     @property
     def span(self) -> tuple[float, float]:

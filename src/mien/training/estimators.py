@@ -28,7 +28,7 @@ from mien.results.schema import PRESENT_FROM
 from mien.training.labels import UNKNOWN, unit_states
 from mien.training.methods import train_model
 from mien.training.options import ActionUnitOptions, ExpressionOptions, ForestOptions
-from mien.training.running import batches
+from mien.training.running import score_faces
 from mien.training.runs import model_output
 
 
@@ -80,8 +80,7 @@ class _FaceEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         data = align_labels(self._table(X), jobs=self.jobs)
         if len(data.missed):
             raise DataError(f"{_missed(data)}; `load_faces(...).table` holds only the pictures that have a face")
-        steps = batches(len(data)) or [slice(0)]
-        return pd.concat(pd.DataFrame(self.model_.read(data.faces[rows]).columns()) for rows in steps)
+        return score_faces(self.model_, data)
 
 
 class ExpressionClassifier(_FaceEstimator):

@@ -10,6 +10,7 @@ from mien.arrays import Array
 from mien.faces.aligned import AlignedFaces
 from mien.geometry.landmarks import POINTS, eye_distance
 from mien.geometry.mesh import FACE_SIZE
+from mien.models.face_mesh.crop import mesh_images, mesh_landmarks
 from mien.papers.features.kernel import kernel
 
 N_ORIENTATIONS = 8
@@ -28,14 +29,10 @@ _FLAT = 0.5
 
 def kernel_inputs(faces: AlignedFaces) -> tuple[Array, Array, Array]:
     """The (n, 128, 128) images, (n, 49, 2) points and (n,) eye distances, in the one form that kernels compile for."""
-    if faces.images.shape[1:] != (FACE_SIZE, FACE_SIZE) or faces.landmarks.shape != (len(faces), 68, 2):
-        raise ValueError(
-            f"aligned faces have shapes (n, {FACE_SIZE}, {FACE_SIZE}) and (n, 68, 2), "
-            f"got {faces.images.shape} and {faces.landmarks.shape}"
-        )
-    points = np.array(faces.landmarks[:, POINTS], np.float32, order="C")
-    spans = np.array(np.fmax(eye_distance(faces.landmarks), 1), np.float32)
-    return np.array(faces.images, np.uint8, order="C"), points, spans
+    landmarks = mesh_landmarks(faces)
+    points = np.array(landmarks[:, POINTS], np.float32, order="C")
+    spans = np.array(np.fmax(eye_distance(landmarks), 1), np.float32)
+    return np.array(mesh_images(faces), np.uint8, order="C"), points, spans
 
 
 @kernel

@@ -9,6 +9,7 @@ from mien.geometry.landmarks import POINTS
 from mien.geometry.mesh import FACE_SIZE, MEAN_POINTS, TRIANGLES
 from mien.geometry.regions import N_REGIONS, REGION_OF_TRIANGLE, STABLE_POINTS
 from mien.geometry.similarity import Similarity
+from mien.models.face_mesh.crop import mesh_images, mesh_landmarks
 from mien.papers.features.kernel import kernel
 
 N_BINS = 59
@@ -44,7 +45,7 @@ def register(image: Array, landmarks: Array) -> tuple[Array, Array]:
 def region_histograms(faces: AlignedFaces) -> Array:
     """(n, 27, 59) uint16 counts of pixels. A region with no pixel, such as a shut mouth's opening, has zeros."""
     counts = np.zeros((len(faces), N_REGIONS, N_BINS), np.uint16)
-    for image, landmarks, histograms in zip(faces.images, faces.landmarks, counts, strict=True):
+    for image, landmarks, histograms in zip(mesh_images(faces), mesh_landmarks(faces), counts, strict=True):
         registered, points = register(image, landmarks)
         _count(uniform_patterns(registered, RADIUS_PIXELS), points[TRIANGLES], REGION_OF_TRIANGLE, histograms)
     return counts

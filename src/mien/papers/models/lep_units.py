@@ -9,7 +9,8 @@ import numpy as np
 from mien.arrays import Array, sigmoid
 from mien.faces.aligned import AlignedFaces
 from mien.geometry.mesh import N_TRIANGLES
-from mien.models.stages import ActionUnitScores, Expert, LocalPredictions
+from mien.models.action_units import ActionUnitHead, RawUnitScores
+from mien.models.stages import Expert, LocalPredictions
 from mien.papers.features.checks import check_array, check_names
 from mien.papers.forest.predictor import Ballot, Forest
 
@@ -28,7 +29,7 @@ def log_odds(votes: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class LepUnits:
+class LepUnits(ActionUnitHead):
     """Each unit has an equal run of the trees, whose roots split for it.
 
     A tree votes for the units of that one's group: for it alone, if the trees are single-output.
@@ -39,7 +40,6 @@ class LepUnits:
     forest: Forest
     groups: Array  # (n_units,) uint8
     platt: Array  # (n_units, 2) float32: the slope and offset that calibrate the log odds of the votes
-    sided_units = graded_units = ()
 
     def __post_init__(self) -> None:
         check_names("units", self.units)
@@ -81,6 +81,6 @@ class LepUnits:
     def probability(self, votes: Array) -> Array:
         return sigmoid(log_odds(votes) * self.platt[:, 0] + self.platt[:, 1])
 
-    def score(self, faces: AlignedFaces) -> ActionUnitScores:
+    def score(self, faces: AlignedFaces) -> RawUnitScores:
         values = lep_values([faces.derived(expert.local_predictions) for expert in self.experts])
-        return ActionUnitScores(self.probability(self.votes(values)))
+        return RawUnitScores(self.probability(self.votes(values)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from mien.arrays import Array, sigmoid
 from mien.faces.aligned import AlignedFaces
 from mien.geometry.mesh import TRIANGLE_AREAS
 from mien.geometry.regions import N_REGIONS, REGION_OF_TRIANGLE, REGION_SIDES
-from mien.models.stages import ActionUnitScores
+from mien.models.action_units import ActionUnitHead, RawUnitScores
 from mien.papers.features.checks import check_array, check_names
 from mien.papers.features.lbp import N_BINS, region_histograms, root_shares
 
@@ -54,12 +55,11 @@ class RegionLayers:
 
 
 @dataclass(frozen=True, eq=False)
-class RegionHead:
+class RegionHead(ActionUnitHead):
     units: tuple[str, ...]
     layers: RegionLayers
     importance: Array  # (n_units, 27): each region's share in telling faces with a unit from those without
     tied: bool = False  # mirrored regions share their weights, and a unit is present if either half shows it
-    sided_units = graded_units = ()
 
     def __post_init__(self) -> None:
         check_names("units", self.units)
@@ -73,13 +73,13 @@ class RegionHead:
         check_array("bias", self.layers.bias, np.float32, (n_units,))
         check_array("importance", self.importance, np.float32, (n_units, N_REGIONS))
 
-    @property
+    @cached_property
     def relevance(self) -> Array:
         return np.asarray(self.importance @ _TRIANGLE_SHARES, np.float32)
 
-    def score(self, faces: AlignedFaces) -> ActionUnitScores:
+    def score(self, faces: AlignedFaces) -> RawUnitScores:
         features = root_shares(faces.derived(region_histograms))
         if not self.tied:
-            return ActionUnitScores(sigmoid(self.layers.logits(features)))
+            return RawUnitScores(sigmoid(self.layers.logits(features)))
         sides = sigmoid(self.layers.side_logits(features)).swapaxes(1, 2)
-        return ActionUnitScores(sides.max(axis=2), sides)
+        return RawUnitScores(sides.max(axis=2), sides)

@@ -26,8 +26,9 @@ from mien.evaluation.scoring import score_expressions
 from mien.geometry.landmarks import POINTS
 from mien.geometry.mesh import triangle_confidence
 from mien.models import fusion
+from mien.models.face_mesh.crop import mesh_landmarks_in_picture
+from mien.models.model_set import load_models
 from mien.models.stages import Confidence
-from mien.models.storage import load_model
 from mien.occlusion.covers import Occluder
 from mien.occlusion.kinds import CUT_OUT_OCCLUSIONS, PAPER_OCCLUSIONS
 from mien.occlusion.refit import covered_points, occlude
@@ -79,7 +80,7 @@ def rerun_expression(
     other_faces = load_faces(other_data, jobs=options.jobs) if other_data else None
     if other_faces is not None and other_faces.table.path.isin(table.path).any():
         raise UsageError("--other-data shares pictures with the data; it must show other people")
-    other = load_model(options.autoencoder).confidence if other_faces is None else None
+    other = load_models(options.autoencoder).confidence if other_faces is None else None
 
     clear = align_and_list(table, "expression", jobs=options.jobs)
     unreadable = clear.missed[ROW][clear.missed.problem != NO_FACE]
@@ -92,7 +93,8 @@ def rerun_expression(
     for cover in covers:
         tell(f"Covering: {cover.kind}")
         covered = occlude(clear, cover, seed=options.seed, jobs=options.jobs)
-        opacity = covered_points(clear[clear.table[ROW].isin(covered.table[ROW])], covered, cover, seed=options.seed)
+        refitted = mesh_landmarks_in_picture(covered.faces)
+        opacity = covered_points(clear[clear.table[ROW].isin(covered.table[ROW])], refitted, cover, seed=options.seed)
         conditions[cover.kind] = _condition(covered, opacity, own, other, options.jobs)
 
     def grow(chosen: ExpressionOptions) -> ForestExpert:

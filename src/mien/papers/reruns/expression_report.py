@@ -15,6 +15,7 @@ from mien.evaluation.predictions import ROW
 from mien.evaluation.report import markdown_table, shown
 from mien.geometry.landmarks import MOUTH, POINTS, as_points
 from mien.geometry.mesh import TRIANGLES, triangle_confidence
+from mien.models.face_mesh.crop import mesh_images, mesh_landmarks
 from mien.occlusion.kinds import PAPER_OCCLUSIONS
 from mien.papers.reruns.expression import CLEAR, LS, RS, SWEPT_COVERS, WLS, WLS_OTHER, Rerun
 from mien.results.schema import HIDDEN_BELOW
@@ -139,7 +140,7 @@ def _confidence_figure(rerun: Rerun) -> Figure:
     for ax, kind, position in _panels(rerun, figure, rows, kinds):
         data, confidence = rerun.conditions[kind]
         face, points = data[[position]].faces, confidence[WLS][position]
-        where = {"points": face.landmarks[0, POINTS], "image": face.images[0]}
+        where = {"points": mesh_landmarks(face)[0, POINTS], "image": mesh_images(face)[0]}
         draw_point_confidence(points, ax, hidden=points < HIDDEN_BELOW, colorbar=None, **where).set_title(kind)
     dots = next(found for found in figure.axes[0].collections if found.get_array() is not None)
     figure.colorbar(dots, ax=figure.axes, shrink=0.3, label="confidence (crossed: hidden)")
@@ -154,7 +155,7 @@ def _lep_figure(rerun: Rerun) -> Figure:
         one = data[[position]]
         leps = rerun.forest.out_of_bag(one.faces, subjects_of(one)).leps[0]
         hidden = triangle_confidence(confidence[WLS][[position]])[0] < HIDDEN_BELOW
-        where = {"points": one.faces.landmarks[0, POINTS], "image": one.faces.images[0]}
+        where = {"points": mesh_landmarks(one.faces)[0, POINTS], "image": mesh_images(one.faces)[0]}
         draw_lep_map(leps, classes, ax, hidden=hidden, legend=False, **where)
         ax.set_title(literal(one.table.expression[0]) if kind == CLEAR else "")
     keys = [

@@ -12,8 +12,9 @@ from mien.errors import UsageError
 from mien.faces.aligned import AlignedFaces
 from mien.geometry.anatomy import WHOLE, ZONES, unit_zones
 from mien.geometry.mesh import N_TRIANGLES
+from mien.models.action_units import ActionUnitHead
 from mien.models.model import Model
-from mien.models.stages import ActionUnitHead, Confidence, Expert
+from mien.models.stages import Confidence, Expert
 from mien.models.storage import load_model
 from mien.papers.forest.grower import Candidates
 from mien.papers.forest.predictor import Forest

@@ -14,8 +14,9 @@ from mien.errors import DataError
 from mien.faces.aligned import AlignedFaces
 from mien.geometry.landmarks import POINTS
 from mien.geometry.mesh import FACE_SIZE
+from mien.models.face_mesh.crop import MESH_FACE, faces_from_images, mesh_images, mesh_landmarks
+from mien.models.model_set import load_models
 from mien.models.stages import Confidence
-from mien.models.storage import load_model
 from mien.papers.features.channels import point_descriptors
 from mien.papers.models.autoencoder import GROUPS, Autoencoder, TiedLayer, excess
 from mien.papers.training.denoising import LayerFit
@@ -36,7 +37,7 @@ def chosen_confidence(data: LabelledFaces, options: ForestOptions) -> Confidence
     """What `options.autoencoder` asks for."""
     if options.autoencoder == "retrain":
         return train_autoencoder(data, options)
-    return load_model(options.autoencoder).confidence
+    return load_models(options.autoencoder).confidence
 
 
 def train_autoencoder(
@@ -46,6 +47,7 @@ def train_autoencoder(
     options = options or AutoencoderOptions()
     if len(data) < MIN_FACES:
         raise DataError(f"the autoencoder needs at least {MIN_FACES} clear faces, and the data has {len(data)}")
+    data.prepare(MESH_FACE)
     rng = np.random.default_rng(options.seed)
     held_out = _held_out(data, rng)
     # One thread, because a threaded matrix product may round differently.
@@ -107,7 +109,9 @@ def _examples(data: LabelledFaces, n_examples: int, rng: np.random.Generator) ->
     rows = rng.choice(len(data), n_examples, p=weights / weights.sum())
     for number, first in enumerate(range(0, n_examples, _BATCH)):
         faces = data.stored[rows[first : first + _BATCH]].aligned()
-        faces = replace(faces, images=np.array([_degraded(image, rng) for image in faces.images]))
+        faces = faces_from_images(
+            np.array([_degraded(image, rng) for image in mesh_images(faces)]), mesh_landmarks(faces)
+        )
         yield faces.mirrored() if number % 2 else faces
 
 

@@ -8,6 +8,7 @@ from mien.arrays import Array
 from mien.datasets import LabelledFaces
 from mien.geometry.mesh import triangle_confidence
 from mien.models import fusion
+from mien.models.face_mesh.crop import MESH_FACE
 from mien.models.model import ExpressionHead, Model
 from mien.models.stages import Confidence
 from mien.papers.features.templates import FeaturePool
@@ -76,6 +77,7 @@ def out_of_bag_votes(
 ) -> Array:
     """(n, n_classes) by Eq. 6, or by Eq. 4 with no `confidence`. NaN where every tree saw the face's subject."""
     subjects = subjects_of(data)
+    data.prepare(MESH_FACE)
 
     def vote(rows: slice) -> Array:
         faces = data[rows].faces

@@ -37,6 +37,8 @@ def grow_trees(
 ) -> tuple[list[Tree], Bags]:
     """A tree for each plan, from (n, n_tasks) labels. `measure(faces, subjects)` gives (n, n_features) bytes."""
     subjects = subjects_of(data)
+    # Whatever crop `measure` reads is cut now, where it can be interrupted, and not by the first worker thread.
+    measure(data[:1].faces, subjects[:1])
     keys = subject_keys(subjects)
     bags = Bags.draw(keys, len(plans), options.subject_share, rng)
     streams = rng.spawn(len(plans))

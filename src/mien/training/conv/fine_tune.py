@@ -17,12 +17,13 @@ from torch import nn
 
 from mien.arrays import Array
 from mien.datasets import LabelledFaces
+from mien.faces.crops import PART_PATCHES
 from mien.geometry.patches import EYES, MOUTH_HALVES, PART_SIZE, standardised
+from mien.models.action_units import N_GRADES
 from mien.models.embedding import Dense, Embedder, PartLayers
 from mien.models.model import ExpressionHead, Model
-from mien.models.patch_experts import N_GRADES, PatchExpert
+from mien.models.patch_experts import PatchExpert
 from mien.models.patch_fusion import PatchFusion
-from mien.models.storage import load_model
 from mien.progress import progress_bar
 from mien.training.conv.descent import descend
 from mien.training.conv.examples import cut_from, drawn_by, jittered, recorded_anew
@@ -80,15 +81,15 @@ def tune_expression(data: LabelledFaces, options: ExpressionOptions) -> Model:
     expert = PatchExpert(classes, _tuned(taught, fit_expert(lesson)[0].layers, courses, options))
     # A refinement that adds nothing: Eq. 6 over the patches in view.
     fusion = PatchFusion(expert.layers.embedder, (zero_layer(2 * EMBEDDING_SIZE + 2, len(classes)),))
-    default = load_model()
-    assert default.expression is not None
-    head = ExpressionHead(expert, refinement=fusion, settled_from=default.expression.settled_from)
+    lender = data.models.lender
+    assert lender.expression is not None
+    head = ExpressionHead(expert, refinement=fusion, settled_from=lender.expression.settled_from)
     if kept_back.any():
         faces = embed(data[kept_back], options.jobs, expert)
         test = Lesson(faces, classes, everyone.labels[kept_back], everyone.subjects[kept_back], options)
         logits = [expert.layers.eye(faces.embeddings[:, EYES]), expert.layers.mouth(faces.embeddings[:, MOUTH_HALVES])]
         head = calibrated(head, test, test.votes(np.concatenate(logits, axis=1)), test.views[1].max(axis=1) > 0)
-    return Model(default.confidence, head, made=made)
+    return Model(lender.confidence, head, made=made)
 
 
 def tune_action_units(data: LabelledFaces, options: ActionUnitOptions) -> Model:
@@ -121,12 +122,12 @@ def tune_action_units(data: LabelledFaces, options: ActionUnitOptions) -> Model:
             )
         )
         layers = replace(layers, eye=eye, mouth=mouth)
-    return Model(load_model().confidence, action_units=replace(head, layers=layers), made=made)
+    return Model(data.models.lender.confidence, action_units=replace(head, layers=layers), made=made)
 
 
 def _tuned(data: LabelledFaces, start: PartLayers, courses: list[_Course], options: Options) -> PartLayers:
     """`courses` are the eyes' and the mouth's. A part with nothing to learn stays as it is."""
-    patches, networks, layers = data.stored.field("patches"), [], []
+    patches, networks, layers = data.faces.cut(PART_PATCHES), [], []
     parts = zip(("eye", "mouth"), (EYES, MOUTH_HALVES), (start.eye, start.mouth), courses, strict=True)
     for name, part, layer, course in parts:
         network = bundled_network(name, max(course.group.size, 1))

@@ -1,5 +1,7 @@
 """The bundled eye and mouth networks before they were rounded to 8 bits, which is what fine-tuning starts from."""
 
+from pathlib import Path
+
 import numpy as np
 import torch
 
@@ -10,15 +12,15 @@ from mien.training.conv.network import PatchNetwork
 WEIGHTS = BUNDLED["default"].with_name("default-weights.npz")
 
 
-def save_weights(eye: PatchNetwork, mouth: PatchNetwork) -> None:
-    """Half precision is enough for the large arrays."""
+def save_weights(eye: PatchNetwork, mouth: PatchNetwork, path: Path) -> None:
+    """Write both networks' weights as `WEIGHTS` holds them. Half precision is enough for the large arrays."""
     arrays = {
         f"{part}.{name}": (values.half() if values.ndim > 1 else values).cpu().numpy()
         for part, network in (("eye", eye), ("mouth", mouth))
         for name, values in network.state_dict().items()
         if not name.startswith("last.")
     }
-    np.savez_compressed(WEIGHTS, allow_pickle=False, **arrays)
+    np.savez_compressed(path, allow_pickle=False, **arrays)
 
 
 def bundled_network(part: str, n_outputs: int) -> PatchNetwork:

@@ -12,18 +12,18 @@ from mien.datasets import LabelledFaces
 from mien.models.model import Model
 from mien.models.patch_experts import PatchExpert
 from mien.models.patch_fusion import say_of_patches
-from mien.models.storage import load_model
 from mien.training.running import batches, in_threads
 
 
 @dataclass(frozen=True, eq=False)
 class Embedded:
+    base: Model  # the model whose layers new heads start from
     embeddings: Array  # (n, 4, size)
     visibility: Array  # (n, 49)
     triangle_weights: Array  # (n, 79): the Z of Eq. 6
 
     def __getitem__(self, rows: Array) -> Embedded:
-        return Embedded(self.embeddings[rows], self.visibility[rows], self.triangle_weights[rows])
+        return Embedded(self.base, self.embeddings[rows], self.visibility[rows], self.triangle_weights[rows])
 
     @cached_property
     def say(self) -> Array:
@@ -32,16 +32,16 @@ class Embedded:
 
 
 def embed(data: LabelledFaces, jobs: int, expert: PatchExpert | None = None) -> Embedded:
-    """By the networks of `expert`, or else of `default`, which judges what is seen either way."""
-    default = load_model()
-    reader = expert or expert_of(default)
+    """Embed the faces with the networks of `expert`, or else of the lender, which judges what is seen either way."""
+    lender = data.models.lender
+    reader = expert or expert_of(lender)
 
     def read(rows: slice) -> tuple[Array, Array, Array]:
         faces = data[rows].faces
-        return reader.layers.embedder(faces), default.visibility(faces), reader.local_predictions(faces).weights
+        return reader.layers.embedder(faces), lender.visibility(faces), reader.local_predictions(faces).weights
 
     parts = in_threads(read, batches(len(data)), task="Reading faces", jobs=jobs)
-    return Embedded(*map(np.concatenate, zip(*parts, strict=True)))
+    return Embedded(lender, *map(np.concatenate, zip(*parts, strict=True)))
 
 
 def expert_of(model: Model) -> PatchExpert:

@@ -18,7 +18,6 @@ from mien.models.model import ExpressionHead, Model
 from mien.models.patch_experts import TRIANGLE_PATCHES, PatchExpert
 from mien.models.patch_fusion import PatchFusion, local_votes, pooled
 from mien.models.stages import LocalPredictions
-from mien.models.storage import load_model
 from mien.progress import progress_bar
 from mien.training.calibration import fit_calibration
 from mien.training.heads.embedded import Embedded, embed, expert_of
@@ -92,11 +91,11 @@ class Lesson:
 def train_expression(data: LabelledFaces, options: ExpressionOptions) -> Model:
     data, classes, made = with_expressions(data, options)
     head = fit_head(Lesson.of(data, classes, embed(data, options.jobs), options))
-    return Model(load_model().confidence, head, made=made)
+    return Model(data.models.lender.confidence, head, made=made)
 
 
 def fit_head(lesson: Lesson) -> ExpressionHead:
-    known = load_model().expression
+    known = lesson.faces.base.expression
     assert known is not None and known.refinement is not None and known.calibration is not None
     rows, say = lesson.views
     with threadpool_limits(1), progress_bar("Fitting heads") as show:
@@ -104,7 +103,7 @@ def fit_head(lesson: Lesson) -> ExpressionHead:
         show(0.4)
         # `default`'s hidden layer stays. The embeddings are never negative, so they pass its rectifier beside it.
         hidden, last = known.refinement.layers
-        size, last = len(hidden.weights), _for_classes(last, lesson.classes)
+        size, last = len(hidden.weights), _for_classes(last, lesson)
         hidden = Dense(np.hstack([hidden.weights, np.eye(size, dtype=np.float32)]), np.pad(hidden.bias, (0, size)))
         last = Dense(np.pad(last.weights, ((0, size), (0, 0))), last.bias)
         features = np.maximum(hidden(pooled(lesson.faces.embeddings[rows], say)), 0, dtype=np.float32)
@@ -122,10 +121,10 @@ def fit_head(lesson: Lesson) -> ExpressionHead:
 
 def fit_expert(lesson: Lesson) -> tuple[PatchExpert, Array]:
     """The patches' heads, and their (n, 4, n_classes) logits for subjects left out."""
-    known, layers, logits = expert_of(load_model()).layers, [], []
+    known, layers, logits = expert_of(lesson.faces.base).layers, [], []
     targets, folds = lesson.targets.repeat(2, axis=0), lesson.folds.repeat(2)
     for part, layer in ((EYES, known.eye), (MOUTH_HALVES, known.mouth)):
-        start, features = _for_classes(layer, lesson.classes), lesson.faces.embeddings[:, part]
+        start, features = _for_classes(layer, lesson), lesson.faces.embeddings[:, part]
         features = features.reshape(-1, features.shape[2])
         weights = (lesson.faces.say[:, part] * lesson.weights[:, None] / 2).ravel()
         fit = correct(features, start(features), targets, weights, folds, is_new=_is_new(lesson))
@@ -151,11 +150,11 @@ def calibrated(head: ExpressionHead, lesson: Lesson, logits: Array, is_left_out:
 
 
 def _is_new(lesson: Lesson) -> bool:
-    return not set(lesson.classes) <= set(expert_of(load_model()).classes)
+    return not set(lesson.classes) <= set(expert_of(lesson.faces.base).classes)
 
 
-def _for_classes(layer: Dense, classes: tuple[str, ...]) -> Dense:
+def _for_classes(layer: Dense, lesson: Lesson) -> Dense:
     """A layer of `default` with these outputs. A class that it lacks starts at the mean of those that it has."""
-    choice = np.equal.outer(expert_of(load_model()).classes, classes).astype(np.float32)
+    choice = np.equal.outer(expert_of(lesson.faces.base).classes, lesson.classes).astype(np.float32)
     choice[:, ~choice.any(axis=0)] = choice.sum(axis=1, keepdims=True) / max(choice.sum(), 1)
     return Dense(layer.weights @ choice, layer.bias @ choice)

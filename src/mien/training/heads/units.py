@@ -13,10 +13,10 @@ from mien.datasets import LabelledFaces
 from mien.errors import DataError
 from mien.geometry.anatomy import LOWER, UPPER, WHOLE, unit_zones
 from mien.geometry.patches import EYES, MOUTH_HALVES
+from mien.models.action_units import N_GRADES
 from mien.models.embedding import Dense
 from mien.models.model import Model
-from mien.models.patch_experts import N_GRADES, PatchUnits
-from mien.models.storage import load_model
+from mien.models.patch_experts import PatchUnits
 from mien.progress import with_progress
 from mien.training.calibration import fit_platt
 from mien.training.heads.embedded import Embedded, embed
@@ -45,7 +45,7 @@ class UnitLesson:
 def train_action_units(data: LabelledFaces, options: ActionUnitOptions) -> Model:
     data, faces, lessons, made = unit_lessons(data, options)
     head = fit_units(faces, lessons, subjects_of(data), options.seed)
-    return Model(load_model().confidence, action_units=head, made=made)
+    return Model(data.models.lender.confidence, action_units=head, made=made)
 
 
 def unit_lessons(
@@ -70,11 +70,13 @@ def unit_lessons(
 
 
 def fit_units(faces: Embedded, lessons: list[UnitLesson], subjects: Array, seed: int) -> PatchUnits:
-    known = _known_units()
+    known = _known_units(faces)
     with threadpool_limits(1):
         layers = [_fit(one, faces, subjects, seed) for one in with_progress(lessons, "Fitting heads", len(lessons))]
     eye, mouth = (
-        _side_by_side([layer for one, own in zip(lessons, layers, strict=True) if one.part == part for layer in own])
+        _side_by_side(
+            [layer for one, own in zip(lessons, layers, strict=True) if one.part == part for layer in own], known
+        )
         for part in (EYES, MOUTH_HALVES)
     )
     sided = [one.unit for one in lessons if one.part == EYES or one.unit in (*known.sided_units, *_OTHER_SIDED_UNITS)]
@@ -103,14 +105,14 @@ def _lesson(unit: str, part: slice, data: LabelledFaces, faces: Embedded) -> Uni
     grades = np.where((intensity >= 1)[:, None], ((intensity[:, None] - [1.5, 3]) / [1.5, 2]).clip(0, 1), np.nan)
     say = faces.say[:, part] * ~np.isnan(present)[:, None]
     # A label is for the stronger side. One that `default` finds far weaker is not taught that it shows the unit.
-    shown = (sigmoid(_start(unit)[0](faces.embeddings[:, part])[..., 0]) + _FAINT) * (say > 0)
+    shown = (sigmoid(_start(unit, _known_units(faces))[0](faces.embeddings[:, part])[..., 0]) + _FAINT) * (say > 0)
     shares = np.where(present[:, None] > 0.5, shown / shown.max(axis=1, keepdims=True).clip(_FAINT), 1)
     return UnitLesson(unit, part, np.column_stack([present, grades]).astype(np.float32), say * shares)
 
 
 def _fit(lesson: UnitLesson, faces: Embedded, subjects: Array, seed: int) -> list[Dense]:
     """A layer of one output for each grade."""
-    rows, layers = lesson.weights.any(axis=1), _start(lesson.unit)
+    rows, layers = lesson.weights.any(axis=1), _start(lesson.unit, _known_units(faces))
     features, subjects = faces.embeddings[rows, lesson.part].reshape(2 * rows.sum(), -1), subjects[rows]
     states = (lesson.targets[rows, 0] > 0.5).astype(int)
     folds = deal_folds(subjects, states, seed).repeat(2)
@@ -121,7 +123,7 @@ def _fit(lesson: UnitLesson, faces: Embedded, subjects: Array, seed: int) -> lis
         wanted = lesson.targets[rows, grade, None].repeat(2, axis=0)
         own, wanted = weights.ravel() * ~np.isnan(wanted[:, 0]), np.nan_to_num(wanted)
         logits, targets = np.pad(layers[grade](features), ((0, 0), (1, 0))), np.hstack([1 - wanted, wanted])
-        fit = correct(features, logits, targets, own, folds, is_new=lesson.unit not in _known_units().units)
+        fit = correct(features, logits, targets, own, folds, is_new=lesson.unit not in _known_units(faces).units)
         layers[grade] = added(layers[grade], Dense(np.diff(fit.layer.weights), np.diff(fit.layer.bias)))
         return fit
 
@@ -136,21 +138,20 @@ def _has_grades(lesson: UnitLesson) -> bool:
     return bool((~np.isnan(lesson.targets[lesson.weights.any(axis=1), 1])).any())
 
 
-def _known_units() -> PatchUnits:
-    head = load_model().action_units
+def _known_units(faces: Embedded) -> PatchUnits:
+    head = faces.base.action_units
     assert isinstance(head, PatchUnits)
     return head
 
 
-def _start(unit: str) -> list[Dense]:
+def _start(unit: str, known: PatchUnits) -> list[Dense]:
     """`default`'s layer for each grade, or zeros if it lacks the unit."""
-    known = _known_units()
     if unit not in known.units:
         return [zero_layer(known.layers.embedder.size, 1)] * N_GRADES
-    both, first = _side_by_side([known.layers.eye, known.layers.mouth]), N_GRADES * known.units.index(unit)
+    both, first = _side_by_side([known.layers.eye, known.layers.mouth], known), N_GRADES * known.units.index(unit)
     return [Dense(both.weights[:, [column]], both.bias[[column]]) for column in range(first, first + N_GRADES)]
 
 
-def _side_by_side(layers: list[Dense]) -> Dense:
-    layers = [zero_layer(_known_units().layers.embedder.size, 0), *layers]
+def _side_by_side(layers: list[Dense], known: PatchUnits) -> Dense:
+    layers = [zero_layer(known.layers.embedder.size, 0), *layers]
     return Dense(np.hstack([layer.weights for layer in layers]), np.hstack([layer.bias for layer in layers]))

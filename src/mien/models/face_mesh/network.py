@@ -42,11 +42,11 @@ class Mesh:
         flat = flat * to_picture.factor + to_picture.shift
         mesh[:, 0], mesh[:, 1] = flat.real, flat.imag
         mesh[:, 2] *= to_picture.scale
-        return Fit(mesh[:68], _square_around(flat), presence.item())
+        return Fit(mesh[:68], square_around(flat), presence.item())
 
 
-def _square_around(points: Array) -> Square:
-    """`points` are the 68 landmarks and the top of the forehead, as x + iy."""
+def square_around(points: Array) -> Square:
+    """Return the square around some points, turned with the eyes. They are x + iy, and begin with the 68 landmarks."""
     angle = cmath.phase(points[45] - points[36])
     turn = cmath.rect(1, angle)
     upright = points / turn

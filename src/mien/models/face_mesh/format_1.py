@@ -12,7 +12,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from mien.arrays import Array
 from mien.models.embedding import Graph
-from mien.models.grid_expert import INPUT_SHAPE, INPUT_STEP, GridExpert
+from mien.models.face_mesh.grid_expert import INPUT_SHAPE, INPUT_STEP, GridExpert
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,10 @@ import numpy as np
 from mien.arrays import Array, sigmoid, softmax
 from mien.faces.aligned import AlignedFaces
 from mien.geometry.mesh import MEAN_POINTS, N_TRIANGLES, TRIANGLE_CENTRES, TRIANGLE_SIDES
+from mien.models.action_units import ActionUnitHead, RawUnitScores
 from mien.models.embedding import Graph
-from mien.models.stages import ActionUnitScores, LocalPredictions
+from mien.models.face_mesh.crop import mesh_images
+from mien.models.stages import LocalPredictions
 
 # The network sees the middle of the aligned face, as 2x2 blocks of pixels, and answers on a grid over it.
 _MARGIN, _SIDE = 8, 112
@@ -62,7 +64,7 @@ def intensity_of(log_odds: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class GridExpert:
+class GridExpert(ActionUnitHead):
     """An expert, a confidence and an AU head in one. The grid's channels are visibility, the classes, the units."""
 
     graph: Graph
@@ -83,7 +85,7 @@ class GridExpert:
 
     def _grids(self, faces: AlignedFaces) -> Array:
         grids = np.empty((len(faces), 1 + len(self.classes) + len(self.units), GRID * GRID), np.float32)
-        for grid, image in zip(grids, faces.images, strict=True):
+        for grid, image in zip(grids, mesh_images(faces), strict=True):
             (outputs,) = self.graph(network_input(image)[None]).values()
             grid[:] = outputs.reshape(GRID * GRID, -1).T
         return grids
@@ -96,8 +98,8 @@ class GridExpert:
         leps = softmax(logits.transpose(0, 2, 1))
         return LocalPredictions(leps, np.broadcast_to(self.triangle_weights, leps.shape[:2]))
 
-    def score(self, faces: AlignedFaces) -> ActionUnitScores:
+    def score(self, faces: AlignedFaces) -> RawUnitScores:
         evidence = faces.derived(self._grids)[:, 1 + len(self.classes) :]
         log_odds = np.einsum("nug,usg->nus", evidence, self._pooling)
         sides = sigmoid(log_odds)
-        return ActionUnitScores(sides.max(axis=2), sides, intensity_of(log_odds))
+        return RawUnitScores(sides.max(axis=2), sides, intensity_of(log_odds))
