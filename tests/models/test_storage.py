@@ -37,10 +37,10 @@ def test_the_network_is_a_standard_graph_with_named_outputs():
     assert sorted(graph.get_signature_list()["serving_default"]["outputs"]) == ["eyes", "mouth_halves"]
 
 
-def test_a_model_of_format_1_is_saved_as_format_2_and_reads_the_same(tmp_path):
+def test_a_model_of_format_1_is_saved_in_todays_format_and_reads_the_same(tmp_path):
     old = load_model(Path(__file__).parents[1] / "stored/conv.mien")
     save_model(old, tmp_path / "new.mien")
-    assert json.loads(np.load(tmp_path / "new.mien")["description"].tobytes())["format"] == 2
+    assert json.loads(np.load(tmp_path / "new.mien")["description"].tobytes())["format"] == storage.FORMAT
     faces = FaceFinder(load_model()).main_face(ArrayPicture(head(0))).faces
     assert_array_equal(load_model(tmp_path / "new.mien").read(faces).expression.leps, old.read(faces).expression.leps)
 
@@ -59,7 +59,8 @@ def test_a_damaged_file_gets_one_line_with_a_remedy(tmp_path, damage):
 
 
 @pytest.mark.parametrize(
-    "description", [{"format": 3, "stages": []}, {"format": 1, "stages": [{"kind": "Popen", "fields": {}}]}]
+    "description",
+    [{"format": storage.FORMAT + 1, "stages": []}, {"format": 1, "stages": [{"kind": "Popen", "fields": {}}]}],
 )
 def test_a_newer_format_or_an_unknown_stage_asks_for_an_upgrade(tmp_path, description):
     with pytest.raises(ModelError, match="upgrade mien"):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -81,16 +81,26 @@ class Model:
     made: dict[str, Any] = field(default_factory=dict)  # the training method, its options and the data, as JSON values
     measures: tuple[Measure, ...] = ()
     locator: Locator | None = None  # only a model that finds faces has one
+    # By the name of an output: its `video_threshold` and `rest_weight`, which are fitted on people in video.
+    video_calibration: dict[str, list[float]] = field(default_factory=dict)
 
     @cached_property
     def outputs(self) -> tuple[Output, ...]:
         """The declarations of what the model's own stages score."""
         head = self.expression
-        return (
+        outputs = (
             *([] if head is None else [expression(head.expert.classes, head.settled_from)]),
             *([] if self.action_units is None else self.action_units.outputs),
             *(output for stage in self.measures for output in stage.outputs),
         )
+        return tuple(map(self._with_video_calibration, outputs))
+
+    def _with_video_calibration(self, output: Output) -> Output:
+        if output.name not in self.video_calibration:
+            return output
+        names = "video_threshold", "rest_weight"
+        numbers: dict[str, Any] = dict(zip(names, self.video_calibration[output.name], strict=True))
+        return replace(output, **numbers)
 
     def visibility(self, faces: AlignedFaces) -> Array:
         """Return each point's confidence, (n, 49). It is 0 for a point that is outside the picture or turned away."""

@@ -18,7 +18,7 @@ from mien.arrays import Array
 from mien.errors import ModelError
 from mien.models.model import Model
 
-FORMAT = 2
+FORMAT = 3
 MAX_UNPACKED_BYTES = 2 * 1024**3
 DEFAULT = "default"
 # Every file in this folder is a bundled model, which users choose by its name.

@@ -31,8 +31,8 @@ _RECORD = np.dtype(
 _MESH_PER_LANDMARKS, _MESH_RISE = 1.17, 0.11
 # A mesh that is turned away from the head network's fit by more than this cosine (37 degrees) has failed.
 _LEAST_ALIGNMENT = 0.8
-# The mesh is fitted again until it moves by less than this share of the face. A followed face starts close to its fit.
-_TOLERANCE, _TOLERANCE_WHEN_FOLLOWED = 0.05, 0.1
+# The mesh is fitted again until it moves by less than this share of the face.
+_TOLERANCE = 0.05
 _shared_mesh = cache(Mesh)
 
 
@@ -95,13 +95,9 @@ def _fit_mesh(picture: Picture, rough: Array, detection: Square | None) -> Fit:
     around = square_around(rough)
     rise = cmath.rect(_MESH_RISE * around.side, around.angle) * -1j
     expected = Square(around.centre + rise, _MESH_PER_LANDMARKS * around.side, around.angle)
-    if detection is None:
-        return settled(_shared_mesh(), picture, expected, tolerance=_TOLERANCE_WHEN_FOLLOWED)
-    fit = settled(_shared_mesh(), picture, detection, tolerance=_TOLERANCE)
-    if (
-        fit.presence >= 0
-        and expected.same_face_as(fit.square)
-        and math.cos(fit.square.angle - expected.angle) >= _LEAST_ALIGNMENT
-    ):
-        return fit
+    if detection is not None:
+        fit = settled(_shared_mesh(), picture, detection, tolerance=_TOLERANCE)
+        is_aligned = math.cos(fit.square.angle - expected.angle) >= _LEAST_ALIGNMENT
+        if fit.presence >= 0 and is_aligned and expected.same_face_as(fit.square):
+            return fit
     return settled(_shared_mesh(), picture, expected, tolerance=_TOLERANCE)
