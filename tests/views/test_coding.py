@@ -9,10 +9,11 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from browsers import wait_for
+from browsers import TABLET, is_in_view, resize, texts, wait_for
 from commands import mien
 from labelled_faces import own_cache, save, write  # noqa: F401
 from media_files import head, scene, write_video
+from numbered_frames import numbered_video
 from PIL import Image
 from results_tables import at_rest, during
 from selenium.webdriver import ActionChains, Keys
@@ -22,11 +23,15 @@ from mien import analyze
 from mien.datasets import load_faces
 from mien.models.storage import load_model
 from mien.views.coding import code
-from mien.views.coding_sample import pick, score_bands
+from mien.views.coding_sample import pick_frames, score_bands
 
 
 def data_of(page):
     return json.loads(re.search(r'id="data">(.*?)</script>', page.read_text("utf-8"))[1])
+
+
+def pixels_in(data, number):
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(data["pictures"][number].split(",")[1]))), float)
 
 
 def made_up_study():
@@ -37,14 +42,14 @@ def made_up_study():
 
 def test_the_sample_is_spread_over_people_and_scores():
     people, scores = made_up_study()
-    picked, weights = pick(people, [score_bands(scores)], 100, np.random.default_rng(0))
+    picked, weights = pick_frames(people, [score_bands(scores)], 100, np.random.default_rng(0))
     assert len(set(picked)) == 100 and weights.sum() == pytest.approx(10_000)
     assert (scores[picked] > 0.5).sum() >= 20 and (people[picked] == 1).sum() >= 25 and (people[picked] == 2).sum() < 4
 
 
 def test_the_weights_undo_the_picking_also_for_a_coder_who_stops_early():
     people, scores = made_up_study()
-    samples = [pick(people, [score_bands(scores)], 100, np.random.default_rng(seed)) for seed in range(100)]
+    samples = [pick_frames(people, [score_bands(scores)], 100, np.random.default_rng(seed)) for seed in range(100)]
     for fact in (scores > 0.5, people == 1):
         for done in (100, 50):
             estimates = [np.average(fact[picked[:done]], weights=weights[:done]) for picked, weights in samples]
@@ -56,7 +61,7 @@ def test_any_study_gives_as_many_different_frames_as_were_asked_for_or_all(seed)
     rng = np.random.default_rng(seed)
     people = np.repeat(np.arange(4), rng.integers(1, 12, 4))
     scores = np.where(rng.random((2, len(people))) < rng.random(), np.nan, rng.random((2, len(people))))
-    picked, weights = pick(people, list(score_bands(scores)), size := int(rng.integers(1, 40)), rng)
+    picked, weights = pick_frames(people, list(score_bands(scores)), size := int(rng.integers(1, 40)), rng)
     assert len(set(picked)) == len(picked) == min(size, len(people))
     assert weights.sum() == pytest.approx(len(people)) and (size < len(people) or np.allclose(weights, 1))
 
@@ -69,7 +74,7 @@ def test_each_picture_is_of_its_own_frame_and_no_score_is_in_the_page(tmp_path):
     data = data_of(tmp_path / "page.html")
 
     def frame_in(number):
-        return round(np.mean(Image.open(io.BytesIO(base64.b64decode(data["pictures"][number].split(",")[1])))) / 8)
+        return round(pixels_in(data, number).mean() / 8)
 
     assert [unit["name"] for unit in data["units"]] == ["AU12", "AU38"] and "0.876" not in json.dumps(data)
     for frame in data["frames"]:
@@ -77,6 +82,42 @@ def test_each_picture_is_of_its_own_frame_and_no_score_is_in_the_page(tmp_path):
         assert (frame_in(frame["picture"]), frame_in(frame["rest"])) == (own, 12)
         around = [own + step for step in (-6, -2, 2, 6) if 0 < own + step < 29]
         assert set(around) <= {frame_in(number) for _, number in frame["moments"]} <= {0, 29, *around}
+
+
+@pytest.mark.parametrize(
+    "cover",
+    [{"AU12_left": np.nan}, {"confidence_mouth": 0.6}, {"confidence_nose": 0.2}, {"AU12_confidence": 0.3}],
+    ids=["one side", "doubtful", "nose", "kept hidden"],
+)
+def test_the_face_at_rest_is_wholly_in_view(tmp_path, cover):
+    frames = [np.full((120, 160, 3), 8 * number, np.uint8) for number in range(30)]
+    table = at_rest(3, 10, source=str(write_video(tmp_path / "clip.mp4", frames, rate=10)))
+    table = table.assign(box_x=60, box_y=40, box_width=40, box_height=40, AU04=0.9, AU12=0.9)
+    during(table, 0.5, 0.6, AU04=0.0, AU12=0.0, **cover)
+    code(during(table, 2, 2.1, AU04=0.7, AU12=0.7), tmp_path / "page.html", frames=1)
+    data = data_of(tmp_path / "page.html")
+    assert round(pixels_in(data, data["frames"][0]["rest"]).mean() / 8) == 20
+
+
+@pytest.mark.parametrize(("quarter_turns", "options"), [(1, []), (3, []), (2, []), (1, ["--mirrored"])])
+def test_a_sideways_video_is_shown_upright(tmp_path, quarter_turns, options):
+    def portrait(turns):
+        video = write_video(tmp_path / f"{turns}.mp4", [np.rot90(scene((head(1), 200, 60)), turns)] * 3)
+        assert mien("analyze", video, *options, "--jobs", 1, "-o", tmp_path / f"{turns}.csv")[0] == 0
+        assert code(tmp_path / f"{turns}.csv", tmp_path / f"{turns}.html", frames=1) == []
+        data = data_of(tmp_path / f"{turns}.html")
+        return pixels_in(data, data["frames"][0]["picture"]).ravel()
+
+    assert np.corrcoef(portrait(0), portrait(quarter_turns))[0, 1] > 0.9
+
+
+def test_a_video_that_was_replaced_after_its_analysis_is_left_out(tmp_path):
+    videos = [write_video(tmp_path / f"{person}.mp4", [scene((head(person), 200, 60))] * 3) for person in (0, 1)]
+    assert mien("analyze", *videos, "--jobs", 1, "-o", tmp_path / "all.csv")[0] == 0
+    numbered_video(videos[1], 3)
+    status, _, errors = mien("code", tmp_path / "all.csv", "-o", tmp_path / "page.html")
+    assert status == 1 and "1.mp4: has been replaced since it was analysed" in errors
+    assert {frame["cells"]["path"] for frame in data_of(tmp_path / "page.html")["frames"]} == {str(videos[0])}
 
 
 def test_photos_are_coded_too_and_a_missing_file_is_named(tmp_path):
@@ -129,6 +170,17 @@ class Coder:
     def sign_in(self, name):
         self.find("#name").send_keys(name, Keys.ENTER)
 
+    def stop_the_clock(self):
+        """From now on, time passes in the page only through `look`."""
+        self.browser.execute_script("window.clock = performance.now(); performance.now = () => clock")
+
+    def look(self, seconds=2):
+        self.stop_the_clock()
+        self.browser.execute_script("clock += 1000 * arguments[0]", seconds)
+
+    def is_asked_for_a_name(self):
+        return self.find("#name").is_displayed() and not self.find("#work").is_displayed()
+
     def sees(self):
         pressed = self.browser.find_elements("css selector", "#units [aria-pressed=true]")
         return self.find("#place").text, [button.text for button in pressed]
@@ -160,14 +212,88 @@ def test_keys_code_and_the_work_survives_a_reload_and_stays_the_coders_own(coder
     coder.press(Keys.ENTER, "4", Keys.BACKSPACE, Keys.ARROW_DOWN, "2")
     coder.browser.refresh()
     assert coder.sees() == ("Frame 2 of 4", ["B"]) and coder.find("#progress").text.startswith("1 finished")
+    coder.look()
     coder.press(Keys.ENTER, Keys.ARROW_LEFT)
     assert coder.sees() == ("Frame 2 of 4", ["absent", "B"])
     coder.find("#coder").click()
     coder.sign_in("<b>Bo</b>")
     assert coder.sees() == ("Frame 1 of 4", []) and coder.find("#coder").text == "Coder: <b>Bo</b>"
     coder.find("#next").click()
+    coder.look()
     coder.press(Keys.ENTER)  # it is the frame's, and not the button's
     assert coder.find("#progress").text.startswith("1 finished")
+
+
+@pytest.mark.browser
+def test_each_fresh_tab_asks_who_is_coding_and_a_reload_keeps_its_coder(coder, browser):
+    address, first_tab = browser.current_url, browser.current_window_handle
+    coder.sign_in("Ann")
+    coder.press("c")
+    browser.switch_to.new_window("tab")
+    try:
+        browser.get(address)
+        assert coder.is_asked_for_a_name()
+        coder.sign_in("Bo")
+        assert coder.sees() == ("Frame 1 of 4", [])
+        coder.press("e")
+    finally:
+        browser.close()
+        browser.switch_to.window(first_tab)
+    browser.refresh()
+    coder.press("a")
+    assert coder.find("#coder").text == "Coder: Ann" and coder.sees() == ("Frame 1 of 4", ["C", "A"])
+    browser.get("about:blank")
+    browser.get(address)
+    assert coder.is_asked_for_a_name()
+    browser.refresh()
+    assert coder.is_asked_for_a_name()
+    coder.sign_in("Bo")
+    assert coder.sees() == ("Frame 1 of 4", ["E"])
+
+
+@pytest.mark.browser
+def test_a_second_enter_or_click_codes_nothing_unseen(coder):
+    coder.stop_the_clock()
+    coder.sign_in("Ann")
+    coder.press(Keys.ENTER)
+    assert coder.sees() == ("Frame 1 of 4", [])
+    coder.press("c", Keys.ENTER)
+    for _ in range(4):
+        coder.look(0.4)
+        coder.press(Keys.ENTER)
+    assert coder.sees() == ("Frame 2 of 4", []) and is_in_view(coder.browser, "#too-soon")
+    coder.look()
+    ActionChains(coder.browser).double_click(coder.find("#finish")).perform()
+    assert coder.sees() == ("Frame 3 of 4", []) and coder.find("#progress").text.startswith("2 finished")
+    coder.press(Keys.ARROW_LEFT)
+    assert coder.sees() == ("Frame 2 of 4", ["absent", "absent"]) and not coder.find("#too-soon").is_displayed()
+
+
+@pytest.mark.browser
+def test_coding_goes_on_after_saving_by_keyboard(coder):
+    coder.sign_in("Ann")
+    coder.press("c")
+    coder.stop_the_clock()
+    coder.browser.execute_script("window.downloads = 0; HTMLAnchorElement.prototype.click = () => downloads++")
+    coder.find("#save").send_keys(Keys.ENTER)
+    coder.press(Keys.ENTER)
+    assert coder.sees() == ("Frame 1 of 4", ["C"])
+    coder.press("b", Keys.ENTER, "d")
+    assert coder.sees() == ("Frame 2 of 4", ["D"]) and coder.browser.execute_script("return downloads") == 1
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("size", [TABLET, (900, 650), (1024, 768)], ids=str)
+def test_the_units_names_and_answers_can_be_read_in_a_narrow_window(coder, size):
+    resize(coder.browser, size)
+    coder.sign_in("Ann")
+    assert texts(coder.browser, ".unit-name") == ["AU04 brow lowerer", "AU12 lip corner puller"]
+    for selector in (".unit-name", ".choices button:last-child", "#large", "footer"):
+        assert is_in_view(coder.browser, selector), selector
+    is_whole = (
+        "return [...document.querySelectorAll('#units, .unit-name')].every(e => e.scrollWidth <= e.clientWidth)"
+    )
+    assert coder.browser.execute_script(is_whole) and coder.find("#large").size["width"] > 300
 
 
 @pytest.mark.browser

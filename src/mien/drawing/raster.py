@@ -19,7 +19,8 @@ from mien.media.picture import Picture
 
 WHITE = "#ffffff"
 _FRACTION_BITS = 4
-_SPAN_IN_BOXES = 1.55
+# The side of a portrait, in multiples of the longer side of the face's box.
+_PORTRAIT_SPAN = 1.55
 # A mesh smaller than this is drawn larger and then shrunk, so that its edges get thinner and leave the colours visible.
 _MESH_PIXELS = 200
 _LEAST_OPACITY, _MOST_OPACITY, _HIDDEN_OPACITY, _EDGE_OPACITY = 0.35, 0.55, 0.8, 0.6
@@ -144,12 +145,19 @@ def line_height(size: int) -> int:
     return round(size * 1.4)
 
 
-def face_picture(picture: Picture, box: Array, size: int) -> Array:
-    """A square of RGB pixels for people to look at. A box runs from the brows to the chin, so the forehead is added."""
+def face_picture(picture: Picture, box: Array, size: int, roll: float = 0) -> Array:
+    """Return a (size, size, 3) RGB portrait of the face in `box`, for people to look at.
+
+    `roll` is how far the head leans clockwise in the picture, in degrees. The portrait is turned by whole quarter
+    turns, so that a sideways video is shown upright and a tilt of the head can still be seen.
+    """
     x, y, width, height = box
-    scale = size / (_SPAN_IN_BOXES * max(width, height))
-    shift = complex(size, size) / 2 - scale * complex(x + width / 2, y + 0.38 * height)
-    return picture.sample_rgb(Similarity(scale, shift), size, black_border=True)
+    quarter_turns = round(roll / 90)
+    factor = size / (_PORTRAIT_SPAN * max(width, height)) * (-1j) ** quarter_turns
+    # A box runs from the brows to the chin, so the face is moved down to make room for the forehead.
+    lowering = 0.12j * abs(factor) * (width if quarter_turns % 2 else height)
+    shift = complex(size, size) / 2 + lowering - factor * complex(x + width / 2, y + height / 2)
+    return picture.sample_rgb(Similarity(factor, shift), size, black_border=True)
 
 
 def jpeg(pixels: Array) -> bytes:

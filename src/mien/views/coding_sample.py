@@ -1,4 +1,8 @@
-"""Which frames a coder is shown: a random sample in which each frame's chance is known, so that it can be undone."""
+"""Choosing the frames that a coder is shown.
+
+The sample favours short recordings and rare scores. Each frame's chance of being picked is known, so weighting by its
+inverse gives unbiased figures for the whole study.
+"""
 
 from collections.abc import Sequence
 
@@ -6,7 +10,7 @@ import numpy as np
 
 from mien.arrays import Array
 
-HIDDEN = -1
+NO_SCORE = -1
 _BAND_EDGES = (0.2, 0.5, 0.8)
 # The shares of the sample that are spread evenly over frames, over people, and over each unit's bands of scores.
 # The first keeps any frame from standing for more than four times the usual number.
@@ -16,24 +20,25 @@ _FRAMES_OF_A_PERSON = 25
 
 
 def score_bands(scores: Array) -> Array:
-    """Probabilities as small numbers, so that a whole study fits in memory."""
-    return np.where(np.isnan(scores), HIDDEN, np.digitize(scores, _BAND_EDGES)).astype(np.int8)
+    """Return each probability's band, from 0 to 3, or `NO_SCORE` for NaN. As bytes, a whole study's fit in memory."""
+    return np.where(np.isnan(scores), NO_SCORE, np.digitize(scores, _BAND_EDGES)).astype(np.int8)
 
 
-def pick(people: Array, bands: Sequence[Array], size: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Positions in random order, and how many frames each stands for.
+def pick_frames(people: Array, bands: Sequence[Array], size: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Pick `size` of n frames. Return their indices, in random order, and how many frames each one stands for.
 
-    `people` is (n,) numbers from 0, with each person's frames together and in order. `bands` has (n,) for each unit.
+    `people` is (n,): the person in each frame, numbered from 0, with each person's frames together and in order.
+    `bands` holds the (n,) `score_bands` of each action unit.
     """
-    shares = _BY_FRAME / len(people) + _BY_PERSON * _evenly_by_person(people)
-    scored = [unit for unit in bands if (unit != HIDDEN).any()]
+    shares = _BY_FRAME / len(people) + _BY_PERSON * _equal_shares_by_person(people)
+    scored = [unit for unit in bands if (unit != NO_SCORE).any()]
     for unit in scored:
-        for band in (occupied := np.unique(unit[unit != HIDDEN])):
+        for band in (occupied := np.unique(unit[unit != NO_SCORE])):
             rows = unit == band
-            shares[rows] += _BY_SCORE / (len(scored) * len(occupied)) * _evenly_by_person(people[rows])
+            shares[rows] += _BY_SCORE / (len(scored) * len(occupied)) * _equal_shares_by_person(people[rows])
     size = min(size, len(people))
-    chances = _chances(shares, size)
-    # Even steps along the summed chances keep each frame's own, and seldom take two neighbours.
+    chances = _inclusion_probabilities(shares, size)
+    # Systematic sampling: even steps along the summed chances keep each frame's chance, and seldom take two neighbours.
     ends = chances.cumsum()
     picked = np.unique(np.searchsorted(ends, (np.arange(size) + rng.uniform(1e-6, 1 - 1e-6)) * ends[-1] / size))
     picked = rng.permutation(picked)
@@ -41,13 +46,14 @@ def pick(people: Array, bands: Sequence[Array], size: int, rng: np.random.Genera
     return picked, weights * len(people) / weights.sum()
 
 
-def _evenly_by_person(people: Array) -> Array:
+def _equal_shares_by_person(people: Array) -> Array:
+    """Return a share for each frame, such that they sum to 1 and each person's frames get the same total."""
     shares = np.minimum(_FRAMES_OF_A_PERSON / np.bincount(people)[people], 1)
     return np.asarray(shares / shares.sum())
 
 
-def _chances(shares: Array, size: int) -> Array:
-    """In proportion to the shares and summing to `size`, but none above 1."""
+def _inclusion_probabilities(shares: Array, size: int) -> Array:
+    """Return each frame's chance of being picked: in proportion to `shares`, summing to `size`, and at most 1."""
     is_certain = np.zeros(len(shares), bool)
     while not is_certain.all():
         chances = np.where(is_certain, 1, shares * (size - is_certain.sum()) / shares[~is_certain].sum())

@@ -1,10 +1,13 @@
+// The large picture, and the thumbnails of the frame to code, the moments around it and the person at rest.
+
 import { byId, data, element } from "common/dom.js";
 
 const STEP_MILLISECONDS = 250;
 
 let views = [];
-let playing = null;
+let playTimer = null;
 
+// A frame's pictures, in order. Each has its `seconds` from the frame to code, which is null for the one at rest.
 function viewsOf({ picture, moments, rest }) {
   const around = moments.map(([seconds, number]) => ({
     seconds,
@@ -40,7 +43,7 @@ export function showPictures(frame) {
 }
 
 export function showFrameToCode() {
-  clearTimeout(playing);
+  clearTimeout(playTimer);
   enlarge(views.find((view) => view.seconds === 0));
 }
 
@@ -49,9 +52,10 @@ export function showRest() {
   if (rest) enlarge(rest);
 }
 
-export function play([next, ...later] = views.filter((view) => view.seconds !== null)) {
+// Shows the moments one after another, and then the frame to code again.
+export function playMoments([next, ...later] = views.filter((view) => view.seconds !== null)) {
   showFrameToCode();
   if (!next) return;
   enlarge(next);
-  playing = setTimeout(() => play(later), STEP_MILLISECONDS);
+  playTimer = setTimeout(() => playMoments(later), STEP_MILLISECONDS);
 }

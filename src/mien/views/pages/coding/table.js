@@ -1,13 +1,15 @@
-import { CANNOT_TELL } from "coding/work.js";
+// Saves a coder's answers as a labels table in CSV.
+
+import { CANNOT_TELL } from "coding/answers.js";
 import { data, element } from "common/dom.js";
 
-// Text is quoted, and a spreadsheet must not take it for a formula.
-function cell(value) {
+// Text is quoted. If it starts like a formula it gets an apostrophe, so that a spreadsheet does not run it.
+function csvCell(value) {
   if (typeof value !== "string" || value === "") return String(value);
   return `"${value.replace(/^[-+=@]/, "'$&").replaceAll('"', '""')}"`;
 }
 
-// Presence, then intensity. What was not coded, or could not be told, is blank.
+// A unit's two cells, presence and intensity. Both are blank if it was not coded, or could not be told.
 function unitCells(answer) {
   return answer === null || answer === CANNOT_TELL ? ["", ""] : [Math.min(answer, 1), answer];
 }
@@ -18,7 +20,7 @@ function labelsTable(work) {
   for (const [frame, { cells }] of data.frames.entries()) {
     const answers = work.answers(frame);
     if (answers.some((answer) => answer !== null)) {
-      lines.push([...Object.values(cells), work.coder, ...answers.flatMap(unitCells)].map(cell).join(","));
+      lines.push([...Object.values(cells), work.coder, ...answers.flatMap(unitCells)].map(csvCell).join(","));
     }
   }
   // The byte-order mark tells Excel that this is UTF-8.
