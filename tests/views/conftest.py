@@ -1,9 +1,12 @@
 import sys
 
 import pytest
-from browsers import LAPTOP, open_browser, resize
+from browsers import LAPTOP, open_browser, resize, wait_for
 from media_files import head, scene, write_video
+from numbered_frames import numbered_video
+from report_pages import RATE
 
+import mien
 from mien.cli import main
 
 
@@ -42,3 +45,21 @@ def browser(any_browser):
     any_browser.get("about:blank")
     resize(any_browser, LAPTOP)
     assert not errors
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    """Four seconds of frames that show their own numbers."""
+    return numbered_video(tmp_path_factory.mktemp("video") / "task.mp4", 4 * RATE, rate=RATE)
+
+
+@pytest.fixture
+def review(tmp_path, browser):
+    """Opens the report of a table."""
+
+    def open_report(table, **options):
+        mien.report(table, tmp_path / "report.html", **options)
+        browser.get((tmp_path / "report.html").as_uri())
+        wait_for(browser, "document.body.dataset.shown")
+
+    return open_report

@@ -106,9 +106,11 @@ def test_a_sideways_video_is_shown_upright(tmp_path, quarter_turns, options):
         assert mien("analyze", video, *options, "--jobs", 1, "-o", tmp_path / f"{turns}.csv")[0] == 0
         assert code(tmp_path / f"{turns}.csv", tmp_path / f"{turns}.html", frames=1) == []
         data = data_of(tmp_path / f"{turns}.html")
-        return pixels_in(data, data["frames"][0]["picture"]).ravel()
+        return pixels_in(data, data["frames"][0]["picture"])
 
-    assert np.corrcoef(portrait(0), portrait(quarter_turns))[0, 1] > 0.9
+    upright, shown = portrait(0).ravel(), portrait(quarter_turns)
+    likeness = [np.corrcoef(upright, np.rot90(shown, turns).ravel())[0, 1] for turns in range(4)]
+    assert likeness[0] > 0.8 > max(likeness[1:])
 
 
 def test_a_video_that_was_replaced_after_its_analysis_is_left_out(tmp_path):
@@ -290,9 +292,7 @@ def test_the_units_names_and_answers_can_be_read_in_a_narrow_window(coder, size)
     assert texts(coder.browser, ".unit-name") == ["AU04 brow lowerer", "AU12 lip corner puller"]
     for selector in (".unit-name", ".choices button:last-child", "#large", "footer"):
         assert is_in_view(coder.browser, selector), selector
-    is_whole = (
-        "return [...document.querySelectorAll('#units, .unit-name')].every(e => e.scrollWidth <= e.clientWidth)"
-    )
+    is_whole = "return [...document.querySelectorAll('#units, .unit-name')].every(e => e.scrollWidth <= e.clientWidth)"
     assert coder.browser.execute_script(is_whole) and coder.find("#large").size["width"] > 300
 
 

@@ -9,6 +9,7 @@ import time
 import numpy as np
 import pytest
 from media_files import write_video
+from systems import posix_only
 
 import mien
 from mien.errors import OutputError
@@ -17,7 +18,6 @@ from mien.outputs import LIVE, OutputFile, read_record
 from mien.tables.records import Outcome
 from mien.views import recorder
 
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 BLANK = np.zeros((32, 32, 3), np.uint8)
 
 
@@ -76,21 +76,20 @@ def started(*arguments, until):
 
 
 @posix_only
-@pytest.mark.parametrize("signals", ["SIGHUP", "SIGINT SIGINT", "SIGKILL"])
-def test_a_live_recording_survives_a_signal(tmp_path, long, signals):
+@pytest.mark.parametrize("signal_name", ["SIGHUP", "SIGINT", "SIGKILL"])
+def test_a_live_recording_survives_a_signal(tmp_path, long, signal_name):
     def has_rows():
-        return any(path.read_bytes().count(b"\n") > 2 for path in tmp_path.glob("*.csv"))
+        rows = tmp_path / "s.unfinished.csv"
+        return rows.exists() and rows.read_bytes().count(b"\n") > 2
 
     with started("live", long, "-o", tmp_path / "s.parquet", until=has_rows) as process:
-        for name in signals.split():
-            process.send_signal(getattr(signal, name))
-            time.sleep(0.05)
+        process.send_signal(getattr(signal, signal_name))
         said = process.stderr.read()
-    kept = tmp_path / ("s.unfinished.csv" if signals == "SIGKILL" else "s.parquet")
+    kept = tmp_path / ("s.unfinished.csv" if signal_name == "SIGKILL" else "s.parquet")
     assert sorted(tmp_path.iterdir()) == [kept, kept.with_name(f"{kept.name}.json")]
     table, (known,) = mien.read_table(kept), read_record(kept)["inputs"]
     assert len(table) > 1 and table.frame.is_unique
-    if signals == "SIGKILL":
+    if signal_name == "SIGKILL":
         assert "was not closed" in known["problem"]
     else:
         assert known["frames"] == len(table) and f"{len(table)} frames recorded" in said and "Traceback" not in said

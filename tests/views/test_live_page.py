@@ -8,16 +8,22 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from browsers import box_of, find, is_in_view, pixels_of, resize, texts, until, wait_for
+from browsers import LAPTOP, TABLET, box_of, find, is_in_view, pixels_of, resize, texts, until, wait_for
+from made_up_results import made_up_faces
 from media_files import head, scene, write_video
 from numbered_frames import number_in, numbered_video
+from report_pages import has_colour
 
 import mien
-from mien.drawing.colours import as_rgb, person_colour
+from mien.drawing.colours import as_rgb, class_colours, person_colour
+from mien.drawing.raster import jpeg
 from mien.errors import InputError
 from mien.media import live as sources
 from mien.media import video as videos
 from mien.views import live as live_view
+from mien.views import live_server
+from mien.views.lanes import lanes_of
+from mien.views.live_server import LiveServer
 
 pytestmark = pytest.mark.browser
 FIRST, SECOND = (head(0), 40, 60), (head(1), 360, 60)
@@ -89,7 +95,7 @@ def test_a_short_file_waits_for_its_page_and_then_says_that_it_ended(tmp_path, s
     present = set(texts(browser, ".lane:has(.present) .label"))
     assert {"AU12 lip corner puller", "happiness"} <= present and "AU43 eyes closed" not in present
     assert float(texts(browser, "[data-lane=confidence_mouth] .figure")[0]) >= 0.5
-    assert abs(float(texts(browser, "[data-lane=yaw] .figure")[0])) < 20
+    assert abs(float(texts(browser, "[data-lane=yaw] .figure")[0].removesuffix("°"))) < 20
 
 
 def test_the_page_says_when_a_camera_starts_stalls_and_is_unplugged(tmp_path, camera, start, browser):
@@ -146,6 +152,57 @@ def test_two_people_fit_and_each_keeps_their_place_and_colour(camera, start, bro
     wait_for_words(browser, "#people", "#0 not in view")
     assert (box_of(browser, bar(1)) == place).all()
     until(browser, lambda: has_its_colour(1) and not has_its_colour(0))
+
+
+def test_every_tab_learns_of_the_end_and_of_what_was_recorded(tmp_path, monkeypatch, camera, start, browser):
+    """The second tab is slow to ask. No connection is kept open, as none outlasts the end of the real command."""
+    monkeypatch.setattr(live_server._Handler, "protocol_version", "HTTP/1.0")
+    camera.awake.set()
+    address, running = start(0, tmp_path / "session.csv")
+    browser.get(address)
+    wait_for_words(browser, "#state", "Live")
+    first_tab = browser.current_window_handle
+    browser.switch_to.new_window("tab")
+    try:
+        browser.get(address)
+        wait_for_words(browser, "#state", "Live")
+        browser.execute_script("""
+            const working = fetch;
+            const delay = () => new Promise((resume) => setTimeout(resume, 600));
+            window.fetch = (...request) => delay().then(() => working(...request));""")
+        camera.unplug()
+        running.exception()
+        wait_for_words(browser, "#state", "Stopped")
+        second_tab_says = find(browser, "#recording").text
+    finally:
+        browser.close()
+        browser.switch_to.window(first_tab)
+    wait_for_words(browser, "#state", "Stopped")
+    frames = mien.read_table(tmp_path / "session.csv").frame.nunique()
+    assert find(browser, "#recording").text == second_tab_says == f"Recorded session.csv: {frames} frames"
+
+
+@pytest.mark.parametrize("size", [LAPTOP, TABLET], ids=["laptop", "tablet"])
+def test_six_people_have_their_headings_over_their_bars(browser, size):
+    faces = made_up_faces([(100 * place, 50, 80) for place in range(6)], yaw=-0.2, roll=-0.001)
+    columns = [faces.schema.places[lane.column] for lane in lanes_of(faces.schema)]
+    status = {"state": "live", "words": "Live", "recording": None}
+    resize(browser, size)
+    with LiveServer(live_view._page("six", faces.schema), status=lambda: status) as server:
+        frame = {"time": 0, "happened": time.perf_counter(), "faces": live_view._scores(faces, columns)}
+        server.frames.put((jpeg(scene()), frame))
+        browser.get(server.url)
+        wait_for_words(browser, "#people", "#5 happiness")
+        for child in range(2, 8):
+            heading, bar = (box_of(browser, f".lane:{row} > :nth-child({child})") for row in ("has(h3)", "has(.track)"))
+            assert heading[[0, 2]] == pytest.approx(bar[[0, 2]], abs=1) and bar[2] - bar[0] > 30
+        script = "return [...document.querySelectorAll('.lane .person')].every(e => e.scrollWidth <= e.clientWidth)"
+        assert browser.execute_script(script) and is_in_view(browser, "[data-lane=AU12] > :last-child")
+        assert texts(browser, "[data-lane=yaw] .figure, [data-lane=roll] .figure") == ["0°"] * 12
+        # As on the cards in the picture, a square has the expression's colour and a line has the person's.
+        square, label = (pixels_of(browser, f"#people > :nth-child(3) {part}") for part in (".swatch", ".person"))
+        assert has_colour(square[5, 5], class_colours(["happiness"])[0]) and has_colour(label[-2, 5], person_colour(2))
+        assert not texts(browser, "#scores .swatch")
 
 
 def test_a_file_too_heavy_to_decode_drops_frames_and_says_its_true_delay(tmp_path, monkeypatch, start, browser):

@@ -1,6 +1,5 @@
 """The report as a reviewer uses it. These tests look at what is on the screen."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +7,27 @@ import pandas as pd
 import pytest
 from browsers import LAPTOP, TABLET, box_of, find, is_in_view, pixels_of, resize, texts, until, wait_for
 from media_files import write_talkie
-from numbered_frames import fitted, number_in, numbered_video
-from results_tables import SCHEMA, absent, at_rest, during, mouth_hidden, together
+from numbered_frames import fitted, numbered_video
+from report_pages import (
+    BLINKS,
+    RATE,
+    assert_shows,
+    blinking,
+    choose_row,
+    drag,
+    figures,
+    frame_shown,
+    has_colour,
+    person,
+    pointer_at,
+    press,
+    stretch_shown,
+)
+from results_tables import SCHEMA, absent, during, mouth_hidden, together
 from selenium.webdriver import ActionChains, Keys
 
 import mien
-from mien.drawing.colours import SIDE_COLOURS, as_rgb, person_colour
+from mien.drawing.colours import SIDE_COLOURS, person_colour
 from mien.results import schema
 from mien.series.events import events_of
 from mien.tables.columns import as_attrs
@@ -21,83 +35,6 @@ from mien.tables.writing import write_table
 from mien.views import packing
 
 pytestmark = pytest.mark.browser
-RATE, BLINKS = 30, (31, 62, 92)
-BOX = {"box_x": 200.0, "box_y": 100.0, "box_width": 120.0, "box_height": 140.0}
-
-
-def person(source, seconds=4, *, face=0, **values):
-    return at_rest(seconds, RATE, source=str(source), face=face).assign(**BOX | values)
-
-
-def blinking(source):
-    """Each of `BLINKS` is the apex of a blink of three frames."""
-    table = person(source)
-    for apex in BLINKS:
-        during(table, (apex - 1) / RATE, (apex + 2) / RATE, AU43=0.7)
-        during(table, apex / RATE, (apex + 1) / RATE, AU43=0.95)
-    return table
-
-
-@pytest.fixture(scope="module")
-def video(tmp_path_factory):
-    return numbered_video(tmp_path_factory.mktemp("video") / "task.mp4", 4 * RATE, rate=RATE)
-
-
-@pytest.fixture
-def review(tmp_path, browser):
-    """Opens the report of a table."""
-
-    def open_report(table, **options):
-        mien.report(table, tmp_path / "report.html", **options)
-        browser.get((tmp_path / "report.html").as_uri())
-        wait_for(browser, "document.body.dataset.shown")
-
-    return open_report
-
-
-def frame_shown(browser):
-    wait_for(browser, "video.readyState >= 2 && !video.seeking")
-    browser.execute_async_script("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
-    return number_in(pixels_of(browser, "#screen"))
-
-
-def assert_shows(browser, frame):
-    """The picture is that frame, and the page says so."""
-    until(browser, lambda: frame_shown(browser) == frame, f"frame {frame} is not on the screen")
-    assert f"frame {frame}" in find(browser, "#moment").text.split(" · ")
-    until(browser, lambda: not find(browser, "#wrong-frame").text)
-
-
-def press(browser, *keys):
-    ActionChains(browser, duration=0).send_keys(*keys).perform()
-
-
-def pointer_at(browser, share):
-    """A share of the way along the timelines."""
-    left, top, right, _ = box_of(browser, "#field")
-    actions = ActionChains(browser, duration=0)
-    below_the_axis = max(top, box_of(browser, "#axis")[3] + 10) + 10
-    actions.w3c_actions.pointer_action.move_to_location(round(left + share * (right - left)), round(below_the_axis))
-    return actions
-
-
-def figures(browser, lane):
-    return texts(browser, f"[data-lane='{lane}'] .figure")
-
-
-def stretch_shown(browser):
-    return [
-        60 * int(m) + float(s) for m, s in re.findall(r"(\d+):([\d.]+)", find(browser, "#axis").get_attribute("title"))
-    ]
-
-
-def choose_row(browser, name):
-    find(browser, f"#study tbody tr:nth-child({texts(browser, '#study td:first-child').index(name) + 1}) td").click()
-    until(browser, lambda: find(browser, "#name").text == name)
-
-
-def has_colour(pixels, colour):
-    return np.abs(pixels.astype(int) - as_rgb([colour])[0]).max(axis=-1) < 30
 
 
 @pytest.mark.parametrize("embed_video", [False, True])
@@ -212,7 +149,9 @@ def test_the_video_stays_in_view_beside_timelines_and_events(video, review, brow
         "[data-lane=yaw] canvas",
     ):
         assert is_in_view(browser, selector), selector
-    assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+    assert is_in_view(browser, "#key") and browser.execute_script(
+        "return document.documentElement.scrollWidth <= innerWidth"
+    )
 
 
 def test_a_video_chosen_by_hand_is_kept_and_a_wrong_one_gets_a_warning(tmp_path, video, review, browser):
@@ -268,8 +207,7 @@ def test_the_timelines_zoom_and_pan_and_a_reload_keeps_the_place(video, review, 
     browser.find_element("xpath", "//button[.='people']").click()
     choose_row(browser, str(video))
     find(browser, "#people button:nth-child(2)").click()
-    pointer_at(browser, 0.25).click_and_hold().perform()
-    pointer_at(browser, 0.5).release().perform()
+    drag(browser, 0.25, 0.5)
     assert stretch_shown(browser) == pytest.approx([1, 2], abs=0.02)
     axis = find(browser, "#axis")
     ActionChains(browser, duration=0).drag_and_drop_by_offset(axis, -axis.size["width"] // 4, 0).perform()
@@ -321,7 +259,7 @@ def test_gaze_sides_new_outputs_and_new_kinds_of_event_are_shown(video, review, 
     review(table)
     assert_shows(browser, 0)
     assert figures(browser, "AU12") == ["0.90", "1.8", "0.10", "0.90"]
-    assert [figures(browser, lane)[0] for lane in ("gaze_yaw", "pulse", "yawn")] == ["30", "72", "0.80"]
+    assert [figures(browser, lane)[0] for lane in ("gaze_yaw", "pulse", "yawn")] == ["30° left", "72", "0.80"]
     face, gaze, right = (box_of(browser, f"#marks {mark}") for mark in ("rect", ".gaze", ".right"))
     assert gaze[0] == pytest.approx(face[[0, 2]].mean(), abs=6) and gaze[2] > face[2] and right[2] < face[0] + 4
     assert has_colour(pixels_of(browser, "[data-lane=speech] canvas"), "#1c2128")[9].mean() == pytest.approx(

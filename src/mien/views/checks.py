@@ -1,4 +1,4 @@
-"""What needs a look first in a recording, and where."""
+"""Quality checks for the report: what is wrong with a recording, and where to look first."""
 
 from functools import cache
 from typing import NamedTuple
@@ -10,101 +10,113 @@ from mien.facs import ACTION_UNITS
 from mien.geometry.anatomy import unit_relevance
 from mien.geometry.landmarks import PARTS
 from mien.geometry.mesh import TRIANGLES
-from mien.results.schema import HIDDEN_BELOW
+from mien.results.schema import HIDDEN_BELOW, MIN_FACE_PIXELS
 from mien.series.recordings import Person, Recording, runs
 
-# A recording is flagged from this share of its frames, and under this width of face.
+# A recording is flagged once a problem affects this share of its frames.
 FLAGGED_SHARE = 0.05
-SMALL_FACE_PIXELS = 40
 # Someone seen for less than this share of the most-seen person's frames is a passer-by, and is not checked.
 _PASSER_BY_SHARE = 0.25
-# These come before any sum of the other concerns, which are 1 at most each.
-_UNREADABLE, _CUT_SHORT, _NO_FACE = 30, 20, 10
+# How much each grave flag adds to a recording's `concern`. Every other flag adds 1 at most, so these sort first.
+_GRAVE_FLAGS = {"unreadable": 60, "file replaced": 25, "cut short or damaged": 20, "no face": 10}
 
 
 class Checks(NamedTuple):
-    """Each figure is that of the person for whom it is worst; None where nobody was seen."""
+    """One recording's row in the report. Each figure is of the person for whom it is worst, or None with nobody."""
 
-    flags: list[tuple[str, bool]]  # the words, and whether it is grave
-    concern: float  # higher needs a look sooner
+    flags: list[tuple[str, bool]]  # each flag's words, and whether it is grave
+    concern: float  # the higher, the sooner it needs a look
     lost: float | None = None  # the share of the frames without the person
-    mouth: float | None = None  # the share of the person's frames in which it was hidden
-    eyes: float | None = None
-    width: float | None = None  # the median, in pixels
-    opening_face: int | None = None  # who has the worst trouble or, with none, who is seen most
-    opening_time: float | None = None  # where the longest stretch of that trouble begins
+    mouth: float | None = None  # the share of the person's frames in which the mouth was hidden
+    eyes: float | None = None  # the same, for either eye
+    width: float | None = None  # the face's median width, in pixels
+    opening_face: int | None = None  # the id with the worst problem or, if there is none, the one that is seen most
+    opening_time: float | None = None  # where the longest stretch of that problem begins
 
 
-class _Trouble(NamedTuple):
-    amount: float  # 0 to 1
+class _Problem(NamedTuple):
+    share: float  # of the frames, from 0 to 1
     person: Person
-    slots: Array  # (n,) bool, over the whole recording
+    slots: Array  # (n,) bool: where it is, over the whole recording
 
 
-def frames_with(person: Person) -> int:
-    return int(person.found.sum())
-
-
-def measured_units(person: Person) -> list[str]:
-    """A model leaves the units that it cannot measure without even a confidence."""
-    units = person.schema.units
-    return [unit for unit in units if not np.isnan(np.fmax(person[unit], person[f"{unit}_confidence"])).all()]
-
-
-def check(recording: Recording, problem: str | None) -> Checks:
-    """`problem` is what was wrong with the file."""
-    if not recording.n_frames:
-        return Checks([("unreadable", True)], _UNREADABLE)
-    flags, concern = ([("cut short or damaged", True)], float(_CUT_SHORT)) if problem else ([], 0.0)
+def check_recording(recording: Recording, *, is_damaged: bool = False, is_replaced: bool = False) -> Checks:
+    """Return a recording's flags and figures. `is_damaged` and `is_replaced` are what is known about its file."""
+    is_readable = recording.n_frames > 0
+    applies = (not is_readable, is_replaced, is_readable and is_damaged, is_readable and not recording.people)
+    grave = [name for name, is_raised in zip(_GRAVE_FLAGS, applies, strict=True) if is_raised]
+    flags, concern = [(name, True) for name in grave], sum(_GRAVE_FLAGS[name] for name in grave)
     if not recording.people:
-        return Checks([*flags, ("no face", True)], concern + _NO_FACE, lost=1.0)
-    main = max(recording.people, key=frames_with)
-    people = [person for person in recording.people if frames_with(person) >= _PASSER_BY_SHARE * frames_with(main)]
-    each = [_troubles(recording, person) for person in people]
-    worst = {name: max((troubles[name] for troubles in each), key=lambda one: one.amount) for name in each[0]}
-    flagged = {name: trouble for name, trouble in worst.items() if round(trouble.amount, 6) >= FLAGGED_SHARE}
-    opening = max(flagged.values(), key=lambda one: one.amount, default=_Trouble(0, main, np.zeros(0, bool)))
+        return Checks(flags, concern, lost=1.0 if is_readable else None)
+    main = max(recording.people, key=count_frames)
+    people = [person for person in recording.people if count_frames(person) >= _PASSER_BY_SHARE * count_frames(main)]
+    by_person = [_problems(recording, person) for person in people]
+    worst = {name: max((own[name] for own in by_person), key=lambda one: one.share) for name in by_person[0]}
+    flagged = {name: problem for name, problem in worst.items() if round(problem.share, 6) >= FLAGGED_SHARE}
+    opening = max(flagged.values(), key=lambda one: one.share, default=_Problem(0, main, np.zeros(0, bool)))
     start, _ = max(runs(opening.slots), key=lambda run: run[1] - run[0], default=(0, 0))
     return Checks(
         flags + [(name, False) for name in flagged],
-        concern + sum(trouble.amount for trouble in flagged.values()),
-        lost=worst["face lost"].amount,
-        mouth=worst["mouth hidden"].amount,
-        eyes=worst["eyes hidden"].amount,
-        width=min(filter(None, map(_width, people)), default=None),
+        concern + sum(problem.share for problem in flagged.values()),
+        lost=worst["face lost"].share,
+        mouth=worst["mouth hidden"].share,
+        eyes=worst["eyes hidden"].share,
+        width=min(filter(None, map(_median_width, people)), default=None),
         opening_face=opening.person.face,
         opening_time=float(recording.edges[start]) if len(recording.frames) else None,
     )
 
 
-def _troubles(recording: Recording, person: Person) -> dict[str, _Trouble]:
-    def placed(own: Array) -> Array:
-        return np.pad(own, (person.first, max(len(recording.frames) - person.first - len(own), 0)))
-
-    found, width = person.found, _width(person) or SMALL_FACE_PIXELS
-    mouth, eyes = is_hidden(person, "mouth"), is_hidden(person, "right_eye", "left_eye")
-    smallness = 1 - width / SMALL_FACE_PIXELS / 2 if width < SMALL_FACE_PIXELS else 0
-    lost = 1 - frames_with(person) / recording.n_frames
-    return {
-        "face lost": _Trouble(lost, person, ~placed(found) & (recording.frames >= 0)),
-        "mouth hidden": _Trouble(float(mouth[found].mean()), person, placed(mouth)),
-        "eyes hidden": _Trouble(float(eyes[found].mean()), person, placed(eyes)),
-        "face too small": _Trouble(smallness, person, placed(found)),
-    }
+def count_frames(person: Person) -> int:
+    """Return the number of frames in which the person was found."""
+    return int(person.found.sum())
 
 
-def _width(person: Person) -> float | None:
-    widths = person["box_width"]
-    return float(np.median(widths[widths >= 0])) if (widths >= 0).any() else None
+def measured_units(person: Person) -> list[str]:
+    """Return the action units that the model measures. The others have neither a score nor a confidence."""
+    units = person.schema.units
+    return [unit for unit in units if not np.isnan(np.fmax(person[unit], person[f"{unit}_confidence"])).all()]
 
 
 def is_hidden(person: Person, *parts: str) -> Array:
-    """Some models lose a part's action units sooner than the part, and the figure must not understate that loss."""
+    """Return (n,) bool: whether any of these parts of the face, or any action unit that lies within them, is hidden.
+
+    The units count because some models lose them sooner than the part, and the report must not understate that loss.
+    """
     columns = [*(f"confidence_{part}" for part in parts), *(f"{unit}_confidence" for unit in _units_within(parts))]
     return np.asarray(np.any([person[column] < HIDDEN_BELOW for column in columns], axis=0))
 
 
+def is_too_small(person: Person) -> Array:
+    """Return (n,) bool: whether the face was found, but is too small to be scored."""
+    return np.asarray(np.maximum(person["box_width"], person["box_height"]) < MIN_FACE_PIXELS)
+
+
+def _problems(recording: Recording, person: Person) -> dict[str, _Problem]:
+    """Return each problem that can be flagged, by the flag's words, however little of it this person has."""
+
+    def over_recording(own: Array) -> Array:
+        return np.pad(own, (person.first, max(len(recording.frames) - person.first - len(own), 0)))
+
+    affected = {
+        "mouth hidden": is_hidden(person, "mouth"),
+        "eyes hidden": is_hidden(person, "right_eye", "left_eye"),
+        "face too small": is_too_small(person),
+    }
+    is_lost = ~over_recording(person.found) & (recording.frames >= 0)
+    return {"face lost": _Problem(1 - count_frames(person) / recording.n_frames, person, is_lost)} | {
+        name: _Problem(float(slots[person.found].mean()), person, over_recording(slots))
+        for name, slots in affected.items()
+    }
+
+
+def _median_width(person: Person) -> float | None:
+    widths = person["box_width"]
+    return float(np.median(widths[widths >= 0])) if (widths >= 0).any() else None
+
+
 @cache
 def _units_within(parts: tuple[str, ...]) -> list[str]:
+    """Return the action units whose triangles all lie within these parts."""
     outside = ~np.isin(TRIANGLES, np.concatenate([PARTS[part] for part in parts])).all(axis=1)
     return [unit for unit in ACTION_UNITS if not unit_relevance([unit])[0, outside].any()]

@@ -198,10 +198,7 @@ def _sample(tracks: list[_Track], units: list[str], size: int, rng: np.random.Ge
         for unit in units
     ]
     rows, weights = pick_frames(owners, bands, size, rng)
-    return [
-        (tracks[owners[row]], row - starts[owners[row]], weight)
-        for row, weight in zip(rows, weights, strict=True)
-    ]
+    return [(tracks[owners[row]], row - starts[owners[row]], weight) for row, weight in zip(rows, weights, strict=True)]
 
 
 def _page_data(sample: list[_SampledFrame], problems: list[str]) -> dict[str, Any]:

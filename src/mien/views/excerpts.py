@@ -1,4 +1,4 @@
-"""What a report takes from a recording: facts to play it by and, if asked, each person's face or a small copy."""
+"""What the report reads from a recording's own file: its size and timestamps and, if asked, portraits or a copy."""
 
 import math
 import tempfile
@@ -20,30 +20,36 @@ from mien.media.video import Video
 from mien.media.video_writer import write_video
 from mien.results.schema import BOX
 from mien.series.recordings import Person
+from mien.views.originals import picture_roll
 
 _PORTRAIT_PIXELS = 96
+# An embedded copy's longer side, and its H.264 constant rate factor.
 _COPY_PIXELS, _COPY_QUALITY = 480, 30
 
 
-def portraits(path: Path, people: list[Person]) -> dict[int, str]:
-    """A data URL for each person, from a frame in which much of the face was seen."""
+def portraits(path: Path, people: list[Person], is_mirrored: bool) -> dict[int, str]:
+    """Return a small picture of each person as a data URL, by id. It is from a frame that shows most of the face."""
     pictures, photo = {}, read_image(path) if is_image(path) else None
     for person in people:
         slot = int(np.nan_to_num(person["expression_confidence"].round(1), nan=-1).argmax())
         box = np.array([person[name][slot] for name in BOX.members])
         if box[2] > 0 and (picture := photo or _frame_at(path, person.start[slot])):
-            pictures[person.face] = data_url(face_picture(picture, box, _PORTRAIT_PIXELS))
+            roll = picture_roll(person, is_mirrored)[slot]
+            pictures[person.face] = data_url(face_picture(picture, box, _PORTRAIT_PIXELS, roll))
     return pictures
 
 
-def size_of(path: Path) -> tuple[int, int] | None:
-    """The width and height in which a table's boxes are given."""
+def picture_size(path: Path) -> tuple[int, int] | None:
+    """Return the width and height as displayed, in which a table's boxes are given, or None if it has no frame."""
     picture = read_image(path) if is_image(path) else _frame_at(path, -math.inf)
     return (picture.width, picture.height) if picture else None
 
 
-def stored_starts(path: Path) -> dict[str, float] | None:
-    """A video's own timestamps at mien's time 0, and where its first and last tracks start, for the browser."""
+def track_starts(path: Path) -> dict[str, float] | None:
+    """Return the timestamps that the page needs to line a browser's clock up with mien's, or None if it is unreadable.
+
+    In seconds, `zero` is the file's timestamp at mien's time 0, and `first` and `last` are where its tracks start.
+    """
     with suppress(InputError), open_container(path) as container:
         clock = Clock(container)
         starts = [
@@ -57,7 +63,10 @@ def stored_starts(path: Path) -> dict[str, float] | None:
 
 
 def small_copy(path: Path, end: float) -> tuple[str, bytes]:
-    """The media type and the bytes of a photo, or of a video up to `end` seconds with its sound and its times."""
+    """Return the media type and the bytes of a small copy that every browser can show.
+
+    A video is copied up to `end` seconds, and keeps its sound and its frames' times.
+    """
     if is_image(path):
         return "image/jpeg", jpeg(_shrunk(read_image(path)))
     with Video(path, threads=0) as video, tempfile.TemporaryDirectory() as folder:

@@ -1,4 +1,4 @@
-"""What the pages show of a schema: a lane for each score, in groups."""
+"""How the report and the live page list a schema's scores: one row, or *lane*, for each, in titled groups."""
 
 import math
 from typing import Any, NamedTuple
@@ -10,22 +10,28 @@ from mien.results.schema import PRESENT_FROM, Output, Schema
 
 _TITLES = {"action": "Action units", "visibility": "In view", "level": "Levels"}
 _COLOURS = {"action": "#6aa5e8", "visibility": "#a5d0c3", "level": "#56637a"}
+# The words for an angle's negative and positive values. Sides are the person's own.
+_ACROSS, _UPWARD = SIDES, ("down", "up")
+_DIRECTIONS = {"yaw": _ACROSS, "gaze_yaw": _ACROSS, "roll": _ACROSS, "pitch": _UPWARD, "gaze_pitch": _UPWARD}
 
 
 class Lane(NamedTuple):
+    """One score, and how to show it."""
+
     column: str
     label: str
-    kind: str  # its output's
+    kind: str  # the kind of its `Output`
     colour: str
     range: tuple[float, float] | None
-    decimals: int  # as it is shown
-    present_from: float | None = None
-    intensity: str | None = None  # an action's other columns
-    sides: tuple[str, ...] = ()
+    decimals: int  # how many are shown
+    present_from: float | None = None  # the score from which it counts as present
+    intensity: str | None = None  # the column of an action unit's intensity
+    sides: tuple[str, ...] = ()  # the columns of its right and left sides
+    directions: tuple[str, ...] = ()  # for an angle in degrees, the words for its negative and positive values
 
 
 def lane_groups(schema: Schema) -> dict[str, list[Lane]]:
-    """By their titles. Each output of classes is a group of its own."""
+    """Return the lanes by the titles of their groups. Each output of classes is a group of its own."""
     groups: dict[str, list[Lane]] = {}
     for kind in ("classes", "visibility", "action", "level"):
         for output in schema.of_kind(kind):
@@ -34,24 +40,31 @@ def lane_groups(schema: Schema) -> dict[str, list[Lane]]:
 
 
 def lanes_of(schema: Schema) -> list[Lane]:
+    """Return every lane, in the order of the groups."""
     return [lane for lanes in lane_groups(schema).values() for lane in lanes]
 
 
 def lanes_as_json(schema: Schema) -> list[dict[str, Any]]:
+    """Return the groups as the pages take them, each with a `title` and its `lanes`."""
     groups = lane_groups(schema).items()
     return [{"title": title, "lanes": [lane._asdict() for lane in lanes]} for title, lanes in groups]
 
 
 def words_for(name: str) -> str:
+    """Turn a column's name into words, as in "gaze yaw"."""
     return name.replace("_", " ")
 
 
 def decimals_for(largest: float) -> int:
-    """Enough for about a hundred steps: 2 for probabilities, 0 for degrees, and fewer for thousands."""
+    """Return the decimals that divide values up to `largest` into about a hundred steps.
+
+    That is 2 for probabilities, 0 for degrees, and a negative number for thousands.
+    """
     return 2 - math.floor(math.log10(2 * largest)) if largest > 5 or 0 < largest < 0.5 else 2
 
 
 def shown_decimals(output: Output) -> int:
+    """Return how many decimals of an output are worth showing to a reader."""
     return max(decimals_for(max(map(abs, output.range))), 0) if output.range else output.decimals
 
 
@@ -67,4 +80,4 @@ def _lanes(output: Output) -> list[Lane]:
         sides = tuple(output.roles[f"_{side}"] for side in SIDES if output.sided)
         roles = {"intensity": output.roles.get("_intensity"), "sides": sides}
         return [lane._replace(label=unit_label(output.name), present_from=PRESENT_FROM, **roles)]  # type: ignore[arg-type]
-    return [lane]
+    return [lane._replace(directions=_DIRECTIONS.get(output.name, ()))]

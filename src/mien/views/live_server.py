@@ -1,6 +1,7 @@
 """Serving the live page and its frames to this computer's browser, and to no other site's pages."""
 
 import json
+import math
 import secrets
 import sys
 import threading
@@ -18,8 +19,9 @@ from mien.media.live import Newest
 _LOOPBACK = "127.0.0.1"
 # With no new frame, the page is answered after this long, so that it can tell a stalled camera from a stopped mien.
 _ANSWER_SECONDS = 0.5
-# How long the end is held back, for a page that is watching to learn of it.
-_FAREWELL_SECONDS = 1.5
+# At the end, the server waits this long at most for the open tabs to learn of it. A tab that has been silent for
+# this long is taken to be closed.
+_SHUTDOWN_SECONDS = 3.0
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -30,9 +32,10 @@ _HEADERS = {
 
 
 class LiveServer(ThreadingTCPServer):
-    """Serves in the background inside a `with` block. Its `url` holds a secret, new for each run.
+    """Serves `page` in the background inside a `with` block. Its `url` holds a secret, which is new for each run.
 
-    Every answer about frames holds what `status()` gives, with `is_over`, and `now` by `time.perf_counter()`.
+    Put each JPEG and its scores in `frames`. Every answer about a frame also carries what `status()` returns,
+    with `is_over`, and `now` by `time.perf_counter()`. The event `watched` is set once a page has asked for a frame.
     """
 
     daemon_threads = True
@@ -47,7 +50,8 @@ class LiveServer(ThreadingTCPServer):
         self.page, self.secret = page.encode(), secrets.token_urlsafe(16)
         self.url = f"http://{_LOOPBACK}:{self.server_address[1]}/{self.secret}/"
         self.frames: Newest[tuple[bytes, dict[str, Any]]] = Newest()  # a JPEG and its scores
-        self.status, self.watched, self.told_of_the_end = status, threading.Event(), threading.Event()
+        self.status, self.watched = status, threading.Event()
+        self.last_requests: dict[str, float] = {}  # for each tab that does not know of the end yet, when it last asked
 
     def __enter__(self) -> "LiveServer":
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -55,9 +59,13 @@ class LiveServer(ThreadingTCPServer):
 
     def __exit__(self, *_: object) -> None:
         self.frames.close()
-        self.told_of_the_end.wait(_FAREWELL_SECONDS * self.watched.is_set())
-        self.shutdown()
-        self.server_close()
+        try:
+            # This ends by itself, since a tab that asks from now on is told, and one that does not is soon too old.
+            while time.monotonic() < max(self.last_requests.copy().values(), default=-math.inf) + _SHUTDOWN_SECONDS:
+                time.sleep(0.02)
+        finally:
+            self.shutdown()
+            self.server_close()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), ConnectionError):  # a closed tab
@@ -72,7 +80,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         secret, slash, wanted = self.path[1:].partition("/")
         count = wanted.removeprefix("frame?after=")
-        if not secrets.compare_digest(secret.encode(), self.server.secret.encode()) or not self._is_our_own(wanted):
+        if not secrets.compare_digest(secret.encode(), self.server.secret.encode()) or not self._is_from_own_page(
+            wanted
+        ):
             self._send(HTTPStatus.FORBIDDEN, b"Open the address that `mien live` printed.")
         elif not slash:  # the page asks for frames by a relative address
             self._send(HTTPStatus.FOUND, extra={"Location": f"/{secret}/"})
@@ -83,8 +93,11 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._send(HTTPStatus.NOT_FOUND)
 
-    def _is_our_own(self, wanted: str) -> bool:
-        """Another site's name can be made to point at this computer, so the name is checked too."""
+    def _is_from_own_page(self, wanted: str) -> bool:
+        """Return whether the request comes from the live page itself, or opens that page.
+
+        Another site's name can be made to point at this computer, so the host's name is checked too.
+        """
         host = self.headers.get("Host", "")
         return (
             urlsplit(f"//{host}").hostname in (_LOOPBACK, "localhost")
@@ -94,6 +107,9 @@ class _Handler(BaseHTTPRequestHandler):
         )
 
     def _send_frame(self, after: int) -> None:
+        """Answer with the newest frame if one comes after the frame numbered `after`, and with the status."""
+        tab = self.headers.get("Mien-Tab", "")
+        self.server.last_requests[tab] = time.monotonic()
         self.server.watched.set()
         frames = self.server.frames
         is_over = frames.is_closed  # before the frame is taken, so that the last one is not missed
@@ -106,7 +122,7 @@ class _Handler(BaseHTTPRequestHandler):
             frame = json.dumps({**scores, "count": count}, separators=(",", ":"))
             self._send(HTTPStatus.OK, jpeg, "image/jpeg", {**status, "Mien-Frame": frame})
         if is_over:
-            self.server.told_of_the_end.set()
+            self.server.last_requests.pop(tab, None)
 
     def _send(
         self, status: HTTPStatus, body: bytes = b"", kind: str = "text/plain", extra: dict[str, str] | None = None
@@ -118,4 +134,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, *_: Any, **__: Any) -> None:
-        """A line for each frame would flood the terminal."""
+        """Log nothing, since a line for each frame would flood the terminal."""

@@ -22,8 +22,7 @@ class Original:
     @property
     def is_replaced(self) -> bool:
         """Whether another file has taken its place, whose pictures would not belong with the scores."""
-        # A table that was recorded live does not give its file's size.
-        if not (self.path and self.entry.get("bytes") and self.path.is_file()):
+        if not (self.path and self.path.is_file()):
             return False
         return not has_recorded_contents(self.path, self.entry, may_have_grown=True)
 

@@ -1,4 +1,4 @@
-"""A recording's scores, made small for the report. pages/report/scores.js unpacks them.
+"""A recording's scores, packed into few bytes for the report. pages/report/scores.js unpacks them.
 
 The bytes are gzip of: a uint32 length, and that much JSON; for the n slots, n + 1 float64 steps between their edges in
 microseconds, and n int32 steps between their frame numbers; and for each person a row of int16 codes for each column.
@@ -19,15 +19,18 @@ from mien.results.schema import BOX, PART_COLUMNS, Schema
 from mien.series.event import Event
 from mien.series.events import events_of
 from mien.series.recordings import Person, Recording
-from mien.views.checks import frames_with, is_hidden, measured_units
+from mien.views.checks import count_frames, is_hidden, is_too_small, measured_units
 from mien.views.lanes import decimals_for, lanes_of, words_for
 
-# A code is a score times a power of ten. These two are below any score's.
-HIDDEN, ABSENT = -32767, -32768
+# A code is a score times a power of ten. These three are below any score's, and say why there is none.
+TOO_SMALL, HIDDEN, ABSENT = -32766, -32767, -32768
 
 
 def pack(recording: Recording, max_samples: int, pictures: Mapping[int, str]) -> bytes:
-    """Scores are averaged over groups of frames if there would be over `max_samples`. Times stay exact."""
+    """Return a recording's scores and events in the format above. `pictures` holds a portrait's data URL by id.
+
+    If there would be over `max_samples` of each score, they are averaged over groups of frames. Times stay exact.
+    """
     group = max(math.ceil(sum(len(person.rows) for person in recording.people) / max_samples), 1)
     decimals = _decimals(recording) if recording.people else {}
     is_video = len(recording.frames) > 0
@@ -36,17 +39,17 @@ def pack(recording: Recording, max_samples: int, pictures: Mapping[int, str]) ->
         {
             "id": person.face,
             "colour": person_colour(person.face),
-            "found": frames_with(person) / recording.n_frames,
+            "found": count_frames(person) / recording.n_frames,
             "picture": pictures.get(person.face),
             "units": measured_units(person),
             "first": person.first,
             "slots": len(person.rows),
-            "events": list(map(_event, events_of(person))) if recording.n_frames > 1 else [],
+            "events": list(map(_event_as_json, events_of(person))) if recording.n_frames > 1 else [],
         }
         for person in recording.people
     ]
-    about = {"slots": len(numbers), "group": group, "decimals": list(decimals.items()), "people": people}
-    header = json.dumps(about, separators=(",", ":")).encode()
+    contents = {"slots": len(numbers), "group": group, "decimals": list(decimals.items()), "people": people}
+    header = json.dumps(contents, separators=(",", ":")).encode()
     arrays = [np.diff(np.rint(1e6 * edges), prepend=0).astype("<f8"), np.diff(numbers, prepend=0).astype("<i4")]
     arrays += [codes for person in recording.people for codes in _codes(person, decimals, group)]
     parts = [len(header).to_bytes(4, "little"), header, *(array.tobytes() for array in arrays)]
@@ -54,12 +57,13 @@ def pack(recording: Recording, max_samples: int, pictures: Mapping[int, str]) ->
 
 
 def columns_packed(schema: Schema) -> list[str]:
+    """Return the columns that the page gets, in the order of packing."""
     roles = [name for lane in lanes_of(schema) for name in (lane.column, lane.intensity, *lane.sides) if name]
     return [*BOX.members, *roles]
 
 
 def _decimals(recording: Recording) -> dict[str, int]:
-    """By column, in the order of packing."""
+    """Return how many decimals each column keeps, in the order of packing."""
     decimals = dict.fromkeys(columns_packed(recording.schema), 2) | dict.fromkeys(BOX.members, 0)
     for lane in lanes_of(recording.schema):
         if lane.intensity:
@@ -71,6 +75,7 @@ def _decimals(recording: Recording) -> dict[str, int]:
 
 
 def _codes(person: Person, decimals: Mapping[str, int], group: int) -> Iterator[Array]:
+    """Yield each column's int16 codes: one for every `group` slots, from their mean weighted by time."""
     firsts = np.arange(0, len(person.rows), group)
     seconds = np.maximum(person.durations, 1e-6)  # a photo has no duration
 
@@ -78,6 +83,7 @@ def _codes(person: Person, decimals: Mapping[str, int], group: int) -> Iterator[
         return np.add.reduceat(amounts * seconds, firsts)
 
     found, away = total(person.found), total(~person.found)
+    is_small = 2 * total(is_too_small(person)) >= found
     # An action's or a class's score is rounded down, so as not to cross a threshold. The margin is for float32's error.
     rounded = {*BOX.members, *(level.name for level in person.schema.of_kind("level"))}
     for column, places in decimals.items():
@@ -86,13 +92,16 @@ def _codes(person: Person, decimals: Mapping[str, int], group: int) -> Iterator[
             values[is_hidden(person, column.removeprefix("confidence_"))] = np.nan
         seen = total(is_seen := ~np.isnan(values))
         means = total(np.where(is_seen, values, 0)) / np.maximum(seen, 1e-12) * 10.0**places
-        codes = np.floor(means + (0.5 if column in rounded else 1e-3)).clip(HIDDEN + 1, -HIDDEN).astype("<i2")
-        codes[2 * seen <= found] = HIDDEN
+        codes = np.floor(means + (0.5 if column in rounded else 1e-3)).clip(TOO_SMALL + 1, -TOO_SMALL).astype("<i2")
+        is_empty = 2 * seen <= found
+        codes[is_empty] = HIDDEN
+        if column not in PART_COLUMNS:  # how much of a part is in view is known at any size
+            codes[is_empty & is_small] = TOO_SMALL
         codes[found <= away] = ABSENT
         yield codes
 
 
-def _event(event: Event) -> dict[str, Any]:
+def _event_as_json(event: Event) -> dict[str, Any]:
     labels = {"action_unit": unit_label(event.name), "hidden": f"hidden: {words_for(event.name)}"}
     # A blink's name, such as AU43, says where it was read from, which the reviewer need not know.
     is_named_by_kind = event.kind in ("blink", "wink", "closure") or event.kind == event.name

@@ -19,7 +19,7 @@ from mien.models.storage import load_model
 from mien.results.faces import Faces, FrameResult
 from mien.results.schema import HIDDEN_BELOW, PART_COLUMNS
 from mien.series.recordings import Person, recordings_from
-from mien.views.checks import frames_with, measured_units
+from mien.views.checks import count_frames, measured_units
 from mien.views.overlay import Overlay
 
 
@@ -136,7 +136,7 @@ def _one_person(table: pd.DataFrame, source: AnyPath | None, face: int | None) -
         raise UsageError(f"{name}: has no face")
     if face is not None and face not in people:
         raise UsageError(f"face must be one of {list(people)}, got {face}")
-    return max(people.values(), key=frames_with) if face is None else people[face]
+    return max(people.values(), key=count_frames) if face is None else people[face]
 
 
 def _parts(person: Person) -> Array:

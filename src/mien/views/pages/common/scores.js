@@ -1,24 +1,36 @@
-// One score as a figure and as a bar. A `lane` is described in views/lanes.py.
-// A score is null where it was hidden, and undefined where there is no face to score.
+// One score as text and as a bar. A `lane` is described in views/lanes.py.
+// A score is a number; HIDDEN or TOO_SMALL where the face was found but not scored; or undefined where there is no face.
 
 import { element } from "common/dom.js";
 
+export const HIDDEN = "hidden";
+export const TOO_SMALL = "too small";
+
+export const isUnscored = (score) => score === HIDDEN || score === TOO_SMALL;
 export const isPresent = (lane, score) => lane.present_from !== null && score >= lane.present_from;
 
-export function figure(score, decimals) {
-  return score === null ? "hidden" : (score?.toFixed(decimals) ?? "");
+// Returns a score as text. Rounding first drops the sign of one that would read "-0".
+export function formatScore(score, decimals) {
+  return Number.isFinite(score) ? Number(score.toFixed(decimals)).toFixed(decimals) : (score ?? "");
 }
 
-// Gives the bar, and a function that shows a score in it. A bar grows from zero, which may be in its middle.
+// The same, but an angle gets its unit and its direction in words, as in "20° left".
+export function describeScore(lane, score, decimals) {
+  if (!lane.directions.length || !Number.isFinite(score)) return formatScore(score, decimals);
+  const size = formatScore(Math.abs(score), decimals);
+  return Number(size) ? `${size}° ${lane.directions[score < 0 ? 0 : 1]}` : `${size}°`;
+}
+
+// Returns the bar, and a function that shows a score in it. A bar grows from zero, which may be in its middle.
 export function scoreBar(lane, colour = lane.colour) {
   const fill = element("div", { style: `background: ${colour}` });
   const bar = element("div", { className: "track" }, fill);
   const [low, high] = lane.range ?? [0, Number.POSITIVE_INFINITY];
-  const place = (score) => Math.min(Math.max((score - low) / (high - low), 0), 1);
+  const shareOf = (score) => Math.min(Math.max((score - low) / (high - low), 0), 1);
 
   function show(score) {
-    bar.classList.toggle("hatched", score === null);
-    fill.style.transform = `translateX(${100 * place(0)}%) scaleX(${place(score ?? 0) - place(0)})`;
+    bar.classList.toggle("hatched", score === HIDDEN);
+    fill.style.transform = `translateX(${100 * shareOf(0)}%) scaleX(${shareOf(Number.isFinite(score) ? score : 0) - shareOf(0)})`;
   }
 
   return [bar, show];

@@ -1,4 +1,4 @@
-// Asking for frames. Each is asked for once the last is drawn, so a slow browser skips frames and never falls behind.
+// Fetches and draws the frames. Each is asked for once the last is drawn, so a slow browser skips frames and never lags.
 
 import { byId, data } from "common/dom.js";
 import { showPeople } from "live/people.js";
@@ -8,7 +8,9 @@ import { noteFrame, showStatus, showUnreachable } from "live/status.js";
 const PATIENCE_MILLISECONDS = 3000;
 const RETRY_MILLISECONDS = 500;
 const canvas = byId("picture");
-let count = 0;
+// mien waits to stop until every tab has been told, and this is how it tells them apart.
+const headers = { "Mien-Tab": String(Math.random()) };
+let count = 0; // the number of the frame on the screen
 
 async function showFrame(response, status) {
   const answeredAt = performance.now();
@@ -19,16 +21,16 @@ async function showFrame(response, status) {
   }
   canvas.getContext("bitmaprenderer").transferFromImageBitmap(bitmap);
   showPeople(frame.faces, frame.time);
-  // Each part is timed by one clock, so the two need not agree.
+  // The delay is mien's part plus the page's. Each is timed by its own clock, so the two clocks need not agree.
   const delay = status.now - frame.happened + (performance.now() - answeredAt) / 1000;
   noteFrame(frame.time, delay);
   dispatchEvent(new CustomEvent("frame", { detail: { time: frame.time, delay } }));
   count = frame.count;
 }
 
-// Gives whether more is to come.
-async function ask() {
-  const response = await fetch(`frame?after=${count}`, { signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) });
+// Fetches and shows the next frame and the status. Returns whether more is to come.
+async function fetchNext() {
+  const response = await fetch(`frame?after=${count}`, { headers, signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) });
   if (!response.ok) throw new Error(response.statusText);
   const status = JSON.parse(response.headers.get("Mien-Status"));
   if (response.status === 200) await showFrame(response, status);
@@ -44,4 +46,4 @@ async function retryLater(error) {
 }
 
 byId("source").textContent = data.source;
-while (await ask().catch(retryLater));
+while (await fetchNext().catch(retryLater));

@@ -1,10 +1,16 @@
 // The bars: a row for each score, and a column for each person, who keeps it for as long as they keep their id.
 
-import { byId, data, element, setText, swatch } from "common/dom.js";
-import { figure, isPresent, scoreBar } from "common/scores.js";
+import { byId, data, element, personLabel, setText, swatch } from "common/dom.js";
+import { formatScore, HIDDEN, isPresent, isUnscored, scoreBar, TOO_SMALL } from "common/scores.js";
 
-const MOST_PLACES = 6;
-const places = [];
+const MAX_COLUMNS = 6;
+// For each column: the `id` of its person, the time at which they were last `seen`, and a function to `show` their face.
+const columns = [];
+const expressionColours = new Map(
+  data.groups.flatMap(({ lanes }) =>
+    lanes.filter(({ kind }) => kind === "classes").map((lane) => [lane.column, lane.colour]),
+  ),
+);
 const others = element("span", { className: "muted" });
 
 function addRow(group, first) {
@@ -28,56 +34,70 @@ for (const { title, lanes } of data.groups) {
   else byId("scores").append(group);
 }
 
-// Puts `cell` in a row's column for this place, in the stead of whoever had it.
-function put(row, place, cell) {
-  const old = row.children[place + 1];
+// Makes `cell` the child of `row` with this index, in column of the one that was there.
+function setCell(row, index, cell) {
+  const old = row.children[index];
   if (old) old.replaceWith(cell);
   else row.append(cell);
 }
 
-function newColumn({ id, colour, units }, place) {
-  const name = () => [swatch(colour), `#${id}`];
-  const words = element("span");
-  put(byId("people"), place - 1, element("div", { className: "label" }, element("b", {}, ...name()), " ", words));
-  for (const heading of headings) put(heading, place, element("b", { className: "cell" }, ...name()));
+// Builds a person's column of bars. Returns a function that shows their face in it or, given none, empties it.
+function newColumn(person, index) {
+  const { colour, units } = person;
+  const [expressionSwatch, words] = [swatch("none"), element("span")];
+  setCell(
+    byId("people"),
+    index,
+    element("div", { className: "label" }, personLabel(person), " ", expressionSwatch, words),
+  );
+  for (const heading of headings) setCell(heading, index + 1, personLabel(person));
   const cells = rows.map(([lane, row]) => {
     const [bar, showBar] = scoreBar(lane, colour);
     const value = element("span", { className: "figure" });
     const cell = element("div", { className: "cell" }, bar, value);
-    put(row, place, cell);
+    setCell(row, index + 1, cell);
     row.hidden = lane.kind === "action" && !units.includes(lane.column); // the model cannot measure it
     return (score) => {
       showBar(score);
-      setText(value, figure(score, lane.decimals));
+      setText(value, formatScore(score, lane.decimals) + (lane.directions.length && Number.isFinite(score) ? "°" : ""));
+      cell.classList.toggle("unscored", isUnscored(score));
       cell.classList.toggle("present", isPresent(lane, score));
     };
   });
   return (face) => {
-    setText(words, face ? face.expression : "not in view");
-    for (const [at, show] of cells.entries()) show(face?.scores[at]);
+    setText(words, !face ? "not in view" : face.is_too_small ? "face too small" : face.expression);
+    expressionSwatch.hidden = !expressionColours.has(face?.expression);
+    expressionSwatch.style.background = expressionColours.get(face?.expression) ?? "none";
+    for (const [at, show] of cells.entries()) {
+      const isTooSmall = face?.is_too_small && rows[at][0].kind !== "visibility";
+      show(face && (face.scores[at] ?? (isTooSmall ? TOO_SMALL : HIDDEN)));
+    }
   };
 }
 
-// The place of someone who cannot come back; else a new one; else that of whoever has been away longest.
-function freePlace(time) {
-  const longestAway = places.reduce((best, place, at) => (place.seen < places[best].seen ? at : best), 0);
-  const away = time - (places[longestAway]?.seen ?? time);
+// Returns the index of a column for a newcomer, if there is one. It is that of someone who cannot come back; or else
+// a new one; or else that of whoever has been away longest.
+function freeColumn(time) {
+  const longestAway = columns.reduce((best, column, at) => (column.seen < columns[best].seen ? at : best), 0);
+  const away = time - (columns[longestAway]?.seen ?? time);
   if (away > data.remembered_seconds) return longestAway;
-  if (places.length < MOST_PLACES) return places.length;
+  if (columns.length < MAX_COLUMNS) return columns.length;
   return away > 0 ? longestAway : undefined;
 }
 
+// Shows the faces of the frame at `time`, as `_scores` in views/live.py describes them.
 export function showPeople(faces, time) {
   const faceOf = (id) => faces.find((face) => face.id === id);
-  for (const place of places) if (faceOf(place.id)) place.seen = time;
-  let unplaced = 0;
-  for (const face of faces.filter(({ id }) => !places.some((place) => place.id === id))) {
-    const at = freePlace(time);
-    if (at === undefined) unplaced++;
-    else places[at] = { id: face.id, seen: time, show: newColumn(face, at) };
+  for (const column of columns) if (faceOf(column.id)) column.seen = time;
+  let withoutColumn = 0;
+  for (const face of faces.filter(({ id }) => !columns.some((column) => column.id === id))) {
+    const at = freeColumn(time);
+    if (at === undefined) withoutColumn++;
+    else columns[at] = { id: face.id, seen: time, show: newColumn(face, at) };
   }
-  for (const { id, show } of places) show(faceOf(id));
-  setText(others, unplaced ? `and ${unplaced} more, without bars` : places.length ? "" : "No face");
+  for (const { id, show } of columns) show(faceOf(id));
+  document.body.style.setProperty("--people", columns.length);
+  setText(others, withoutColumn ? `and ${withoutColumn} more, without bars` : columns.length ? "" : "No face");
 }
 
 byId("people").after(others);

@@ -4,7 +4,7 @@ import { byId, setText } from "common/dom.js";
 import { clock, counted } from "common/wording.js";
 
 const LATE_SECONDS = 1;
-let shownAt = [];
+let shownAt = []; // when each of the last second's frames was drawn
 let last; // the frame on the screen
 
 function showState(state, words) {
@@ -12,6 +12,7 @@ function showState(state, words) {
   setText(byId("state"), words);
 }
 
+// Records that the frame at `time` has been drawn, `delay` seconds after it happened.
 export function noteFrame(time, delay) {
   last = { time, delay };
   shownAt.push(performance.now());
@@ -23,7 +24,7 @@ function showRecording(recording, isOn) {
   byId("recording").classList.toggle("on", Boolean(recording) && isOn);
 }
 
-// `status` is described in views/live_server.py.
+// Shows the status that comes with each answer. See `LiveServer` in views/live_server.py.
 export function showStatus({ state, words, recording, is_over: isOver }) {
   showRecording(recording, !isOver);
   shownAt = shownAt.filter((moment) => moment > performance.now() - 1000);

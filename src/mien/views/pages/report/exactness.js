@@ -1,4 +1,4 @@
-// Saying so when the browser does not show the frame that was asked for, as where a file misstates its frames' length.
+// Warns when the browser shows another frame than the one asked for, as it may if a file misstates its frames' length.
 
 import { byId, setText } from "common/dom.js";
 import { isFirefox, isInexact, video } from "report/media.js";
@@ -8,7 +8,7 @@ import { view } from "report/view.js";
 const SETTLING_MILLISECONDS = 300;
 const warn = (words) => setText(byId("wrong-frame"), words && `${words}; --embed-video is exact.`);
 let shownTime; // of the frame on the screen, on mien's clock
-let watching;
+let callbackId;
 let timer;
 
 function check() {
@@ -23,10 +23,11 @@ function checkSoon() {
   if (shownTime !== undefined) timer = setTimeout(check, SETTLING_MILLISECONDS);
 }
 
-// `origin` is the browser's time at mien's 0. Firefox does not tell truly which frame it shows.
+// Starts to check each frame that is shown. `origin` is the browser's time at mien's time 0.
+// Firefox does not report truly which frame it shows, so there the warning goes by the kind of file.
 export function watchFrames(origin) {
   if (isFirefox) return warn(isInexact() ? "Firefox may show other frames of this file" : "");
-  watching = video.requestVideoFrameCallback((_, { mediaTime }) => {
+  callbackId = video.requestVideoFrameCallback((_, { mediaTime }) => {
     shownTime = mediaTime - origin;
     checkSoon();
     watchFrames(origin);
@@ -35,7 +36,7 @@ export function watchFrames(origin) {
 
 video.addEventListener("seeked", checkSoon);
 video.addEventListener("emptied", () => {
-  if (watching) video.cancelVideoFrameCallback(watching);
+  if (callbackId) video.cancelVideoFrameCallback(callbackId);
   shownTime = undefined;
   checkSoon();
   warn("");

@@ -3,11 +3,11 @@
 import { stepEvent } from "report/events.js";
 import { toggleCloseUp } from "report/marks.js";
 import { isStill } from "report/media.js";
-import { stepFrame, stopAt, togglePlaying } from "report/player.js";
+import { stepFrame, stepSecond, togglePlaying } from "report/player.js";
 import { showWhole, zoom } from "report/ruler.js";
 import { view } from "report/view.js";
 
-const step = (direction) => (press) => (press.shiftKey ? stopAt(view.time + direction) : stepFrame(direction));
+const step = (direction) => (press) => (press.shiftKey ? stepSecond(direction) : stepFrame(direction));
 const ACTIONS = new Map([
   ["arrowleft", step(-1)],
   ["arrowright", step(1)],
@@ -21,16 +21,27 @@ const ACTIONS = new Map([
   ["c", toggleCloseUp],
 ]);
 
-// A control that has the focus keeps the keys that work it.
-function isTaken({ target, key }) {
+// Whether the focus was last moved by a click or a tap, and not by Tab.
+let isFocusFromPointer = false;
+
+// A control that has the focus keeps the keys that work it. But a button that was clicked does not keep Space:
+// someone who uses the mouse does not think of it as having the focus, and means to play.
+function belongsToControl({ target, key }) {
   if (target.matches("input[type=search]")) return true;
-  return key === " " ? target.matches("button, select") : key.startsWith("Arrow") && target.id === "pan";
+  if (key === " ") return target.matches("button, select") && !isFocusFromPointer;
+  return key.startsWith("Arrow") && target.id === "pan";
 }
 
+addEventListener("pointerdown", () => {
+  isFocusFromPointer = true;
+});
 addEventListener("keydown", (press) => {
+  if (press.key === "Tab") isFocusFromPointer = false;
   const action = ACTIONS.get(press.key.toLowerCase());
-  if (!action || press.ctrlKey || press.altKey || press.metaKey || isTaken(press) || !view.recording) return;
+  if (!action || press.ctrlKey || press.altKey || press.metaKey || belongsToControl(press) || !view.recording) return;
   if (isStill() && action !== toggleCloseUp) return;
   press.preventDefault();
+  // Firefox presses a focused button when Space is released, whatever was done when it went down.
+  if (press.key === " " && press.target.matches("button, select")) press.target.blur();
   action(press);
 });

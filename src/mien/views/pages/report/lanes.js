@@ -1,13 +1,14 @@
 // A row for each score and each kind of event: its name, its value now, and its timeline or, for a photo, its bar.
 
 import { byId, data, element, setText, swatch } from "common/dom.js";
-import { figure, isPresent, scoreBar } from "common/scores.js";
+import { describeScore, isPresent, isUnscored, scoreBar } from "common/scores.js";
+import { eventName } from "report/events.js";
 import { isStill } from "report/media.js";
-import { GROUNDS, limitsOf, Painter } from "report/painting.js";
+import { BACKGROUNDS, limitsOf, Painter } from "report/painting.js";
 import { INSTANT } from "report/scores.js";
 import { view, whenChanged } from "report/view.js";
 
-// These are drawn in the lane of their own score.
+// These kinds of event are drawn in the lane of their own score.
 const KINDS_WITHOUT_A_LANE = ["action_unit", "hidden"];
 const field = byId("field");
 let rows = [];
@@ -28,21 +29,23 @@ function laneRow(name, label, ...cells) {
   return row;
 }
 
+// This and `scoreRow` return a row's element, a function that paints its timeline, and one that shows a slot's values.
 function eventRow(kind, lanes) {
   const events = view.person.events.filter((event) => event.kind === kind);
-  const [canvas, now] = [element("canvas"), element("span", { className: "figure score" })];
+  const [canvas, now] = [element("canvas"), element("span", { className: "figure score label" })];
   const row = laneRow(kind, kind.replaceAll("_", " "), now, canvas);
+  row.classList.add("events");
   const colours = new Map(lanes.filter((lane) => lane.kind === "classes").map((lane) => [lane.column, lane.colour]));
   return {
     row,
     paint: (painter) => painter.paintEvents(canvas, events, ({ name, side }) => colours.get(name) ?? data.sides[side]),
     show(slot) {
       const { scores } = view;
-      const isOn = events.some(
+      const current = events.filter(
         ({ onset, offset }) => onset < scores.edges[slot] + INSTANT && scores.edges[slot] + INSTANT < offset,
       );
-      row.classList.toggle("present", isOn);
-      setText(now, isOn ? "●" : "");
+      row.classList.toggle("present", current.length > 0);
+      setText(now, current.map(eventName).join(", "));
     },
   };
 }
@@ -56,7 +59,7 @@ function scoreRow(lane) {
   const row = laneRow(lane.column, lane.label, ...figures, picture);
   row.classList.toggle("detailed", lane.kind === "action");
   if (lane.kind === "level" && !isStill()) {
-    const scale = limits.map((limit) => figure(limit, scores.decimalsOf(lane.column))).join(" to ");
+    const scale = limits.map((limit) => describeScore(lane, limit, scores.decimalsOf(lane.column))).join(" to ");
     row.firstChild.append(element("span", { className: "muted" }, ` (${scale})`));
   }
   const events = person.events.filter(({ kind, name }) => kind === "action_unit" && name === lane.column);
@@ -66,16 +69,17 @@ function scoreRow(lane) {
     show(slot) {
       const values = columns.map((column) => scores.valueAt(person, column, slot));
       values.forEach((value, at) => {
-        const text = at && value === null ? "–" : figure(value, scores.decimalsOf(columns[at]));
+        const text = at && isUnscored(value) ? "–" : describeScore(lane, value, scores.decimalsOf(columns[at]));
         setText(figures[at], text);
       });
       row.classList.toggle("present", isPresent(lane, values[0]));
+      row.classList.toggle("unscored", isUnscored(values[0]));
       showBar?.(values[0]);
     },
   };
 }
 
-function build() {
+function buildLanes() {
   const groups = view.person ? data.layouts[view.recording.layout] : [];
   const lanes = groups.flatMap((group) => group.lanes);
   const kinds = new Set(view.person?.events.map((event) => event.kind));
@@ -109,15 +113,15 @@ function show() {
   for (const row of rows) row.show(slot);
 }
 
-const keys = {
+const legend = {
   hidden: "var(--hatch)",
-  ...GROUNDS,
+  ...BACKGROUNDS,
   "more on the right": data.sides.right,
   "more on the left": data.sides.left,
-  "an action unit's event": "linear-gradient(#0000 75%, var(--ink) 0)",
+  event: "linear-gradient(#0000 75%, var(--ink) 0)",
 };
-byId("key").append(...Object.entries(keys).map(([name, colour]) => element("span", {}, swatch(colour), name)));
-whenChanged(["scores", "person"], build);
+byId("key").append(...Object.entries(legend).map(([name, colour]) => element("span", {}, swatch(colour), name)));
+whenChanged(["scores", "person"], buildLanes);
 whenChanged(["scores", "person", "range"], paint);
 whenChanged(["scores", "person", "time"], show);
 new ResizeObserver(paint).observe(field);

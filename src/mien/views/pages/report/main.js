@@ -1,27 +1,28 @@
-// Opening a recording, and choosing among its people.
+// The report's starting point: opening a recording, and choosing among its people.
 
 import "report/keys.js";
 import "report/lanes.js";
-import { byId, data, element, swatch } from "common/dom.js";
+import { byId, data, element, personLabel } from "common/dom.js";
 import { percent } from "common/wording.js";
-import { remember, remembered } from "report/memory.js";
-import { seek } from "report/player.js";
+import { followAddress, keepInAddress } from "report/address.js";
+import { filterEvents } from "report/events.js";
+import { stopAt } from "report/player.js";
 import { showStretch } from "report/ruler.js";
 import { unpackScores } from "report/scores.js";
-import { showStudy } from "report/study.js";
+import { buildStudy, restoreStudy, revealReview } from "report/study.js";
 import { change, view, whenChanged } from "report/view.js";
 
 // Where the reviewer was in each recording that has been opened.
 const places = new Map();
-let asked; // the recording last asked for, which may still be unpacking
+let requested; // the recording last asked for, which may still be unpacking
 
 function personButton(person, recording) {
   const picture = person.picture ? [element("img", { src: person.picture, alt: "" })] : [];
   const found = recording.duration === null ? "" : `in ${percent(person.found)} of frames`;
-  const name = element("b", {}, swatch(person.colour), `#${person.id}`);
-  return element("button", { onclick: () => change({ person }) }, ...picture, name, found);
+  return element("button", { onclick: () => change({ person }) }, ...picture, personLabel(person), found);
 }
 
+// Fills in what the page says about a recording as a whole.
 function describe(recording, { people, group }) {
   const review = byId("review");
   review.hidden = false;
@@ -31,14 +32,15 @@ function describe(recording, { people, group }) {
   byId("name").textContent = byId("name").title = recording.name;
   byId("problem").textContent = recording.problem ?? (people.length ? "" : "No face was found.");
   byId("people").replaceChildren(...people.map((person) => personButton(person, recording)));
+  byId("baseline").textContent = recording.baseline;
   byId("averaged").textContent = group > 1 ? `Each score is the mean of ${group} frames.` : "";
 }
 
-// A flagged recording opens on the person and the moment of its trouble.
+// Opens a recording where the reviewer left it or, the first time, on the person and the moment of its worst problem.
 async function showRecording(recording) {
-  asked = recording;
+  requested = recording;
   const scores = await unpackScores(recording);
-  if (asked !== recording) return;
+  if (requested !== recording) return;
   const { face, time, from, to } = places.get(recording) ?? {
     face: recording.opening_face,
     time: recording.opening_time,
@@ -46,7 +48,7 @@ async function showRecording(recording) {
   const person = scores.people.find(({ id }) => id === Number(face)) ?? scores.people[0];
   describe(recording, scores);
   change({ recording, scores, person, range: scores.whole, time: Number(time) || scores.whole[0] });
-  seek(view.time);
+  stopAt(view.time);
   if (to - from > 0) showStretch(Number(from), to - from);
   document.body.dataset.shown = recording.number;
 }
@@ -60,10 +62,16 @@ whenChanged(["scores", "person", "time", "range"], () => {
   const { recording, scores, person, time, range } = view;
   const [from, to] = range === scores.whole ? [] : range.map((end) => end.toFixed(3));
   places.set(recording, { face: person?.id, time: time.toFixed(4), from, to });
-  remember({ recording: recording.name, number: recording.number, ...places.get(recording) });
+  keepInAddress({ recording: recording.name, number: recording.number, ...places.get(recording) });
 });
 
-byId("made").textContent = data.made;
-const first = showStudy(showRecording);
-if (first.name === remembered.recording) places.set(first, remembered);
-showRecording(first);
+byId("methods").textContent = data.methods;
+buildStudy(showRecording);
+followAddress(async (address) => {
+  filterEvents(address);
+  const recording = restoreStudy(address);
+  const isNamed = recording.name === address.recording;
+  if (isNamed) places.set(recording, address);
+  await showRecording(recording);
+  if (isNamed) revealReview();
+});

@@ -4,18 +4,27 @@ import { byId, setText } from "common/dom.js";
 import { clock } from "common/wording.js";
 import { watchFrames } from "report/exactness.js";
 import { findOrigin, isStill, video } from "report/media.js";
-import { change, view, whenChanged } from "report/view.js";
+import { INSTANT } from "report/scores.js";
+import { change, isInRange, view, whenChanged } from "report/view.js";
 
-// At a frame's own time, rounding decides whether a browser shows it or the one before.
+// At a frame's own time, rounding decides whether a browser shows it or the one before. So the video is moved a
+// little way into the frame: half of it, but no less and no more than these seconds.
 const INSIDE_A_FRAME = 0.001;
 const MOST_INSIDE_A_FRAME = 0.008;
 const position = byId("position");
-let origin = 0;
+let origin = 0; // the browser's time at mien's time 0
 let isLoaded = false;
 
 const length = () =>
   Math.max(view.scores.whole[1], isLoaded && Number.isFinite(video.duration) ? video.duration - origin : 0);
 
+// While the timelines show a stretch that the reviewer dragged, playing and stepping stay inside it.
+const isConfined = () => view.range === view.draggedRange;
+const lastMomentInRange = () => view.range[1] - 2 * INSTANT;
+// Whether the timelines have been zoomed or panned to a stretch that the video is not in.
+const isElsewhere = () => view.range !== view.scores.whole && !isInRange(view.time);
+
+// Moves the video to the start of the analysed frame at a time, or to the time itself where none was analysed.
 export function seek(wanted) {
   const { scores } = view;
   const inside = Math.max(Math.min(wanted, length() - INSIDE_A_FRAME), 0);
@@ -31,15 +40,21 @@ export function stopAt(time) {
   seek(time);
 }
 
-export function stepFrame(direction) {
-  stopAt(view.scores.neighbour(view.time, direction) ?? view.time);
+function stepTo(time) {
+  if (isElsewhere()) stopAt(view.range[0]);
+  else stopAt(isConfined() ? Math.min(Math.max(time, view.range[0]), lastMomentInRange()) : time);
 }
+
+export const stepFrame = (direction) => stepTo(view.scores.neighbour(view.time, direction) ?? view.time);
+export const stepSecond = (direction) => stepTo(view.time + direction);
 
 export function togglePlaying() {
   if (!isLoaded) return;
   if (!video.paused) return stopAt(video.currentTime - origin);
-  const isAtTheEnd = view.scores.neighbour(view.time, 1) === undefined && view.time > length() - 0.5;
-  if (isAtTheEnd) seek(0);
+  const nextFrame = view.scores.neighbour(view.time, 1);
+  const isAtEndOfRange = isConfined() && !(nextFrame < lastMomentInRange());
+  if (isElsewhere() || isAtEndOfRange) seek(view.range[0]);
+  else if (nextFrame === undefined && view.time > length() - 0.5) seek(0);
   video.playbackRate = Number(byId("speed").value);
   // A pause that comes before the playing has begun is reported as an error.
   video.play().catch(() => {});
@@ -47,10 +62,13 @@ export function togglePlaying() {
 
 function followVideo() {
   if (video.paused) return;
-  change({ time: video.currentTime - origin });
+  const time = video.currentTime - origin;
+  if (isConfined() && time > lastMomentInRange()) return stopAt(lastMomentInRange());
+  change({ time });
   requestAnimationFrame(followVideo);
 }
 
+// Shows the time and the frame number under the video.
 function showMoment() {
   const { scores, person, time } = view;
   const slot = scores.slotAt(time);
@@ -82,7 +100,7 @@ video.addEventListener("play", () => {
 });
 video.addEventListener("pause", () => {
   setText(byId("play"), "Play");
-  if (isLoaded && video.paused) seek(video.ended ? length() : view.time);
+  if (isLoaded && video.paused) seek(!video.ended ? view.time : isConfined() ? lastMomentInRange() : length());
 });
 position.addEventListener("input", () => seek(position.valueAsNumber));
 byId("play").addEventListener("click", togglePlaying);

@@ -2,7 +2,8 @@
 
 import { element } from "common/dom.js";
 
-// The first `textCells` of the `cells`, each a list of contents, hold words; the rest hold figures.
+// Returns a row that calls `onChoice` on a click or on Enter. Each of `cells` is a list of contents.
+// The first `textCells` of them hold words, and are aligned to the left; the rest hold numbers.
 export function choosableRow(cells, textCells, onChoice) {
   const row = element("tr", { tabIndex: 0 });
   row.append(...cells.map((content, at) => element("td", { className: at < textCells ? "text" : "" }, ...content)));
@@ -11,10 +12,18 @@ export function choosableRow(cells, textCells, onChoice) {
   return row;
 }
 
-// Marks one row of a table, or none, and scrolls `list` to it. `scrollIntoView` would move the page too.
-export function markRow(list, place) {
+// Scrolls `list` until a row of its table is just under the headings.
+export function scrollToRow(list, index) {
   const table = list.querySelector("table");
-  const row = table.tBodies[0].rows[place];
+  const row = table.tBodies[0].rows[index];
+  if (row) list.scrollTop = index && table.offsetTop + row.offsetTop - table.tHead.offsetHeight;
+}
+
+// Marks one row of the table in `list`, or none, and scrolls just enough to show it.
+// `scrollIntoView` would move the whole page too.
+export function markRow(list, index) {
+  const table = list.querySelector("table");
+  const row = table.tBodies[0].rows[index];
   table.querySelector("[aria-current]")?.removeAttribute("aria-current");
   if (!row) return;
   row.setAttribute("aria-current", "true");

@@ -3,7 +3,7 @@
 import { byId, element } from "common/dom.js";
 import { clock } from "common/wording.js";
 import { seek } from "report/player.js";
-import { change, view, whenChanged } from "report/view.js";
+import { change, isInRange, view, whenChanged } from "report/view.js";
 
 const TICK_SECONDS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 36000];
 const TICK_PIXELS = 64;
@@ -12,12 +12,13 @@ const SHORTEST_SECONDS = 0.2;
 const CLICK_PIXELS = 8;
 const [axis, field, pan, cursor, selection] = ["axis", "field", "pan", "cursor", "selection"].map(byId);
 
+// The length of the stretch in seconds; how far along it a time is, from 0 to 1; and the time under a pointer.
 const span = () => view.range[1] - view.range[0];
 const shareAt = (time) => (time - view.range[0]) / span();
 const timeAt = (clientX) =>
   view.range[0] + (span() * (clientX - field.getBoundingClientRect().left)) / field.clientWidth;
 
-// The stretch of this length from this start, or the nearest that the recording has.
+// Shows the stretch of this length from this start, or the nearest that the recording has.
 export function showStretch(start, seconds) {
   const { whole } = view.scores;
   const length = Math.max(seconds, SHORTEST_SECONDS);
@@ -25,6 +26,7 @@ export function showStretch(start, seconds) {
   change({ range: length < whole[1] - whole[0] ? [first, first + length] : whole });
 }
 
+// Zooms in by a factor, or out if it is below 1. The time `around` keeps its place on the screen.
 export function zoom(factor, around = view.time) {
   const share = Math.min(Math.max(shareAt(around), 0), 1);
   showStretch(view.range[0] + share * span() * (1 - 1 / factor), span() / factor);
@@ -46,9 +48,9 @@ function drawAxis() {
   for (const id of ["pan", "whole", "zoom-out"]) byId(id).disabled = view.range === whole;
 }
 
+// Pans the timelines when the video leaves the stretch that they show.
 function followTime() {
-  const isOutOfView = shareAt(view.time) < 0 || shareAt(view.time) > 1;
-  if (isOutOfView) showStretch(view.time - span() / 4, span());
+  if (!isInRange(view.time)) showStretch(view.time - span() / 4, span());
 }
 
 // Calls `onMove` with the press and each move, and `onRelease` at the end, unless the browser took it for scrolling.
@@ -79,6 +81,8 @@ function seekOrZoom(press, x) {
   if (isClick(press, x)) return seek(timeAt(press.x));
   const start = Math.max(timeAt(Math.min(press.x, x)), view.range[0]);
   showStretch(start, Math.min(timeAt(Math.max(press.x, x)), view.range[1]) - start);
+  if (view.range !== view.scores.whole) change({ draggedRange: view.range });
+  if (!isInRange(view.time)) seek(view.range[0]);
 }
 
 // A plain wheel is left to scroll the page.
@@ -105,6 +109,7 @@ byId("whole").addEventListener("click", showWhole);
 whenChanged(["range"], drawAxis);
 whenChanged(["time"], followTime);
 whenChanged(["time", "range"], () => {
-  cursor.style.left = `${100 * shareAt(view.time)}%`;
+  const share = isInRange(view.time) ? Math.max(shareAt(view.time), 0) : shareAt(view.time);
+  cursor.style.left = `${100 * share}%`;
 });
 new ResizeObserver(() => view.scores && drawAxis()).observe(axis);

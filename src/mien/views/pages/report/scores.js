@@ -1,12 +1,16 @@
 // A recording's scores, as views/packing.py packs them. A slot is an analysed frame, or a gap between two.
 
 import { byId } from "common/dom.js";
+import { HIDDEN, TOO_SMALL } from "common/scores.js";
 
-export const HIDDEN = -32767;
-export const ABSENT = -32768;
-// Less than any frame lasts, and more than a time is rounded by.
+// A code is a score times a power of ten, or one of these, which say why there is no score.
+export const TOO_SMALL_CODE = -32766;
+export const HIDDEN_CODE = -32767;
+export const ABSENT_CODE = -32768;
+// A margin in seconds for comparing times. It is less than any frame lasts, and more than a time is rounded by.
 export const INSTANT = 0.0002;
 
+// Returns the bytes that views/report.py put in the element with this id.
 export function blobOf(id) {
   const { textContent: base64, dataset } = byId(id);
   const bytes = Uint8Array.fromBase64?.(base64) ?? Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
@@ -42,11 +46,12 @@ class Scores {
     for (const person of this.people) {
       person.samples = Math.ceil(person.slots / this.group);
       person.codes = new Map(header.decimals.map(([column]) => [column, take(Int16Array, person.samples)]));
+      // Any column tells where the person was not found.
       [person.anyCodes] = person.codes.values();
     }
   }
 
-  // -1 before the first slot, and the number of slots after the last.
+  // Returns the slot at a time: -1 before the first slot, and the number of slots after the last.
   slotAt(time) {
     let [low, high] = [-1, this.edges.length - 1];
     while (low < high) {
@@ -61,25 +66,26 @@ class Scores {
     return this.frames[slot] >= 0;
   }
 
-  // The start of the analysed frame after this time, or before it for a `direction` of -1; undefined if there is none.
+  // Returns the start of the analysed frame after this time, or before it for a `direction` of -1, if there is one.
   neighbour(time, direction) {
     let slot = this.slotAt(time) + direction;
     while (this.frames[slot] < 0) slot += direction;
     return this.isAnalysed(slot) ? this.edges[slot] : undefined;
   }
 
-  // How long the file's frame lasts, also where the frames after it were not analysed.
+  // Returns how long the file's frame lasts, also where the frames after it were not analysed.
   frameSeconds(slot) {
     const frames = this.frames[slot + 1] - this.frames[slot];
     return frames > 0 ? (this.edges[slot + 1] - this.edges[slot]) / frames : 0;
   }
 
+  // Returns the index of a slot among a person's codes. Several slots share one if the scores were averaged.
   sampleAt(person, slot) {
     return slot >= person.first + person.slots ? person.samples : Math.floor((slot - person.first) / this.group);
   }
 
   isFound(person, slot) {
-    return this.isAnalysed(slot) && (person.anyCodes[this.sampleAt(person, slot)] ?? ABSENT) !== ABSENT;
+    return this.isAnalysed(slot) && (person.anyCodes[this.sampleAt(person, slot)] ?? ABSENT_CODE) !== ABSENT_CODE;
   }
 
   // How many decimals to show.
@@ -92,9 +98,11 @@ class Scores {
     return 10 ** this.decimals.get(column);
   }
 
-  // Null where it was hidden, and undefined where the person was not found or the table lacks the column.
+  // Returns a score, as common/scores.js describes it. It is undefined too if the table lacks the column.
   valueAt(person, column, slot) {
     const code = this.isFound(person, slot) ? person.codes.get(column)?.[this.sampleAt(person, slot)] : undefined;
-    return code === HIDDEN ? null : code === undefined ? undefined : code / this.scaleOf(column);
+    if (code === HIDDEN_CODE) return HIDDEN;
+    if (code === TOO_SMALL_CODE) return TOO_SMALL;
+    return code === undefined ? undefined : code / this.scaleOf(column);
   }
 }

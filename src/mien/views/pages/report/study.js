@@ -1,21 +1,30 @@
 // The table of recordings, which can be sorted and searched.
 
 import { byId, data, element } from "common/dom.js";
-import { clock, counted, percent } from "common/wording.js";
-import { remember, remembered } from "report/memory.js";
+import { clock, counted, matchesSearch, percent } from "common/wording.js";
+import { keepInAddress } from "report/address.js";
 import { choosableRow, markRow } from "report/rows.js";
 
 const ROWS_AT_ONCE = 200;
+// A study with more recordings than this opens with the long list, which fills the window.
+const SHORT_LIST_RECORDINGS = 25;
+// A folder or file name with more letters than this may be broken anywhere, or it would push the flags out of view.
+const UNBROKEN_LETTERS = 32;
 const byName = new Intl.Collator(undefined, { numeric: true }).compare;
-const [list, table, search] = ["recordings", "study", "search"].map(byId);
+const [list, table, search, longListButton] = ["recordings", "study", "search", "long-list"].map(byId);
 
-// A long path may wrap between its folders, and nowhere else.
+// A path wraps between its folders.
 const nameOf = (name) =>
-  name.split(/(?<=[/\\])/).flatMap((step) => [element("span", { className: "step" }, step), element("wbr")]);
+  name
+    .split(/(?<=[/\\])/)
+    .flatMap((step) => [
+      element("span", { className: step.length > UNBROKEN_LETTERS ? "long-step" : "step" }, step),
+      element("wbr"),
+    ]);
 const flagsOf = (_, { flags }) =>
   flags.map(([text, isGrave]) => element("span", { className: isGrave ? "flag grave" : "flag" }, text));
 
-// By the field that sorts it: a heading, and what its cell shows.
+// For each field of a recording that is shown: its column's heading, and a function that returns a cell's contents.
 const COLUMNS = new Map([
   ["name", ["recording", nameOf]],
   ["concern", ["needs a look", flagsOf]],
@@ -27,40 +36,33 @@ const COLUMNS = new Map([
   ["width", ["face width", (pixels) => [`${Math.round(pixels)} px`]]],
 ]);
 
-let field = COLUMNS.has(remembered.sort) ? remembered.sort : "concern";
-let direction = remembered.order === "1" ? 1 : -1;
+let field; // the one that the table is sorted by
+let direction; // 1 for ascending, and -1 for descending
 let listed = [];
 let limit = ROWS_AT_ONCE;
 let chosen;
 let onChoice;
 
-function inOrder(one, other) {
+function compareRecordings(one, other) {
   const [first, second] = [one[field], other[field]];
   const order = field === "name" ? byName(first, second) : first - second;
   return (first === null) - (second === null) || direction * order || byName(one.name, other.name);
 }
 
 function matches({ name, flags }) {
-  const plain = (text) => text.normalize().toLowerCase();
-  const words = plain([name, ...flags.map(([text]) => text)].join(" "));
-  return plain(search.value)
-    .split(" ")
-    .every((word) => words.includes(word));
+  return matchesSearch([name, ...flags.map(([text]) => text)].join(" "), search.value);
 }
 
 function rowOf(recording) {
   const cells = [...COLUMNS].map(([name, [, show]]) =>
     recording[name] === null ? [] : show(recording[name], recording),
   );
-  const row = choosableRow(cells, 2, () => {
-    choose(recording);
-    onChoice(recording);
-  });
+  const row = choosableRow(cells, 2, () => openRecording(recording));
   if (recording === chosen) row.setAttribute("aria-current", "true");
   return row;
 }
 
-function fill() {
+function fillTable() {
   table.tBodies[0].replaceChildren(...listed.slice(0, limit).map(rowOf));
   byId("more").hidden = limit >= listed.length;
 }
@@ -69,15 +71,41 @@ function choose(recording) {
   chosen = recording;
   if (listed.indexOf(chosen) >= limit) {
     limit = listed.indexOf(chosen) + ROWS_AT_ONCE;
-    fill();
+    fillTable();
   }
   markRow(list, listed.indexOf(chosen));
+  enableSteps();
 }
 
+// Returns the recording above the chosen one for a `step` of -1, and the one below for 1.
+const neighbour = (step) => listed[listed.indexOf(chosen) + step];
+
+function enableSteps() {
+  byId("recording-back").disabled = !neighbour(-1);
+  byId("recording-on").disabled = !neighbour(1);
+}
+
+async function openRecording(recording) {
+  choose(recording);
+  await onChoice(recording);
+  revealReview();
+}
+
+// The long list fills the window, so the page must scroll to the recording that was opened below it.
+export function revealReview() {
+  if (list.classList.contains("long")) byId("review").scrollIntoView();
+}
+
+function setLongList(isLong) {
+  list.classList.toggle("long", isLong);
+  longListButton.ariaPressed = isLong;
+}
+
+// Applies the search and the order.
 function arrange() {
-  listed = data.recordings.filter(matches).sort(inOrder);
+  listed = data.recordings.filter(matches).sort(compareRecordings);
   limit = ROWS_AT_ONCE;
-  fill();
+  fillTable();
   list.scrollTop = 0;
   [...COLUMNS.keys()].forEach((name, at) => {
     const order = name !== field ? "none" : direction > 0 ? "ascending" : "descending";
@@ -87,7 +115,8 @@ function arrange() {
   const found = search.value ? `${listed.length} of ` : "";
   byId("totals").textContent =
     `${found}${counted(data.recordings.length, "recording")}, ${flagged || "none"} to look at`;
-  remember({ sort: field, order: direction, search: search.value });
+  enableSteps();
+  keepInAddress({ sort: field, order: direction, search: search.value });
 }
 
 function sortBy(name) {
@@ -96,8 +125,8 @@ function sortBy(name) {
   arrange();
 }
 
-// Gives the recording to start with: the one last looked at, or else the first with a person in it.
-export function showStudy(showRecording) {
+// Builds the table's headings and controls. `showRecording` is called with each recording that the reviewer opens.
+export function buildStudy(showRecording) {
   onChoice = showRecording;
   for (const [at, [name, [heading]]] of [...COLUMNS].entries()) {
     const button = element("button", { onclick: () => sortBy(name) }, heading);
@@ -105,13 +134,24 @@ export function showStudy(showRecording) {
   }
   byId("more").addEventListener("click", () => {
     limit += 5 * ROWS_AT_ONCE;
-    fill();
+    fillTable();
   });
-  search.value = remembered.search ?? "";
   search.addEventListener("input", arrange);
+  byId("recording-back").addEventListener("click", () => openRecording(neighbour(-1)));
+  byId("recording-on").addEventListener("click", () => openRecording(neighbour(1)));
+  longListButton.addEventListener("click", () => setLongList(!list.classList.contains("long")));
+  longListButton.hidden = data.recordings.length < 5;
+  setLongList(data.recordings.length > SHORT_LIST_RECORDINGS);
+}
+
+// Sorts and searches as an address says. Returns the recording that it names, or else the first with a person in it.
+export function restoreStudy(address) {
+  field = COLUMNS.has(address.sort) ? address.sort : "concern";
+  direction = address.order === "1" ? 1 : -1;
+  search.value = address.search ?? "";
   arrange();
-  const namesakes = data.recordings.filter(({ name }) => name === remembered.recording);
-  const last = namesakes.find(({ number }) => String(number) === remembered.number) ?? namesakes[0];
-  choose(last ?? listed.find((recording) => recording.people) ?? listed[0] ?? data.recordings[0]);
+  const namesakes = data.recordings.filter(({ name }) => name === address.recording);
+  const named = namesakes.find(({ number }) => String(number) === address.number) ?? namesakes[0];
+  choose(named ?? listed.find((recording) => recording.people) ?? listed[0] ?? data.recordings[0]);
   return chosen;
 }
