@@ -25,7 +25,7 @@ def run(batch: Batch, names: Sequence[str], output: str | None, *, parquet: bool
     """Analyse the named files and folders, and return the exit status."""
     began, job = time.monotonic(), batch.job
     target = None if output in (None, "-") else Path(output or "")
-    is_folder = target is not None and _is_folder(output or "", [*names, os.fspath(job.settings.model)])
+    is_folder = target is not None and _is_folder(output or "", [*names, os.fspath(job.settings.model_file)])
     if parquet and not is_folder and not (target and target.suffix.lower() == ".parquet"):
         raise UsageError("--parquet goes with a folder as -o; for one table, end its name in .parquet")
     inputs = find_inputs(names)
