@@ -3,16 +3,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from made_up_results import MOUTH_UNITS, UNITS, made_up_faces
+from rich.console import Console
 
 from mien.drawing.colours import SIDE_COLOURS, as_rgb
 from mien.errors import UsageError
-from mien.facs import SIDES
+from mien.facs import EXPRESSIONS, SIDES
 from mien.geometry.landmarks import MIRROR
 from mien.media.picture import ArrayPicture
 from mien.results.faces import FrameResult
 from mien.results.schema import GAZE
+from mien.tables.building import TableBuilder
 from mien.views.cards import Card, card_lines
 from mien.views.overlay import EXTRAS, Overlay
+from mien.views.overview import Overview
 
 
 def grey(width=1280, height=720):
@@ -88,6 +91,31 @@ def test_gaze_and_sides_are_drawn_as_the_picture_has_them(painted, mirrored):
     assert towards * (x.mean() - eyes_x) > 50 and 15 < eyes_y - y.mean() < 50
     right, left = (places_of(SIDE_COLOURS[side], pixels)[0].mean() for side in SIDES)
     assert towards * (left - right) > 250
+
+
+def test_the_gaze_turns_with_a_face_that_lies_on_its_side(painted):
+    faces = made_up_faces([(-150, -150, 300)], more=GAZE, gaze_yaw=30)
+    faces = replace(faces, landmarks=faces.landmarks @ [[0, 1], [-1, 0]] + (600, 300))  # their left is now down
+    (x, y), (eyes_x, eyes_y) = (
+        places_of("#5ff0ff", Overlay(draw="gaze")(grey(), faces)),
+        faces.landmarks[0, 36:48].mean(0),
+    )
+    assert y.mean() - eyes_y > 50 and abs(x.mean() - eyes_x) < 5
+
+
+def test_a_face_that_is_too_small_is_called_so_and_not_hidden():
+    faces = made_up_faces([(10, 10, 30)], **dict.fromkeys((*EXPRESSIONS, *UNITS), np.nan))
+    faces = replace(faces, top_classes=np.array([-1]))
+    rows, overview, console = TableBuilder(faces.schema), Overview(faces.schema), Console(record=True)
+    for source, time in [("a.jpg", np.nan), ("b.mp4", 0.0)]:
+        rows.add(FrameResult(source, 0, time, faces, grey()))
+    overview.add(rows.take())
+    console.print(overview)
+    printed, (title, *_) = console.export_text(), card_lines(faces, 0)[0]
+    assert printed.count("too small") == 2 and "too little" not in printed and "none" not in printed
+    assert (title.text, title.swatch) == ("#0 face too small", None)
+    assert "face too small" in faces._repr_html_() and "AU12" not in faces._repr_html_()
+    assert not made_up_faces([(10, 10, 30)]).is_too_small.any()  # a cropped picture is scored at any size
 
 
 def test_a_one_sided_unit_has_a_long_bar_and_a_short_one():

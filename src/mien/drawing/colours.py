@@ -26,28 +26,28 @@ SIDE_COLOURS = {"right": "#f0762b", "left": "#b066f0"}
 
 
 def class_colours(classes: Sequence[str]) -> list[str]:
-    """A "#rrggbb" for each name. Names that mien does not know take the unused colours; past twelve, these repeat."""
+    """Return a "#rrggbb" for each class. Names that mien does not know take the unused colours, which repeat."""
     unused = [colour for name, colour in _EXPRESSIONS.items() if name not in classes]
     others = itertools.cycle([*unused, *_SPARE])
     return [_EXPRESSIONS.get(name) or next(others) for name in classes]
 
 
 def as_rgb(colours: Sequence[str]) -> Array:
-    """(n, 3) uint8."""
+    """Turn n colours from "#rrggbb" into an (n, 3) uint8 array."""
     return np.array([list(bytes.fromhex(colour[1:])) for colour in colours], np.uint8)
 
 
 def lep_colours(leps: Array, classes: Sequence[str]) -> tuple[Array, Array]:
-    """For (..., n_classes) probabilities, the top class's (..., 3) uint8 colour, and its lead over chance, 0 to 1.
+    """Return the colours for local expression predictions, which are (..., n_classes) probabilities.
 
-    Colours are not mixed, since a mixture of two would pass for a third.
+    The result is the top class's colour, (..., 3) uint8, and that class's lead over chance, (...) from 0 to 1. Colours
+    are not mixed, since a mixture of two would pass for a third.
     """
     chance = 1 / max(len(classes), 2)
-    return as_rgb(class_colours(classes))[leps.argmax(axis=-1)], ((leps.max(axis=-1) - chance) / (1 - chance)).clip(
-        0, 1
-    )
+    lead = (leps.max(axis=-1) - chance) / (1 - chance)
+    return as_rgb(class_colours(classes))[leps.argmax(axis=-1)], lead.clip(0, 1)
 
 
 def person_colour(id_: int) -> str:
-    """The same in every picture and page. Past six ids, these repeat."""
+    """Return an id's "#rrggbb", which is the same in every picture and page. Past six ids, the colours repeat."""
     return _PEOPLE[id_ % len(_PEOPLE)]

@@ -29,7 +29,11 @@ def draw_mesh_values(
     cmap: str = "cividis",
     colorbar: str | None = None,
 ) -> Axes:
-    """A heat map of (79,) values, from 0 to their highest unless `limits` says. `colorbar` labels a colour bar."""
+    """Draw a heat map of (79,) values, one for each triangle.
+
+    The colours run from 0 to the highest value, unless `limits` gives their range. `colorbar` is the label of a colour
+    bar; without it there is none.
+    """
     ax = _face_axes(ax, points, image)
     mesh = PolyCollection(list(points[TRIANGLES]), array=values, cmap=cmap, edgecolors="white", linewidths=0.4)
     mesh.set_clim(*(limits or (0, np.nanmax(values, initial=0) or 1)))
@@ -50,9 +54,9 @@ def draw_lep_map(
     image: Array | None = None,
     legend: bool = True,
 ) -> Axes:
-    """(79, n_classes) local predictions: each triangle in its top class's colour, and paler where it is unsure.
+    """Draw (79, n_classes) local expression predictions: each triangle in its top class's colour, paler if unsure.
 
-    `hidden` is (79,) bool. The legend names the classes that are drawn.
+    The triangles that are `hidden`, (79,) bool, are hatched. The legend names the classes that are drawn.
     """
     ax = _face_axes(ax, points, image)
     seen = np.ones(len(TRIANGLES), bool) if hidden is None else ~hidden
@@ -79,7 +83,7 @@ def draw_point_confidence(
     image: Array | None = None,
     colorbar: str | None = "confidence",
 ) -> Axes:
-    """(49,) confidence from 0 to 1 as dots, with a cross on those that are `hidden`, (49,) bool."""
+    """Draw (49,) confidences from 0 to 1 as dots, with a cross on the points that are `hidden`, (49,) bool."""
     ax = _face_axes(ax, points, image)
     lines = "#00000030" if image is None else "#ffffff70"
     ax.add_collection(PolyCollection(list(points[TRIANGLES]), facecolors="none", edgecolors=lines, lw=0.4), False)
@@ -93,6 +97,7 @@ def draw_point_confidence(
 
 
 def _face_axes(ax: Axes | None, points: Array, image: Array | None) -> Axes:
+    """Return axes that frame the points, with y downwards and the image, if there is one, behind them."""
     ax = axes_or_new(ax, (4, 4))
     low, high = points.min(axis=0), points.max(axis=0)
     margin = (high - low).max() * (0.05 if image is None else 0.4)

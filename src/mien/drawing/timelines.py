@@ -14,7 +14,7 @@ from mien.drawing.colours import HIDDEN, class_colours
 def draw_timeline(
     times: Array, values: Array, names: Sequence[str], ax: Axes | None = None, *, hidden: Array | None = None
 ) -> Axes:
-    """A line for each column of the (n, n_names) values, broken at NaN. The (n,) bool `hidden` rows are shaded."""
+    """Draw a line for each column of the (n, n_names) values, broken at NaN. The `hidden` rows, (n,), are shaded."""
     ax = axes_or_new(ax, (9, 3))
     columns = zip(values.T, class_colours(names), strict=True)
     keys = [ax.plot(times, column, color=colour, linewidth=1.4)[0] for column, colour in columns]
@@ -30,7 +30,7 @@ def draw_timeline(
 
 
 def draw_lanes(times: Array, values: Array, names: Sequence[str], ax: Axes | None = None, *, top: float = 1) -> Axes:
-    """A lane for each column of the (n, n_names) values, which run from 0 to `top`. NaN is shaded as hidden."""
+    """Draw a lane for each column of the (n, n_names) values, which run from 0 to `top`. NaN is shaded as hidden."""
     ax = axes_or_new(ax, (9, 0.8 + 0.3 * len(names)))
     for lane, column in enumerate(values.T):
         floor = len(names) - 1 - lane
@@ -45,13 +45,14 @@ def draw_lanes(times: Array, values: Array, names: Sequence[str], ax: Axes | Non
 
 
 def stretches(times: Array, flagged: Array) -> Array:
-    """The (n_runs, 2) starts and ends of the runs of flagged rows. A row lasts until the next one."""
+    """Return the (n_runs, 2) start and end times of the runs of flagged rows. A row lasts until the next one."""
     last_step = times[-1] - times[-2] if len(times) > 1 else 0
     edges = np.append(times, times[-1:] + last_step)
     return edges[np.flatnonzero(np.diff(flagged, prepend=False, append=False)).reshape(-1, 2)]
 
 
 def _shade(ax: Axes, spans: Array, height: tuple[float, float], **options: Any) -> Any:
+    """Hatch the (n, 2) spans of time. `height` is the bottom of the band and its height."""
     ranges = [(start, end - start) for start, end in spans]
     return ax.broken_barh(
         ranges, height, facecolor=f"{HIDDEN}30", edgecolor=f"{HIDDEN}70", hatch="////", lw=0, **options

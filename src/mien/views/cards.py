@@ -8,7 +8,7 @@ import numpy as np
 
 from mien.arrays import Array
 from mien.drawing.colours import HIDDEN, SIDE_COLOURS, class_colours
-from mien.drawing.labels import parts_label, unit_label
+from mien.drawing.labels import parts_label, unit_label, unscored_label
 from mien.drawing.raster import WHITE, darken, line_height, paint_box, paint_lep_map, paint_text, text_width
 from mien.facs import ACTION_UNITS, SIDES
 from mien.geometry.mesh import MEAN_POINTS
@@ -17,14 +17,16 @@ from mien.results.schema import HIDDEN_BELOW, POSE, PRESENT_FROM
 from mien.views.lanes import shown_decimals, words_for
 
 MUTED, _TRACK = "#9aa0a8", "#3d4148"
-_BAR_WIDTH = 2.2  # in text sizes
+_BAR_WIDTH = 2.2  # in font sizes
 _MAP_LINES, _LETTERS_IN_A_LINE = 4, 30
 _MAP_POINTS = (MEAN_POINTS - MEAN_POINTS.min(axis=0)) / np.ptp(MEAN_POINTS, axis=0).max()
 
 
 class Line(NamedTuple):
+    """One line of a card: its text, and what is drawn before it."""
+
     text: str
-    swatch: str | None = None  # a colour
+    swatch: str | None = None  # the colour of a square before the text
     bar: float | None = None  # 0 to 1, or NaN for hidden
     is_title: bool = False
     colour: str = WHITE
@@ -33,8 +35,10 @@ class Line(NamedTuple):
 
 
 class Card:
+    """Lines of text on a dark panel. Its `width` and `height` are known before it is painted."""
+
     def __init__(self, lines: list[Line], size: int, edge: str | None = None) -> None:
-        """`size` is the text's, in pixels. `edge` is the colour of a stripe down its side."""
+        """`size` is the font size in pixels. `edge` is the colour of a stripe down its left side."""
         self.lines, self._size, self._edge = lines, size, edge
         self._padding = round(size * (0.55 if len(lines) > 1 else 0.25))
         widest = max(self._indent(line) + text_width(line.text, size, line.is_title) for line in lines)
@@ -43,6 +47,7 @@ class Card:
         self.height = len(lines) * line_height(size) + 2 * self._padding
 
     def paint(self, pixels: Array, x: float, y: float) -> None:
+        """Paint the card with its top left corner at x, y."""
         size = self._size
         darken(pixels, x, y, self.width, self.height)
         if self._edge:
@@ -63,13 +68,14 @@ class Card:
 
 
 def paint_swatch(pixels: Array, x: int, y: int, size: int, colour: str) -> None:
-    """Outlined, since the darkest colours would be lost on a dark ground."""
+    """Paint a square of colour before a line of text. It is outlined, or the darkest colours would not show."""
     top, side = y + round(0.25 * size), round(0.9 * size)
     paint_box(pixels, x, top, side, side, MUTED)
     paint_box(pixels, x + 1, top + 1, side - 2, side - 2, colour)
 
 
 def _paint_bars(pixels: Array, line: Line, score: float, x: int, y: int, size: int) -> None:
+    """Paint a score as a bar, or as one bar for each side if the line has sides."""
     if math.isnan(score):
         paint_text(pixels, "hidden", x, y + 0.25 * size, round(0.68 * size), MUTED)
         return
@@ -82,13 +88,16 @@ def _paint_bars(pixels: Array, line: Line, score: float, x: int, y: int, size: i
 
 
 def unit_scores(faces: Faces, row: int) -> dict[str, float]:
-    """Those that the model measures. The schema's order holds still from frame to frame, as one by score would not."""
+    """Return one face's probability of each action unit that the model measures, with NaN if it was not scored.
+
+    They are in the schema's order, so that a list of them holds still from frame to frame.
+    """
     scores = zip(faces.units, faces.au_probability[row].tolist(), faces.au_confidence[row], strict=True)
     return {unit: score for unit, score, confidence in scores if confidence >= 0}
 
 
 def map_lines(faces: Faces, row: int) -> list[Line]:
-    """Each triangle's own expression, on the mean shape."""
+    """Return the lines that hold a small map of each triangle's own expression, on the mean shape."""
 
     def paint(square: Array) -> None:
         square[:] = 190
@@ -99,7 +108,10 @@ def map_lines(faces: Faces, row: int) -> list[Line]:
 
 
 def level_lines(faces: Faces, row: int) -> list[Line]:
-    """Several to a line. Where a line breaks depends on the names alone, so that figures keep their places."""
+    """Return the lines that list levels such as valence, several to a line.
+
+    Where a line breaks depends on the names alone, so that the numbers keep their places from frame to frame.
+    """
     lines: list[list[str]] = [[]]
     room = _LETTERS_IN_A_LINE
     # The head's pose can be seen in the picture.
@@ -114,10 +126,13 @@ def level_lines(faces: Faces, row: int) -> list[Line]:
 
 
 def card_lines(faces: Faces, row: int, *, sides: bool = False) -> list[list[Line]]:
-    """What a face's card can say, from everything down to the id alone, for where there is less room."""
+    """Return four versions of a face's card, from the fullest down to the id alone, to fit the room that there is.
+
+    With `sides`, an action unit's bar is split into its right and left sides.
+    """
     id_, scores = faces.ids[row], faces.probabilities[row]
     if (top := faces.top_classes[row]) < 0:
-        name, share, colour = "too little seen", "", HIDDEN
+        name, share, colour = unscored_label(faces.is_too_small[row]), "", None if faces.is_too_small[row] else HIDDEN
     else:
         name, share, colour = faces.classes[top], f" {scores[top]:.0%}", class_colours(faces.classes)[top]
     title = Line(f"#{id_} {name}{share}", colour, is_title=True)

@@ -32,6 +32,7 @@ _MASK_CORNER, _MASK_SIZE = np.array([17.0, 54.0]), np.array([93.0, 68.0])
 
 
 def demo(*, force: bool = False) -> None:
+    """Analyse both portraits, print the results, and save a picture of them. `force` may replace any file."""
     analyzer, console = Analyzer(), Console(highlight=False)
     rows, overview = TableBuilder(analyzer.schema), Overview(analyzer.schema)
     clear = portrait()
@@ -48,17 +49,18 @@ def demo(*, force: bool = False) -> None:
 
 
 def portrait() -> Array:
-    """The public-domain photo that comes with Matplotlib."""
+    """Return the RGB pixels of the public-domain photo that comes with Matplotlib."""
     return read_image(package_file("matplotlib", "mpl-data/sample_data/grace_hopper.jpg")).rgb()
 
 
 def with_a_mask(pixels: Array, landmarks: Array) -> Array:
+    """Return the pixels with a mask drawn over the mouth of the face that has these (68, 2) landmarks."""
     to_picture = Similarity.fit(MEAN_POINTS, landmarks[POINTS])
     return paint(pixels, box_cover(_mask(), _MASK_CORNER, _MASK_SIZE).then(to_picture))
 
 
 def _mask() -> Array:
-    """A pleated paper mask, as RGBA."""
+    """Draw a pleated paper mask, as RGBA pixels."""
     y, x = np.mgrid[0:1:240j, -1:1:320j]
     top, bottom = 0.14 * (1 - np.exp(-5 * x**2)), 1 - 0.4 * np.abs(x) ** 2.4
     down = (y - top) / (bottom - top)
@@ -70,7 +72,7 @@ def _mask() -> Array:
 
 
 def _save(pixels: Array, force: bool) -> Path | None:
-    """In the current folder or, if that is read-only or the name is taken, in a temporary one."""
+    """Save the picture in the current folder or, failing that, a temporary one. Return its path, if it has one."""
 
     def save_at(path: Path) -> Path:
         with OutputFile(path, "demo picture", force=force).written() as partial:

@@ -13,17 +13,17 @@ from mien.media.picture import Picture
 from mien.results.faces import Faces
 from mien.results.schema import GAZE, HIDDEN_BELOW
 from mien.views.cards import Card, card_lines, level_lines, map_lines, paint_swatch
-from mien.views.marks import paint_corners, paint_gaze, paint_landmarks, paint_sides, paint_tie
+from mien.views.marks import paint_corners, paint_gaze, paint_landmarks, paint_leader_line, paint_sides
 
-# Without these, nothing is drawn on what can be seen of a face.
+# The marks that `draw` can add. Without them, nothing is drawn on the visible parts of a face.
 EXTRAS = ("landmarks", "gaze", "sides", "mesh")
-# Between a face's box and the corners that mark it, in widths of the box.
+# The gap between a face's box and the corners that mark it, in widths of the box.
 _MARGIN = 0.06
 # A picture whose longer side is under the first is enlarged to the second, to make room for text.
 _TOO_SMALL_PIXELS, _ENLARGED_PIXELS = 320, 640
 _MIN_TEXT_PIXELS = 10
-# What a place for a card costs. The unit is one step down in detail.
-_COVERING_A_FACE, _COVERING_A_CARD, _MOVING, _SMALLER_TEXT = 5.0, 12.0, 0.45, 0.4
+# A card goes where it costs least. Each step down in its detail costs 1, and these are the other costs.
+_COVERED_FACE_COST, _COVERED_CARD_COST, _MOVING_COST, _SMALLER_TEXT_COST = 5.0, 12.0, 0.45, 0.4
 
 
 class Overlay:
@@ -35,10 +35,10 @@ class Overlay:
         if unknown := sorted(self._extras - set(EXTRAS)):
             raise UsageError(f"draw must be some of {', '.join(EXTRAS)}; got {unknown[0]!r}")
         self._legend, self._max_side = legend, max_side
-        self._places: dict[int, tuple[int, int]] = {}
+        self._places: dict[int, tuple[int, int]] = {}  # by id: which card, and on which side, the last frame had
 
     def __call__(self, picture: Picture, faces: Faces) -> Array:
-        """New RGB pixels."""
+        """Return new RGB pixels: the picture, with each face's marks and card, and the legend."""
         if "gaze" in self._extras and GAZE[0].name not in faces.schema.by_name:
             raise UsageError("this model does not measure gaze, so it cannot be drawn")
         side = max(picture.width, picture.height)
@@ -46,7 +46,7 @@ class Overlay:
         pixels = picture.rgb().copy() if scale == 1 else scaled(picture.rgb(), scale)
         height, width = pixels.shape[:2]
         size = max(round((width * height) ** 0.5 / 52), _MIN_TEXT_PIXELS + 2)
-        landmarks = moved(faces.landmarks, scale)
+        landmarks = crop_and_scale_points(faces.landmarks, scale)
         boxes = scale * np.hstack([faces.boxes[:, :2], faces.boxes[:, :2] + faces.boxes[:, 2:]])  # to right and bottom
         boxes += _MARGIN * (boxes[:, 2:3] - boxes[:, :1]) * (-1, -1, 1, 1)
         for row in range(len(faces)):
@@ -72,22 +72,23 @@ class Overlay:
             paint_sides(pixels, landmarks, size)
 
     def _paint_cards(self, pixels: Array, faces: Faces, boxes: Array, landmarks: Array, size: int) -> None:
-        taken, costs = boxes, np.full(len(boxes), _COVERING_A_FACE)
+        """Place a card by each face in turn, clear of the faces and of the cards before it, and paint them all."""
+        taken, costs = boxes, np.full(len(boxes), _COVERED_FACE_COST)
         placed, places = [], {}
         for row, id_ in enumerate(faces.ids.tolist()):
             cards = self._cards(faces, row, size)
             card, box, places[id_] = self._place(id_, cards, boxes[row], taken, costs, pixels.shape)
-            taken, costs = np.vstack([taken, box]), np.append(costs, _COVERING_A_CARD)
+            taken, costs = np.vstack([taken, box]), np.append(costs, _COVERED_CARD_COST)
             placed.append((card, box))
             if len(faces) > 1:
-                paint_tie(pixels, box, landmarks[row], size)
+                paint_leader_line(pixels, box, landmarks[row], size)
         for card, box in placed:
             card.paint(pixels, box[0], box[1])
         self._places = places
 
     def _cards(self, faces: Faces, row: int, size: int) -> list[tuple[float, Card]]:
-        """Each card that a face could have, with what choosing it costs."""
-        sizes = ((0.0, size), (_SMALLER_TEXT, max(round(0.7 * size), _MIN_TEXT_PIXELS)))
+        """Return each card that a face could have, with the cost of choosing it."""
+        sizes = ((0.0, size), (_SMALLER_TEXT_COST, max(round(0.7 * size), _MIN_TEXT_PIXELS)))
         full, *shorter = card_lines(faces, row, sides="sides" in self._extras)
         # Where the face is left bare, its map of local expressions goes on the card.
         title, *rest = full if "mesh" in self._extras else [full[0], *map_lines(faces, row), *full[1:]]
@@ -98,29 +99,33 @@ class Overlay:
     def _place(
         self, id_: int, cards: list[tuple[float, Card]], face: Array, taken: Array, costs: Array, shape: tuple[int, ...]
     ) -> tuple[Card, Array, tuple[int, int]]:
-        """The fullest card that can sit by its face and cover little, its box, and which card and side that is."""
+        """Choose the fullest of `cards` that can sit beside the box `face` and cover little.
+
+        `taken` holds the (n, 4) boxes that are already in the picture, and `costs` what covering each one costs.
+        Returns the card, its box, and the indices of that card and of its side of the face.
+        """
         sizes = np.array([(card.width, card.height) for _, card in cards])[:, None]
-        corners = _around(face, sizes)
+        corners = _corners_around(face, sizes)
         corners = np.maximum(np.minimum(corners, np.array(shape[1::-1]) - sizes), 0)
         boxes = np.concatenate([corners, corners + sizes], axis=2)  # (cards, sides, 4)
         near, far = np.maximum(boxes[:, :, None, :2], taken[:, :2]), np.minimum(boxes[:, :, None, 2:], taken[:, 2:])
         smaller = np.minimum(sizes.prod(axis=2, keepdims=True), (taken[:, 2:] - taken[:, :2]).prod(axis=1) + 1)
         cost = (far - near).clip(0).prod(axis=3) / smaller @ costs
-        cost += _COVERING_A_CARD * (boxes[..., 2:] > shape[1::-1]).any(axis=2)
+        cost += _COVERED_CARD_COST * (boxes[..., 2:] > shape[1::-1]).any(axis=2)
         cost += np.array([[price] for price, _ in cards]) + 0.02 * np.arange(cost.shape[1])
         if id_ in self._places:
-            cost[self._places[id_]] -= _MOVING
+            cost[self._places[id_]] -= _MOVING_COST
         which, side = divmod(int(cost.argmin()), cost.shape[1])
         return cards[which][1], boxes[which, side], (which, side)
 
 
-def moved(landmarks: Array, scale: float, left: float = 0, top: float = 0) -> Array:
-    """Where they lie once their picture is cut at `left` and `top`, and then scaled."""
+def crop_and_scale_points(landmarks: Array, scale: float, left: float = 0, top: float = 0) -> Array:
+    """Return where landmarks lie once their picture has been cropped at `left` and `top`, and then scaled."""
     return np.asarray((landmarks - (left, top) + 0.5) * scale - 0.5)
 
 
 def paint_legend(pixels: Array, classes: tuple[str, ...], size: int) -> int:
-    """The key to the colours, along the bottom. Gives its height, which is 0 where it would take too much room."""
+    """Paint the key to the colours along the bottom. Return its height, which is 0 if there is no room for it."""
     height, width = pixels.shape[:2]
     margin, keys = size // 2, []
     x, y = margin, 0
@@ -141,8 +146,8 @@ def paint_legend(pixels: Array, classes: tuple[str, ...], size: int) -> int:
     return strip
 
 
-def _around(face: Array, sizes: Array) -> Array:
-    """Top left corners for cards of (n, 1, 2) sizes: beside, below and above the face, then diagonally. (n, 8, 2)."""
+def _corners_around(face: Array, sizes: Array) -> Array:
+    """Return (n, 8, 2) top left corners for cards of (n, 1, 2) sizes: beside, below, above, then diagonally."""
     gap = 0.03 * (face[2] - face[0]) + 3
     left, top, right, bottom = face + gap * np.array([-1, -1, 1, 1])
     middle = (left + right) / 2

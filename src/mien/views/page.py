@@ -1,4 +1,4 @@
-"""A page as one piece of HTML, with its style, modules and data inside."""
+"""Building a page as one HTML file, with its style, its JavaScript modules and its data inside."""
 
 import base64
 import json
@@ -19,19 +19,20 @@ _SCRIPTS = """<script type="application/json" id="data">{data}</script>
 
 
 def build_page(name: str, data: Any, **markup: str) -> str:
-    """Fill `pages/<name>.html`, whose code starts at `pages/<name>/main.js`.
+    """Return the HTML of the template `pages/<name>.html`, whose code starts at `pages/<name>/main.js`.
 
-    Users' text belongs in `data`, which the page shows as text. A module imports another as "common/dom.js".
+    `data` reaches that code as JSON. `markup` fills further placeholders and is not escaped, so users' text belongs in
+    `data`. One module imports another by its path below `pages`, such as "common/dom.js".
     """
     folders = ("common", name)
     style = "\n".join(_read(f"{folder}/style.css") for folder in folders)
     paths = [f"{folder}/{file.name}" for folder in folders for file in (_PAGES / folder).iterdir()]
-    modules = {path: _as_address(path) for path in sorted(paths) if path.endswith(".js")}
+    modules = {path: _module_url(path) for path in sorted(paths) if path.endswith(".js")}
     scripts = _SCRIPTS.format(data=_as_json(data), modules=_as_json({"imports": modules}), name=name)
     return Template(_read(f"{name}.html")).substitute(head=_HEAD.format(style=style), scripts=scripts, **markup)
 
 
-def _as_address(path: str) -> str:
+def _module_url(path: str) -> str:
     # The last line gives the module its name in the browser's error messages.
     code = f"{_read(path)}\n//# sourceURL={path}"
     return f"data:text/javascript;base64,{base64.b64encode(code.encode()).decode()}"

@@ -24,7 +24,7 @@ from mien.views.overlay import Overlay
 
 
 def plot_overlay(result: FrameResult, ax: Axes | None = None) -> Axes:
-    """What `mien render` draws, for one of `Analyzer.stream`'s results."""
+    """Draw what `mien render` draws, for one of `Analyzer.stream`'s results."""
     ax = axes_or_new(ax, (8, 6))
     ax.imshow(Overlay()(result.picture, result.faces))
     ax.set_axis_off()
@@ -32,20 +32,23 @@ def plot_overlay(result: FrameResult, ax: Axes | None = None) -> Axes:
 
 
 def plot_lep_map(result: Faces | FrameResult, ax: Axes | None = None, *, face: int | None = None) -> Axes:
-    """Each triangle's own expression: over the picture of a `FrameResult`, or on the mean shape for `Faces`."""
+    """Draw each triangle's own expression: over the picture of a `FrameResult`, or on the mean shape for `Faces`.
+
+    `face` is an id; the default is the first face.
+    """
     faces, points, image = _one_face(result, face)
     return draw_lep_map(faces.leps[0], faces.classes, ax, hidden=faces.hidden_triangles[0], points=points, image=image)
 
 
 def plot_confidence(result: Faces | FrameResult, ax: Axes | None = None, *, face: int | None = None) -> Axes:
-    """How well each of the 49 points was seen; the hidden ones are crossed."""
+    """Draw how well each of the 49 points was seen, with the hidden ones crossed. It takes what `plot_lep_map` does."""
     faces, points, image = _one_face(result, face)
     confidence = faces.point_confidence[0]
     return draw_point_confidence(confidence, ax, hidden=confidence < HIDDEN_BELOW, points=points, image=image)
 
 
 def plot_relevance(unit: str, ax: Axes | None = None, *, model: AnyPath = "default") -> Axes:
-    """The share of an action unit's evidence that comes from each triangle."""
+    """Draw the share of an action unit's evidence that comes from each triangle."""
     head = load_model(model).action_units
     if head is None or unit not in head.units:
         raise UsageError(f"{model}: does not score {unit}; it scores {', '.join(head.units) if head else 'no AUs'}")
@@ -58,7 +61,10 @@ def plot_relevance(unit: str, ax: Axes | None = None, *, model: AnyPath = "defau
 def plot_expressions(
     table: pd.DataFrame, ax: Axes | None = None, *, source: AnyPath | None = None, face: int | None = None
 ) -> Axes:
-    """One person's expression probabilities over time. Frames in which a part, or the face, was not seen are shaded."""
+    """Draw one person's expression probabilities over time, shaded where a part, or the face, was not seen.
+
+    `source` chooses among the table's videos, and `face` is an id; the default is whoever is seen most.
+    """
     person = _one_person(table, source, face)
     hidden = np.isnan(_parts(person).sum(axis=1))
     expression = person.schema.expression
@@ -76,7 +82,7 @@ def plot_action_units(
     source: AnyPath | None = None,
     face: int | None = None,
 ) -> Axes:
-    """A lane for each of one person's action units: its probability, or its intensity from 0 to 5."""
+    """Draw a lane for each of one person's action units: its probability, or its `intensity` from 0 to 5."""
     person, suffix = _one_person(table, source, face), "_intensity" if intensity else ""
     known = [unit for unit in measured_units(person) if unit + suffix in table]
     units = _chosen("units", units, known)
@@ -92,7 +98,7 @@ def plot_levels(
     source: AnyPath | None = None,
     face: int | None = None,
 ) -> Axes:
-    """A line for each of one person's levels, such as yaw or valence. They share an axis, so choose alike ones."""
+    """Draw a line for each of one person's levels, such as yaw. They share an axis, so choose similar ones."""
     person = _one_person(table, source, face)
     levels = _chosen("levels", levels, [level.name for level in person.schema.of_kind("level")])
     return draw_timeline(person.start, np.column_stack([person.seen(name) for name in levels]), levels, ax)
@@ -101,12 +107,13 @@ def plot_levels(
 def plot_visibility(
     table: pd.DataFrame, ax: Axes | None = None, *, source: AnyPath | None = None, face: int | None = None
 ) -> Axes:
-    """A lane for each part of one person's face: its confidence, shaded where it is hidden."""
+    """Draw a lane for each part of one person's face: its confidence, shaded where it is hidden."""
     person = _one_person(table, source, face)
     return draw_lanes(person.start, _parts(person), PART_LABELS, ax)
 
 
 def _chosen(what: str, names: Sequence[str] | None, known: Sequence[str]) -> Sequence[str]:
+    """Return the `names` that were given for the argument `what`, or all the `known` ones. Others are refused."""
     names = known if names is None else [names] if isinstance(names, str) else names
     if not names or not set(names) <= set(known):
         raise UsageError(f"{what} must be among the table's ({', '.join(known) or 'it has none'}), got {list(names)}")
@@ -114,6 +121,7 @@ def _chosen(what: str, names: Sequence[str] | None, known: Sequence[str]) -> Seq
 
 
 def _one_face(result: Faces | FrameResult, face: int | None) -> tuple[Faces, Array, Array | None]:
+    """Return the chosen face, the (49, 2) points to draw it at, and the picture to draw it over, if any."""
     faces = result if isinstance(result, Faces) else result.faces
     chosen = faces[:1] if face is None else faces[faces.ids == face]
     if not len(chosen):
@@ -124,7 +132,7 @@ def _one_face(result: Faces | FrameResult, face: int | None) -> tuple[Faces, Arr
 
 
 def _one_person(table: pd.DataFrame, source: AnyPath | None, face: int | None) -> Person:
-    """By default, whoever is seen most in the table's only video."""
+    """Return the chosen person. The default is whoever is seen most in the table's only video."""
     videos = {recording.source: recording for recording in recordings_from([table])}
     if not videos:
         raise UsageError("the table holds no video, and photos have no time")
@@ -140,6 +148,6 @@ def _one_person(table: pd.DataFrame, source: AnyPath | None, face: int | None) -
 
 
 def _parts(person: Person) -> Array:
-    """(n, 4) confidence, NaN where it is hidden."""
+    """Return the (n, 4) confidences of the parts of the face, with NaN where one is hidden."""
     values = np.column_stack([person[name] for name in PART_COLUMNS])
     return np.where(values >= HIDDEN_BELOW, values, np.nan)
