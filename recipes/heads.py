@@ -1,4 +1,4 @@
-"""Rendered faces whose action units have a known strength and side: MakeHuman's head with FACSHuman's shapes."""
+"""Render faces whose action units have a known strength and side: MakeHuman's head with FACSHuman's shapes."""
 
 from pathlib import Path
 
@@ -46,6 +46,7 @@ LOOKS_LIKE = {
     "AU06": ["AU07", "AU12", "AU25"], "AU07": ["AU06", "AU43"], "AU09": ["AU04", "AU06", "AU07", "AU10", "AU25"],
     "AU10": ["AU25"], "AU12": ["AU06"], "AU17": ["AU15"], "AU26": ["AU25"], "AU43": ["AU07"],
 }  # fmt: skip
+# How often each unit is drawn, relative to the others.
 _FREQUENCY = np.array([{"AU43": 3.5, "AU12": 2.0, "AU25": 1.5, "AU02": 1.3}.get(unit, 1.0) for unit in UNITS])
 _ONE_SIDED_SHARE = 0.4
 # These shapes are scaled to each head's eyes, so that a full closure is neither short nor overdone.
@@ -57,7 +58,7 @@ _PIXELS_PER_DECIMETRE = 112
 
 
 def rendered_faces(data_folder: Path | str, n: int, seed: int = 0) -> tuple[AlignedFaces, np.ndarray]:
-    """`n` aligned faces of as many heads, and the (n, 17, 2) strength of their units: 0 to 1, right then left.
+    """Return `n` aligned faces, each of another head, and their units' (n, 17, 2) strengths: 0 to 1, right then left.
 
     NaN marks a unit that another's shape puts in doubt. AU43's strength is how far the lids are closed.
     """
@@ -72,7 +73,7 @@ def rendered_faces(data_folder: Path | str, n: int, seed: int = 0) -> tuple[Alig
 
 
 def strength_of(**units: float | tuple[float, float]) -> np.ndarray:
-    """The (17, 2) array for `AU12=0.5, AU43=(1, 0)`: one value for both sides, or right and left."""
+    """Return (17, 2) strengths from `AU12=0.5, AU43=(1, 0)`: one value for both sides, or right and left."""
     strength = np.zeros((len(UNITS), 2), np.float32)
     for unit, value in units.items():
         strength[UNITS.index(unit)] = value
@@ -80,7 +81,7 @@ def strength_of(**units: float | tuple[float, float]) -> np.ndarray:
 
 
 def random_strength(rng: np.random.Generator) -> np.ndarray:
-    """Up to three units that go together."""
+    """Return (17, 2) strengths in which up to three compatible units are active."""
     chosen: dict[str, np.ndarray] = {}
     count = rng.choice(4, p=[0.06, 0.24, 0.35, 0.35])
     while len(chosen) < count:
@@ -95,6 +96,7 @@ def random_strength(rng: np.random.Generator) -> np.ndarray:
 
 
 def with_doubts(strength: np.ndarray) -> np.ndarray:
+    """Return (17, 2) strengths as labels, with NaN for each unit that a stronger unit's shape also looks like."""
     labels = strength.copy()
     for cause, units in LOOKS_LIKE.items():
         caused = strength[UNITS.index(cause)]
@@ -150,7 +152,7 @@ class Heads:
         self._finder = FaceFinder()
 
     def render(self, strength: np.ndarray, seed: int = 0, *, frontal: bool = False) -> np.ndarray:
-        """A (256, 256, 3) RGB picture of (17, 2) strengths. The seed fixes the head, its pose, light and background."""
+        """Return a (256, 256, 3) RGB picture of (17, 2) strengths. The seed fixes the head, pose, light and scene."""
         identity, manner, scene = np.random.default_rng(seed).spawn(3)
         head, skin = self._identity(identity)
         opening = self._eye_opening(head) / self._eye_opening(self._model["neutral"])
@@ -162,10 +164,10 @@ class Heads:
                 head += shape * (right + (left - right) * self._left_share)
         head += self._shapes[manner.choice(["61", "62"])] * manner.uniform(0, 0.5)  # the gaze
         head += self._shapes[manner.choice(["63", "64"])] * manner.uniform(0, 0.12)
-        return self._photograph(head, skin, scene, frontal)
+        return self._picture_of(head, skin, scene, frontal)
 
     def aligned(self, strength: np.ndarray, seed: int = 0, *, frontal: bool = False) -> AlignedFaces | None:
-        """That picture's face, found and aligned as any other. None if it is missed."""
+        """Render a face as `render` does, and find and align it. Return None if it is not found."""
         picture = ArrayPicture(self.render(strength, seed, frontal=frontal))
         fit = self._finder.main_face(picture)
         return None if fit is None else fit.faces
@@ -175,7 +177,7 @@ class Heads:
         return float(head[upper, 1] - head[lower, 1])
 
     def _identity(self, rng: np.random.Generator) -> tuple[np.ndarray, str]:
-        """A face at rest, centred behind the nose, and the name of its skin."""
+        """Return the vertices of a random head at rest, centred behind the nose, and the name of its skin texture."""
         ancestry, male = rng.dirichlet([0.4] * 3), rng.beta(0.4, 0.4)
         child, old, young = rng.dirichlet([0.15, 0.5, 1.0])
         macro = np.einsum("i,j,k->ijk", ancestry, [1 - male, male], [child, old, young]).astype(np.float32)
@@ -188,7 +190,8 @@ class Heads:
         tone = "dark" if rng.random() < 0.1 + 0.85 * ancestry[0] else "light"
         return head, rng.choice([s for s in self._skins if f"{tone}skinned_{'male' if male > 0.5 else 'female'}" in s])
 
-    def _photograph(self, head: np.ndarray, skin: str, rng: np.random.Generator, frontal: bool) -> np.ndarray:
+    def _picture_of(self, head: np.ndarray, skin: str, rng: np.random.Generator, frontal: bool) -> np.ndarray:
+        """Pose a head, project it and draw it, as an RGB picture."""
         angles = np.clip(rng.normal(0, [12, 7, 4]), -25, 25) * (not frontal)
         head = head @ Rotation.from_euler("yxz", angles, degrees=True).as_matrix().T.astype(np.float32)
         screen = head.copy()
@@ -205,10 +208,10 @@ class Heads:
         for part, texture in {**parts, "eyelashes01": "eyelashes01", brows: brows}.items():
             is_hair = part not in parts
             raster.draw(canvas, screen, normals, tints, *self._triangles_of[part], self._textures[texture], is_hair)
-        return _develop(canvas, rng)
+        return _lit_picture(canvas, rng)
 
     def _tints(self, skin: str, rng: np.random.Generator) -> np.ndarray:
-        """A factor for each vertex's colour: skin tone, blotches, hair, stubble, and the dark of the mouth."""
+        """Return a factor for each vertex's colour: skin tone, blotches, hair, stubble, and the dark of the mouth."""
         x, y, z = self._model["neutral"].T
         tints = np.ones((len(x), 3), np.float32)
         scalp = np.clip((y - rng.uniform(7.8, 8.2) + 1.1 * np.clip(1.1 - z, 0, 1)) * 8, 0, 1) * (rng.random() < 0.85)
@@ -225,7 +228,7 @@ class Heads:
         return tints
 
 
-def _develop(canvas: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _lit_picture(canvas: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Light a drawn head, put a background behind it, and add a camera's blur and noise."""
     size = (PICTURE_SIZE, PICTURE_SIZE)
     patches = rng.uniform(0, 0.7, 3) + rng.normal(0, rng.uniform(0, 0.25), (*rng.integers(2, 9, 2), 1))

@@ -26,6 +26,7 @@ CREDIT = "Face Research Lab London Set (DeBruine and Jones, CC BY 4.0); mask fro
 
 
 def clear_and_covered(data):
+    """Draw one face's results side by side, with and without a mask."""
     analyzer, clear = mien.Analyzer(), read_image(data / FACE).rgb()
     faces, mask = analyzer(clear), Image.open(data / MASK).convert("RGBA")
     # Worn low, from under the nose to under the chin, so that it hides the mouth alone.
@@ -40,7 +41,7 @@ def clear_and_covered(data):
 
 
 def pose_signs():
-    """The mean face, turned each way about each axis, and labelled with what `head_pose` reads from it."""
+    """Draw the mean face turned each way about each axis, labelled with the angle that `head_pose` reads from it."""
     figure = Figure((9, 2.3), layout="constrained")
     arc = np.linspace(0, np.pi, 20)[:, None]
     left, right = MEAN_SHAPE_3D[[16, 0]]

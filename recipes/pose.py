@@ -1,4 +1,4 @@
-"""Head pose from the depth of a mesh's landmarks, which is what the head network is taught."""
+"""Head pose from the depth of a mesh's landmarks, which gives the head network's targets."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ _RIGID_SHAPE = MEAN_SHAPE_3D[_RIGID] - MEAN_SHAPE_3D[_RIGID].mean(axis=0)
 
 
 def head_pose(landmarks: Array) -> Array:
-    """Yaw, pitch and roll in degrees: (n, 68, 3) to (n, 3).
+    """Return (n, 3) yaw, pitch and roll in degrees, from the rotation that best fits (n, 68, 3) landmarks.
 
     Positive is the nose towards the picture's right, the nose up, and the head leaning clockwise.
     """

@@ -1,4 +1,4 @@
-"""A z-buffer for textured triangles, seen along the z axis."""
+"""A small software rasteriser for `recipes.heads`: textured triangles in a z-buffer, seen along the z axis."""
 
 import numpy as np
 from numba import njit
@@ -9,6 +9,7 @@ EMPTY = -1e6
 
 
 def new_canvas(size: int) -> np.ndarray:
+    """Return an empty (size, size, 7) canvas."""
     canvas = np.zeros((size, size, 7), np.float32)
     canvas[..., DEPTH] = EMPTY
     return canvas
@@ -16,6 +17,7 @@ def new_canvas(size: int) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def vertex_normals(vertices, triangles):
+    """Return the (n, 3) unit normal at each vertex, as the mean of its triangles' normals weighted by area."""
     normals = np.zeros_like(vertices)
     for a, b, c in triangles:
         for axis in range(3):

@@ -15,6 +15,7 @@ MOST_FACES_OF_A_CLASS = 1000
 
 
 def write_tables(data_folder: Path, output: Path) -> None:
+    """Write both tables into `output`, with the faces of every split."""
     corpus = load_corpus(data_folder)
     table = corpus.table.astype({"frame": "Int64"})
     coded = table[table.has_action_units]
