@@ -1,1 +1,1 @@
-"""How the bundled models are made. Run each as `python -m recipes.NAME DATA_FOLDER`."""
+"""How the bundled models are made. docs/rebuilding.md is the guide."""

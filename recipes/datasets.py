@@ -22,8 +22,6 @@ from mien.errors import MienError
 from recipes.provenance import digest
 
 CHECKSUMS = Path(__file__).with_name("checksums")
-# Git may give these other line ends on Windows, which changes nothing that they say.
-_TEXT_SUFFIXES = (".csv", ".align")
 _NAMES_SHOWN = 5
 
 
@@ -117,9 +115,21 @@ def check(names: Iterable[str], folders: Folders) -> bool:
     return all_match
 
 
+def add_recipe_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that every recipe's command has."""
+    parser.add_argument("--trial", action="store_true", help="train briefly on a few faces, to see that it runs")
+    parser.add_argument("--accept-differences", action="store_true", help="go on if the data differs from the manifest")
+
+
+def require_match(names: Iterable[str], folders: Folders, *, accept_differences: bool) -> None:
+    """Check the named data sets, and end the program if one differs and that was not accepted."""
+    if not check(names, folders) and not accept_differences:
+        sys.exit("The data differs from the manifest. Mend it, or give --accept-differences to train on it as it is.")
+
+
 def _file_checksum(file: Path) -> str:
     contents = file.read_bytes()
-    if file.suffix in _TEXT_SUFFIXES:
+    if file.suffix == ".csv":  # Git may give it other line ends on Windows
         contents = contents.replace(b"\r\n", b"\n")
     return f"{zlib.crc32(contents):08x}"
 

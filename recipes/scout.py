@@ -2,7 +2,7 @@
 
     python -m recipes.scout DATA WORK
 
-WORK holds the photos that the `photos-` steps of `recipes.default` gather. It needs the `train` extra, and takes
+WORK holds the photos that the `photos-` steps of `recipes.default` prepare. It needs the `train` extra, and takes
 about 20 minutes of one core.
 """
 
@@ -25,7 +25,7 @@ from mien.pipeline.finding import FaceFinder, locator
 from mien.training.conv.descent import descend
 from mien.training.conv.export import to_graph
 from mien.training.conv.network import Convolution
-from recipes.default.pastes import Paster
+from recipes.default.occluders import OccluderPainter
 from recipes.default.photos import Photos
 
 STEPS, BATCH, SCENE = 22_000, 20, 160
@@ -90,7 +90,7 @@ class Scenes:
         self._loose = [row for row in genki if len(finder.find(ArrayPicture(photos.pictures[row]))) == 1]
         self._close_ups = [photos.pictures[row] for row in np.flatnonzero(is_usable & table.dataset.eq("fairface"))]
         self._scenery = [_faceless(photos.pictures[row], self._heads[row], rng) for row in self._loose]
-        paster = Paster(scenery=self._scenery)
+        paster = OccluderPainter(scenery=self._scenery)
         self._scenery += [paster.doodle(np.full((128, 128), 128.0), rng).astype(np.uint8) for _ in range(_N_DOODLES)]
         shares = is_usable / is_usable.groupby(table.dataset).transform("sum") * table.dataset.map(_SHARES)
         rows = rng.choice(len(table), _N_FACES, p=shares.fillna(0) / shares.sum())

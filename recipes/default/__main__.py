@@ -1,51 +1,37 @@
-"""Rebuild the bundled `default` model.
+"""Rebuild the `default` model, as WORK/default.mien and WORK/default-weights.npz.
 
-    python -m recipes.default DATA LARGE WORK [STEP...]
-
-LARGE holds `fairface/fair_face/train`, `grid/data` and `pointing/HPE/Prima_Dataset`, and WORK gets what each step
-makes. Without a STEP, all but `sheets` and `codes` run in order. Training goes on from its checkpoints, and two steps
-of one kind can run side by side. It needs the `train` and `recipes` extras.
+DATA and LARGE hold the public data, laid out as recipes/datasets.toml says. A step runs after those that it needs, and
+is skipped if nothing that it depends on has changed. It needs the `train` and `recipes` extras.
 """
 
 import argparse
-from functools import partial
 from pathlib import Path
 
 import cv2
 
-from mien.models.storage import BUNDLED, save_model
-from mien.training.conv.weights import save_weights
-from recipes.default import assembly, blends, mining, photos, students, teacher
+from recipes.datasets import Folders, add_recipe_options, require_match
+from recipes.default.steps import DATASETS, FULL, TRIAL, default_recipe
 
 
-def steps(data: Path, large: Path, work: Path) -> dict:
-    def finish() -> None:
-        save_model(assembly.assemble(data, work), BUNDLED["default"])
-        save_weights(*(students.trained_network(name, work) for name in ("eye", "mouth")))
-
-    def read_codes() -> None:
-        for half in mining.UNITS:
-            mining.read_codes(half, work).to_csv(work / f"model-labelled-{half}.csv", index=False, float_format="%g")
-
-    return {
-        **{f"photos-{name}": partial(photos.gather, name, data, large, work) for name in photos.SOURCES},
-        "blends": partial(blends.blend_photos, data, large, work),
-        **{f"teacher-{view}": partial(teacher.teach, view, data, work) for view in teacher.VIEWS},
-        **{f"student-{name}": partial(students.study, name, data, large, work) for name in students.STUDENTS},
-        "model": finish,
-        "sheets": partial(mining.draw_sheets, data, large, work),
-        "codes": read_codes,
-    }
+def main(arguments: list[str] | None = None) -> None:
+    names = list(default_recipe(Folders(Path(), Path()), Path(), FULL).steps)
+    parser = argparse.ArgumentParser(
+        "python -m recipes.default", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    for folder in ("data", "large", "work"):
+        parser.add_argument(folder, metavar=folder.upper(), type=Path)
+    parser.add_argument("steps", metavar="STEP", nargs="*", default=["model"], help=", ".join(names))
+    add_recipe_options(parser)
+    given = parser.parse_intermixed_args(arguments)
+    if unknown := [name for name in given.steps if name not in names]:
+        parser.error(f"there is no step {unknown[0]!r}; the steps are {', '.join(names)}")
+    folders = Folders(given.data, given.large)
+    require_match(DATASETS, folders, accept_differences=given.accept_differences)
+    cv2.setNumThreads(1)
+    recipe = default_recipe(folders, given.work, TRIAL if given.trial else FULL)
+    for name in given.steps:
+        recipe.make(name)
 
 
 if __name__ == "__main__":
-    names = list(steps(Path(), Path(), Path()))
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    for folder in ("data", "large", "work"):
-        parser.add_argument(folder, type=Path)
-    parser.add_argument("step", nargs="*", default=names[: names.index("model") + 1], help=", ".join(names))
-    given = parser.parse_args()
-    cv2.setNumThreads(1)
-    given.work.mkdir(parents=True, exist_ok=True)
-    for name in given.step:
-        steps(given.data, given.large, given.work)[name]()
+    main()

@@ -1,7 +1,8 @@
-"""From the trained students to the model: 8-bit graphs, the fusion over parts, and thresholds from the tuning faces."""
+"""Turn the trained students into a model: quantise them to 8 bits, train the fusion, and set the thresholds."""
 
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,25 +14,38 @@ from mien.models.locating import Locator
 from mien.models.model import ExpressionHead, Model
 from mien.models.patch_experts import N_GRADES, PatchExpert, PatchUnits, PatchVisibility
 from mien.models.patch_fusion import Affect, EyeMeasures
+from mien.models.storage import save_model
 from mien.training.conv.export import PartsGraph, last_layer, to_graph
 from mien.training.conv.network import EMBEDDING_SIZE, PatchNetwork
-from recipes.default import fusion, labels, students, teacher, thresholds
+from mien.training.conv.weights import save_weights
+from recipes.datasets import Folders
+from recipes.default import distillation, fusion, labels, students, thresholds
+from recipes.default.augmenter import Augmenter
 from recipes.default.convnext import PRETRAINED
 from recipes.default.head_examples import ANGLE_STEP, HEAD, HeadExamples
 from recipes.default.labels import EYE, MOUTH, POINT_STEP
 from recipes.default.photos import Photos
 
+# These units get a score for each side.
 SIDED_UNITS = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU43", "AU10", "AU12", "AU14", "AU15", "AU20")
-# One eye never speaks for the other. Nor do the halves of a smile: a faint one-sided one would be lost.
+# These units are read from the patches of both sides together. The eyes' units are not, so that one eye cannot sway the
+# other. Nor is the smile, as a faint one-sided one would be lost.
 JOINED_UNITS = ("AU09", *(unit for unit in labels.LOWER_UNITS if unit != "AU12"))
 # Two passes of labels agree on these too little for any score to be trusted.
 UNMEASURED_UNITS = ("AU14", "AU23")
-_N_TYPICAL = 300
-# What fools a detector is more like a face than the scraps that the head network is taught to refuse.
-_PRESENCE_OF_DECOYS = 5
+# Taken off the logit of a face. A detector's false finds look more like faces than the negative examples do.
+_PRESENCE_SHIFT = 5
+
+
+class AssemblySettings(NamedTuple):
+    quantisation_examples: int  # faces from which the ranges of the 8-bit values are set
+    fusion_examples: int
+    fusion_steps: int
 
 
 class _HeadGraph(torch.nn.Module):
+    """The head network without its last layer, which stays in floating point."""
+
     def __init__(self, head: PatchNetwork) -> None:
         super().__init__()
         self.head = head
@@ -40,44 +54,64 @@ class _HeadGraph(torch.nn.Module):
         return {"head": self.head.embedding(patch)}
 
 
-def assemble(data: Path, work: Path) -> Model:
-    photos, rng = Photos.load(work, "blends"), np.random.default_rng(0)
-    table, studio = labels.labelled(photos, data), students.part_studio(photos, data, work)
-    head, eye, mouth = (students.trained_network(name, work) for name in ("head", "eye", "mouth"))
-    heads = HeadExamples(photos, replace(studio, size=HEAD_SIZE)).batch(_N_TYPICAL, rng)[0]
-    typical = fusion.varied_patches(studio, rng.choice(np.flatnonzero(table.split == "train"), _N_TYPICAL), rng)
-    embedder = Embedder(to_graph(PartsGraph(eye, mouth), list(typical)), EMBEDDING_SIZE)
+def write_model(settings: AssemblySettings, n_overlays: int, folders: Folders, work: Path, records: dict) -> None:
+    """Write default.mien into `work`, and default-weights.npz, from which fine-tuning starts.
 
-    def layers(*groups: str | tuple[str, float]) -> PartLayers:
-        return PartLayers(embedder, last_layer(eye, EYE, *groups), last_layer(mouth, MOUTH, *groups))
-
-    head_outputs = last_layer(head, HEAD, ("points", POINT_STEP), ("pose", ANGLE_STEP), "turn", "presence")
-    head_outputs.bias[-1] -= _PRESENCE_OF_DECOYS
-    locator = Locator(to_graph(_HeadGraph(head), list(heads[:, None])), head_outputs, layers(("points", POINT_STEP)))
-    eye_outputs = last_layer(eye, EYE, ("opening", labels.OPENING_STEP), ("gaze", labels.GAZE_STEP), "contact", "lids")
-    upper = _with_shut_eyes(last_layer(eye, EYE, "units"), last_layer(eye, EYE, "lids"))
-    names = (*labels.UPPER_UNITS, "AU43", *labels.LOWER_UNITS)
-    units = PatchUnits(names, replace(layers("units"), eye=upper), SIDED_UNITS, names, UNMEASURED_UNITS, JOINED_UNITS)
-    visibility, expert = PatchVisibility(layers("visible")), PatchExpert(EXPRESSIONS, layers("classes"))
-    tuned = thresholds.tuned(Model(visibility, action_units=units), photos, data)
-    shut = tuned.action_units.layers.eye.bias[-N_GRADES]
-    eyes = EyeMeasures(embedder, Dense(eye_outputs.weights[:, :-1].copy(), np.append(eye_outputs.bias[:-2], shut)))
-    torch.manual_seed(0)
-    looks = students.blended(labels.look_targets(table), teacher.taught("look", work))
-    refinement, affect = fusion.learn(tuned.confidence, expert, studio, table, looks, rng)
-    expression = fusion.calibrated(ExpressionHead(expert, refinement=refinement), tuned.confidence, studio, table, rng)
+    `records` tell what each step was made from, and are kept in the model's `made`.
+    """
+    photos = Photos.load(work, "blends")
     made = {
         "method": "patches",
         "recipe": "recipes/default",
         "teacher": PRETRAINED,
-        "data": sorted(table.dataset.unique()),
-        "students": students.STUDENTS,
+        "data": sorted(photos.table.dataset.unique()),
+        "steps": records,
     }
-    return replace(tuned, expression=expression, measures=(eyes, Affect(affect)), locator=locator, made=made)
+    model = assemble(photos, students.part_augmenter(photos, n_overlays, folders, work), settings, work)
+    save_model(replace(model, made=made), work / "default.mien")
+    save_weights(*(students.trained_network(name, work) for name in ("eye", "mouth")), work / "default-weights.npz")
+    print(f"Wrote {work / 'default.mien'}")
+
+
+def assemble(photos: Photos, augmenter: Augmenter, settings: AssemblySettings, work: Path) -> Model:
+    """Return the model that the trained students in `work` make."""
+    table, rng, count = labels.labelled(photos), np.random.default_rng(0), settings.quantisation_examples
+    head, eye, mouth = (students.trained_network(name, work) for name in ("head", "eye", "mouth"))
+    typical_heads = HeadExamples(photos, replace(augmenter, size=HEAD_SIZE)).batch(count, rng)[0]
+    typical_parts = fusion.augmented_patches(augmenter, rng.choice(np.flatnonzero(table.split == "train"), count), rng)
+    embedder = Embedder(to_graph(PartsGraph(eye, mouth), list(typical_parts)), EMBEDDING_SIZE)
+
+    def layers(*groups: str | tuple[str, float]) -> PartLayers:
+        """Return the last layers of the eye and mouth networks for these groups of outputs."""
+        return PartLayers(embedder, last_layer(eye, EYE, *groups), last_layer(mouth, MOUTH, *groups))
+
+    head_outputs = last_layer(head, HEAD, ("points", POINT_STEP), ("pose", ANGLE_STEP), "turn", "presence")
+    head_outputs.bias[-1] -= _PRESENCE_SHIFT
+    head_graph = to_graph(_HeadGraph(head), list(typical_heads[:, None]))
+    locator = Locator(head_graph, head_outputs, layers(("points", POINT_STEP)))
+
+    upper = _with_shut_eyes(last_layer(eye, EYE, "units"), last_layer(eye, EYE, "lids"))
+    names = (*labels.UPPER_UNITS, "AU43", *labels.LOWER_UNITS)
+    units = PatchUnits(names, replace(layers("units"), eye=upper), SIDED_UNITS, names, UNMEASURED_UNITS, JOINED_UNITS)
+    visibility, expert = PatchVisibility(layers("visible")), PatchExpert(EXPRESSIONS, layers("classes"))
+    tuned = thresholds.with_tuned_thresholds(Model(visibility, action_units=units), photos)
+
+    # The last two outputs are "shut" and "lowered". Only the first is kept, and it gets the tuned threshold of AU43.
+    eye_outputs = last_layer(eye, EYE, ("opening", labels.OPENING_STEP), ("gaze", labels.GAZE_STEP), "contact", "lids")
+    shut = tuned.action_units.layers.eye.bias[-N_GRADES]
+    eyes = EyeMeasures(embedder, Dense(eye_outputs.weights[:, :-1].copy(), np.append(eye_outputs.bias[:-2], shut)))
+
+    torch.manual_seed(0)
+    looks = distillation.look_targets(table, work)
+    amounts = {"n_examples": settings.fusion_examples, "steps": settings.fusion_steps}
+    refinement, affect = fusion.train_fusion(tuned.confidence, expert, augmenter, table, looks, rng, **amounts)
+    expression = ExpressionHead(expert, refinement=refinement)
+    expression = fusion.calibrated(expression, tuned.confidence, augmenter, table, rng)
+    return replace(tuned, expression=expression, measures=(eyes, Affect(affect)), locator=locator)
 
 
 def _with_shut_eyes(units: Dense, lids: Dense) -> Dense:
-    """Add AU43. Lids are shut or not, so its grades only follow how sure that is."""
+    """Return the units' layer with AU43 added. It has no graded labels, so its grades only follow how sure it is."""
     shut = np.zeros(N_GRADES, int)
     bias = np.append(units.bias, lids.bias[shut] - np.arange(N_GRADES, dtype=np.float32))
     return Dense(np.hstack([units.weights, lids.weights[:, shut]]), bias)

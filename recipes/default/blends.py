@@ -1,8 +1,8 @@
-"""Faces that are part one person and part another, for the teacher to label.
+"""Morph pairs of training faces into new ones, the *blends*, for the teachers to label.
 
-A small network learns its teacher's answers on the photos by heart long before it has learned its way of judging.
-Blends give it more to learn from, and what the photos lack: strong expressions on sharp or lined faces, upper and lower
-halves that disagree, and sides that differ.
+A student memorises its teacher's outputs on the photos long before it generalises as the teacher does. Blends give it
+more examples, and what the photos lack: strong expressions on sharp or lined faces, upper and lower halves that
+disagree, and sides that differ.
 """
 
 from pathlib import Path
@@ -15,44 +15,45 @@ from mien.geometry.landmarks import MIRROR
 from mien.geometry.patches import as_places, head_patch, within
 from mien.training.conv.examples import drawn_by
 from recipes.default import labels
-from recipes.default.photos import Photos, older_people
+from recipes.default.photos import Photos
 from recipes.pose import head_pose
 
-COUNT, SIZE = 140_000, 160
+SIZE = 160  # pixels a side
 _ZOOM = 1.1  # of the head patch
-_MOST_YAW = 45
-_SHARP_SHARE = 0.62
+_MAX_YAW = 45  # degrees
+_SHARP_SHARE = 0.62  # of the first faces, which are from FairFace; the others are from FER+
+# The shares of blends whose mixture differs between the upper and lower halves, and between the sides.
 _BY_HALVES_SHARE, _BY_SIDES_SHARE = 0.3, 0.15
-# The warp is worked out at these places, in shares of the side from the centre.
+# The warp is computed on this coarse grid, which runs from -0.5 to 0.5, and is held still at the corners.
 _STEPS = (np.arange(40) + 0.5) / 40 - 0.5
 _GRID = (_STEPS + 1j * _STEPS[:, None]).astype(np.complex64)
 _CORNERS = np.array([-1 - 1j, 1 - 1j, -1 + 1j, 1 + 1j]) * 0.7
 
 
-def blend_photos(data: Path, large: Path, work: Path) -> None:
+def blend_photos(work: Path, count: int) -> dict:
+    """Save `count` blends of the photos in `work`, as the source "blends"."""
     photos, rng = Photos.load(work), np.random.default_rng(0)
-    table, yaw = labels.labelled(photos, data), head_pose(photos.landmarks)[:, 0]
-    is_fit = table.split.eq("train").to_numpy() & photos.is_fitted & (abs(yaw) < _MOST_YAW)
-    is_fairface, rarity = table.dataset.eq("fairface").to_numpy() & is_fit, _rarity(table) * is_fit
-    # The first of a pair shows something rare. The second is sharp, and turned as far.
+    table, yaw = labels.labelled(photos), head_pose(photos.landmarks)[:, 0]
+    is_usable = table.split.eq("train").to_numpy() & photos.is_fitted & (abs(yaw) < _MAX_YAW)
+    is_fairface, rarity = table.dataset.eq("fairface").to_numpy() & is_usable, _rarity(table) * is_usable
+    # The first face of a pair tends to show something rare. The second is sharp, and is turned about as far.
     sharp, blurred = rarity * is_fairface, rarity * table.dataset.eq("ferplus").to_numpy()
     shares = _SHARP_SHARE * sharp / sharp.sum() + (1 - _SHARP_SHARE) * blurred / blurred.sum()
-    firsts = drawn_by(np.cumsum(shares), COUNT, rng)
-    seconds = drawn_by(np.cumsum(is_fairface * (1 + 1.5 * older_people(table, large)) * np.sqrt(rarity)), COUNT, rng)
+    firsts = drawn_by(np.cumsum(shares), count, rng)
+    seconds = drawn_by(np.cumsum(is_fairface * (1 + 1.5 * photos.is_older) * np.sqrt(rarity)), count, rng)
     seconds = seconds[np.argsort(abs(yaw[seconds]), kind="stable")]
-    wanted = abs(abs(yaw[firsts]) + rng.normal(0, 5, COUNT))
-    wanted = _MOST_YAW - abs(_MOST_YAW - wanted)
-    pairs = np.column_stack([firsts, seconds[np.searchsorted(abs(yaw[seconds]), wanted).clip(max=COUNT - 1)]])
+    wanted_yaw = abs(abs(yaw[firsts]) + rng.normal(0, 5, count))
+    wanted_yaw = _MAX_YAW - abs(_MAX_YAW - wanted_yaw)  # reflected at the limit, so that none pile up there
+    pairs = np.column_stack([firsts, seconds[np.searchsorted(abs(yaw[seconds]), wanted_yaw).clip(max=count - 1)]])
 
     faces = ([(photos.pictures[row], photos.landmarks[row], yaw[row] < 0) for row in pair] for pair in pairs)
     pictures, landmarks = zip(*(blend(*pair, rng) for pair in faces), strict=True)
-    np.save(work / "photos-blends.npy", np.ravel(pictures))
-    np.save(work / "landmarks-blends.npy", np.array(landmarks, np.float32))
-    rows = {"dataset": "blends", "image": [f"blends/{number}" for number in range(COUNT)], "split": "train"}
-    pd.DataFrame(rows).assign(height=SIZE, width=SIZE, presence=1).to_csv(work / "photos-blends.csv", index=False)
+    rows = {"dataset": "blends", "image": [f"blends/{number}" for number in range(count)], "split": "train"}
+    return Photos(pd.DataFrame(rows).assign(presence=1), list(pictures), np.array(landmarks)).save("blends", work)
 
 
 def _rarity(table: pd.DataFrame) -> np.ndarray:
+    """Return a sampling weight for each face, which grows with the rarest unit, lid state or class that it shows."""
     eyes = [table.right_eye.eq(state) for state in ("shut", "lowered")]
     classes = labels.look_targets(table)[:, labels.LOOK.at["classes"]]
     shown = np.nan_to_num(np.column_stack([table[[*labels.UPPER_UNITS, *labels.LOWER_UNITS]], *eyes, classes]))
@@ -60,7 +61,10 @@ def _rarity(table: pd.DataFrame) -> np.ndarray:
 
 
 def blend(first: tuple, second: tuple, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """A picture and its (68, 3) landmarks. Each face is its picture, its landmarks, and whether to mirror it."""
+    """Warp two faces onto one shape and mix them. Return the grey picture and its (68, 3) landmarks.
+
+    Each face is given as its grey picture, its (68, 3) landmarks, and whether to mirror it.
+    """
     (patches, places, depths) = map(np.array, zip(_upright(*first[1:]), _upright(*second[1:]), strict=True))
     # The second face's share is one value on one side of a line through the nose, and another beyond it.
     kind, (near, far), nose = rng.random(), rng.uniform(0.05, 0.85, 2), places[:, 30].mean()
@@ -83,6 +87,7 @@ def blend(first: tuple, second: tuple, rng: np.random.Generator) -> tuple[np.nda
     one, other = (_warped(face[0], patches[n], moved[..., n]) for n, face in enumerate((first, second)))
     share = _full_size(share_at(_GRID) + rng.normal(0, 0.15)).clip(0, 1)
     difference = other - one
+    # Up to all of the fine detail comes from the second face, which is the sharp one.
     detail = difference - cv2.GaussianBlur(difference, (0, 0), 1.6)
     levels = one + share * difference + (1 - share) * rng.random() * detail
     landmarks = np.column_stack([shape.real + 0.5, shape.imag + 0.5, depth]) * SIZE - [0.5, 0.5, 0]
@@ -90,14 +95,14 @@ def blend(first: tuple, second: tuple, rng: np.random.Generator) -> tuple[np.nda
 
 
 def _upright(landmarks: np.ndarray, is_mirrored: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The patch that a face is cut by, and its landmarks' places and depths in shares of that."""
+    """Return the patch to cut a face by, and its landmarks' places and depths as shares of that patch's side."""
     patch = head_patch(as_places(landmarks)) * [1, -_ZOOM if is_mirrored else _ZOOM, _ZOOM]
     landmarks = landmarks[MIRROR] if is_mirrored else landmarks
     return patch, as_places(within(patch, as_places(landmarks))), landmarks[:, 2] / abs(patch[1])
 
 
 def _warped(picture: np.ndarray, patch: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """With the middle of the face at a mean of 0 and a spread of about 1."""
+    """Sample a picture at these places of a patch, and scale the middle of the face to mean 0 and spread about 1."""
     source = patch[0] + places.real * patch[1] + places.imag * patch[2]
     x, y = _full_size(source.real), _full_size(source.imag)
     levels = cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).astype(np.float32)

@@ -1,4 +1,9 @@
-"""The teacher's network: three stages of a pretrained ConvNeXt. It sees both sides of a face, and answers for each."""
+"""The teachers' network: the first three stages of a pretrained ConvNeXt-Tiny (Liu et al. 2022), with a new head.
+
+The layers are named as in timm, so that its weights load without that library.
+"""
+
+from pathlib import Path
 
 import torch
 from huggingface_hub import hf_hub_download
@@ -10,16 +15,25 @@ PRETRAINED = "timm/convnext_tiny.fb_in22k"
 _CHANNELS, _EMBEDDING_SIZE = 384, 256
 
 
+def pretrained_file() -> Path:
+    """Return the file of the pretrained weights, which is downloaded from Hugging Face the first time."""
+    return Path(hf_hub_download(PRETRAINED, "model.safetensors"))
+
+
 class _ChannelNorm(nn.LayerNorm):
+    """Layer normalisation over the channels of an (n, channels, height, width) grid."""
+
     def forward(self, grid):
         return super().forward(grid.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
 
 class _Block(nn.Module):
+    """One residual ConvNeXt block."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.conv_dw = nn.Conv2d(width, width, 7, padding=3, groups=width)
-        # Their gradient costs more than the rest of the block, and they suit faces as they are.
+        # These filters are frozen: their gradient costs more than the rest of the block, and they suit faces already.
         self.conv_dw.requires_grad_(False)
         self.norm = nn.LayerNorm(width, eps=1e-6)
         self.mlp = nn.ModuleDict({"fc1": nn.Linear(width, 4 * width), "fc2": nn.Linear(4 * width, width)})
@@ -31,6 +45,8 @@ class _Block(nn.Module):
 
 
 class ConvNext(nn.Module):
+    """Sees both sides of a face at once, and gives `n_outputs` values for each side."""
+
     def __init__(self, n_outputs: int) -> None:
         super().__init__()
         self.stem = nn.Sequential(nn.Conv2d(3, 96, 4, 4), _ChannelNorm(96, eps=1e-6))
@@ -41,7 +57,7 @@ class ConvNext(nn.Module):
             self.stages.append(nn.ModuleDict({"downsample": nn.Sequential(*halving), "blocks": blocks}))
         for frozen in (self.stem, self.stages[0]):
             frozen.requires_grad_(False)
-        pretrained = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
+        pretrained = load_file(pretrained_file())
         self.load_state_dict({name: pretrained[name] for name in self.state_dict()})
         self.sides = nn.Sequential(
             nn.LayerNorm(2 * _CHANNELS), nn.Dropout(0.1), nn.Linear(2 * _CHANNELS, 2 * _EMBEDDING_SIZE), nn.GELU()
@@ -64,5 +80,5 @@ class ConvNext(nn.Module):
         return self.sides(halves).reshape(-1, _EMBEDDING_SIZE)
 
     def boost(self, name: str) -> float:
-        """The new layers learn faster than the pretrained ones."""
+        """Return the factor on the learning rate for the parameter of this name. The new layers learn faster."""
         return 5 if name.startswith(("sides.", "last.")) else 1

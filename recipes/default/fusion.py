@@ -1,4 +1,7 @@
-"""Learn what the parts show together, with parts covered and dropped at random, and calibrate it."""
+"""Train and calibrate the fusion: small networks that read expression, valence and arousal from the patches in view.
+
+Patches are covered and dropped at random, so that the result also holds for a partly hidden face.
+"""
 
 from dataclasses import replace
 
@@ -19,38 +22,44 @@ from mien.training.calibration import fit_calibration
 from mien.training.conv.descent import descend
 from mien.training.conv.examples import cut_from, drawn_by, jittered
 from mien.training.conv.layouts import Layout
-from recipes.default.labels import LOOK, look_targets
-from recipes.default.studio import USUAL_CONTRAST, Studio
+from recipes.default.augmenter import USUAL_CONTRAST, Augmenter
+from recipes.default.labels import LOOK, class_weights, look_targets
 
-_N_EXAMPLES, _CALIBRATING_TIMES, _HIDDEN_UNITS, _STEPS, _BATCH = 160_000, 15, 256, 5000, 256
-# Most patches are left as they are, as most that users bring are sound.
-_VARIED_SHARE = 0.3
-# Which patches are left to speak, and how often.
+_HIDDEN_UNITS, _BATCH = 256, 256
+_CALIBRATION_REPEATS = 15  # times that each tuning face is used, with other patches in view
+# Most faces are not augmented, as most of those that users bring are clear.
+_AUGMENTED_SHARE = 0.3
+# Which patches are kept, and how often: all, the eyes, the mouth, the right side, or the left.
 _IN_VIEW = np.array([[1, 1, 1, 1], [1, 1, 0, 0], [0, 0, 1, 1], [1, 0, 1, 0], [0, 1, 0, 1]], np.float32)
 _IN_VIEW_SHARES = (0.6, 0.17, 0.17, 0.03, 0.03)
-# Past this balance, the rare classes of the tuning faces gain no more than the faces as a whole lose.
+# Classes are weighted by their frequency to the power of minus this. Past it, the rare classes of the tuning faces gain
+# no more than the faces as a whole lose.
 _CLASS_BALANCE = 0.3
-# A partly hidden face is named where the tuning faces of that probability or more are right this often.
+# A partly hidden face gets an expression from the probability at which such tuning faces are right this often.
 _RIGHT_WHEN_NAMED = 0.88
 
 
-def varied_patches(studio: Studio, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(n, 4, 48, 48), standardised."""
-    patches = jittered(studio.parts[rows].reshape(-1, 3), rng, 0.02)
-    return studio.varied(rows.repeat(4), patches, rng)[0].reshape(len(rows), 4, studio.size, studio.size)
+def augmented_patches(augmenter: Augmenter, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return the four part patches of these faces, augmented and standardised, as (n, 4, 48, 48)."""
+    patches = jittered(augmenter.parts[rows].reshape(-1, 3), rng, 0.02)
+    return augmenter.augmented(rows.repeat(4), patches, rng)[0].reshape(len(rows), 4, augmenter.size, augmenter.size)
 
 
-def _examples(visibility: PatchVisibility, expert: PatchExpert, studio: Studio, rows: np.ndarray, rng) -> tuple:
-    """The pooled embeddings, Eq. 6's votes, and the patches' say."""
+def _examples(visibility: PatchVisibility, expert: PatchExpert, augmenter: Augmenter, rows: np.ndarray, rng) -> tuple:
+    """Return the fusion's inputs for these faces, with some patches dropped.
+
+    They are the pooled embeddings, the class logits of the weighted local predictions (Eq. 6 of the first paper), and
+    the (n, 4) weight of each patch, which is 0 for a hidden or dropped one.
+    """
     batches = []
     for own in np.array_split(rows, len(rows) // 100 + 1):
-        if rng.random() < _VARIED_SHARE:
+        if rng.random() < _AUGMENTED_SHARE:
             # The embedder standardises them again, which changes them very little.
-            patches = varied_patches(studio, own, rng) * USUAL_CONTRAST
+            patches = augmented_patches(augmenter, own, rng) * USUAL_CONTRAST
         else:
-            where = jittered(studio.parts[own].reshape(-1, 3), rng, 0.008)
-            pixels = cut_from(studio.pictures, own.repeat(4), where, studio.size)
-            patches = pixels.reshape(len(own), 4, studio.size, studio.size)
+            where = jittered(augmenter.parts[own].reshape(-1, 3), rng, 0.008)
+            pixels = cut_from(augmenter.pictures, own.repeat(4), where, augmenter.size)
+            patches = pixels.reshape(len(own), 4, augmenter.size, augmenter.size)
         nothing = np.empty((len(own), 0))
         faces = AlignedFaces(nothing, nothing, np.ones((len(own), len(POINTS)), bool), patches)
         seen = visibility.point_confidence(faces)
@@ -62,7 +71,7 @@ def _examples(visibility: PatchVisibility, expert: PatchExpert, studio: Studio, 
 
 
 class _Fusion(nn.Module):
-    """Its input is the pooled embeddings and then what is added to its outputs."""
+    """A residual two-layer network. Its input is the pooled embeddings, followed by the values that it corrects."""
 
     def __init__(self, n_inputs: int, n_outputs: int) -> None:
         super().__init__()
@@ -75,15 +84,26 @@ class _Fusion(nn.Module):
             return self.second(self.dropout(self.first(self.dropout(features)).relu())) + added
 
 
-def learn(
-    visibility: PatchVisibility, expert: PatchExpert, studio: Studio, table: pd.DataFrame, looks: np.ndarray, rng
+def train_fusion(
+    visibility: PatchVisibility,
+    expert: PatchExpert,
+    augmenter: Augmenter,
+    table: pd.DataFrame,
+    looks: np.ndarray,
+    rng,
+    *,
+    n_examples: int,
+    steps: int,
 ) -> tuple[PatchFusion, PatchFusion]:
-    """The refinement of the expression, and the layers that give valence and arousal."""
+    """Return the network that refines the expression, and the one that gives valence and arousal.
+
+    `table` has a row for each of the augmenter's faces, and `looks` their targets in the layout `LOOK`.
+    """
     classes = looks[:, LOOK.at["classes"]]
     weight = table.dataset.map({"ferplus": 1, "fairface": 0.4}).fillna(0.1) + 2 * table.valence.notna()
-    shares = classes @ classes.sum(axis=0) ** -_CLASS_BALANCE * (weight * table.split.eq("train")).to_numpy()
-    rows = drawn_by(np.cumsum(shares), _N_EXAMPLES, rng)
-    features, votes, _ = _examples(visibility, expert, studio, rows, rng)
+    shares = class_weights(classes, _CLASS_BALANCE) * (weight * table.split.eq("train")).to_numpy()
+    rows = drawn_by(np.cumsum(shares), n_examples, rng)
+    features, votes, _ = _examples(visibility, expert, augmenter, rows, rng)
     fusions = []
     for group, added in zip(LOOK.groups, (votes, np.zeros((len(rows), 2), np.float32)), strict=True):
         inputs, targets = np.hstack([features, added], dtype=np.float32), looks[rows][:, LOOK.at[group.name]]
@@ -93,7 +113,7 @@ def learn(
             return inputs[chosen], targets[chosen]
 
         descend(
-            network := _Fusion(features.shape[1], group.size), Layout([group]), batch, steps=_STEPS, learning_rate=1e-3
+            network := _Fusion(features.shape[1], group.size), Layout([group]), batch, steps=steps, learning_rate=1e-3
         )
         weights = [
             (one.weight.detach().cpu().numpy(), one.bias.detach().cpu().numpy())
@@ -104,13 +124,13 @@ def learn(
 
 
 def calibrated(
-    head: ExpressionHead, visibility: PatchVisibility, studio: Studio, table: pd.DataFrame, rng
+    head: ExpressionHead, visibility: PatchVisibility, augmenter: Augmenter, table: pd.DataFrame, rng
 ) -> ExpressionHead:
-    """On the tuning faces, whole and with parts dropped."""
+    """Return `head` calibrated on FER+'s tuning faces, with the probability that a partly hidden face must reach."""
     classes = np.nan_to_num(look_targets(table)[:, LOOK.at["classes"]]).argmax(axis=1)
     is_tuning = table.split.eq("tune") & table.dataset.eq("ferplus") & table.expression_whole.isin(head.expert.classes)
-    rows = np.tile(np.flatnonzero(is_tuning), _CALIBRATING_TIMES)
-    features, votes, say = _examples(visibility, head.expert, studio, rows, rng)
+    rows = np.tile(np.flatnonzero(is_tuning), _CALIBRATION_REPEATS)
+    features, votes, say = _examples(visibility, head.expert, augmenter, rows, rng)
     first, second = head.refinement.layers
     probabilities, classes = softmax(votes + second(np.maximum(first(features), 0))), classes[rows]
     calibration = fit_calibration(probabilities, classes, rows, balance=_CLASS_BALANCE, floor=1e-4)
@@ -118,10 +138,16 @@ def calibrated(
     is_right, top = probabilities.argmax(axis=1) == classes, probabilities.max(axis=1)
     has_eyes, has_mouth = say[:, EYES].max(axis=1) > 0, say[:, MOUTH_HALVES].max(axis=1) > 0
     covered = has_eyes ^ has_mouth
-    settled_from = next(
-        p for p in np.arange(0.4, 1, 0.01) if is_right[covered & (top >= p)].mean() >= _RIGHT_WHEN_NAMED
-    )
+    settled_from = _lowest_reliable_probability(top[covered], is_right[covered])
     kinds = {"whole": say.min(axis=1) > 0, "by the eyes": covered & has_eyes, "by the mouth": covered & has_mouth}
     print("Right on the tuning faces:", *(f"{name} {is_right[own].mean():.1%};" for name, own in kinds.items()))
     print(f"From {settled_from:.2f}, {(top[covered] >= settled_from).mean():.0%} of the partly hidden ones are named")
-    return replace(head, calibration=calibration, settled_from=round(float(settled_from), 2))
+    return replace(head, calibration=calibration, settled_from=settled_from)
+
+
+def _lowest_reliable_probability(top: np.ndarray, is_right: np.ndarray) -> float:
+    """Return the lowest top probability from which predictions are right often enough, or 1 if there is none."""
+    for probability in np.arange(0.4, 1, 0.01):
+        if (named := is_right[top >= probability]).size and named.mean() >= _RIGHT_WHEN_NAMED:
+            return round(float(probability), 2)
+    return 1.0

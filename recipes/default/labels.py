@@ -1,6 +1,4 @@
-"""What is known of each patch of each photo, before any teacher: the targets of the eye and mouth networks."""
-
-from pathlib import Path
+"""Turn the label tables into training targets, and define the outputs that each network has."""
 
 import numpy as np
 import pandas as pd
@@ -14,12 +12,13 @@ from recipes.pose import head_pose
 
 UPPER_UNITS = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09")
 LOWER_UNITS = ("AU10", "AU12", "AU14", "AU15", "AU17", "AU18", "AU20", "AU23", "AU24", "AU25", "AU26", "AU28")
+# A network gives these in units of one step, so that all its outputs are about as large.
 GAZE_STEP = 20  # degrees
-OPENING_STEP = 0.1
-# A network gives points in tenths of its patch, so that they are about as large as its other outputs.
-POINT_STEP = 0.1
+OPENING_STEP = 0.1  # of the eye's width
+POINT_STEP = 0.1  # of the patch's side
 
-# What the teacher learns from each view of a face. The students learn more.
+# The teachers' outputs, for the whole face and for each side of a half. A group is a name, size, loss and weight.
+# "affect" is valence and arousal, "contact" is eye contact, and "visible" has one output for each landmark of a patch.
 LOOK = Layout([Group("classes", len(EXPRESSIONS), "classes", 1), Group("affect", 2, "distance", 1)])
 UPPER = Layout(
     [
@@ -32,43 +31,52 @@ UPPER = Layout(
 )
 LOWER = Layout([Group("units", N_GRADES * len(LOWER_UNITS), "odds", 0.5), Group("visible", 15, "odds", 0.15)])
 _OPENING = Group("opening", 1, "distance", 0.5)
-# A student has little room, and would spend too little of it on what it is for.
-_STRESS = {"units": 2, "lids": 2, "contact": 1.5, "points": 1.25}
+# A student has little capacity, so the losses of its main outputs weigh more than they do for a teacher.
+_STUDENT_WEIGHTS = {"units": 2, "lids": 2, "contact": 1.5, "points": 1.25}
 
 
-def _stressed(*groups: Group) -> list[Group]:
-    return [group._replace(weight=group.weight * _STRESS.get(group.name, 1)) for group in groups]
+def _reweighted(*groups: Group) -> list[Group]:
+    return [group._replace(weight=group.weight * _STUDENT_WEIGHTS.get(group.name, 1)) for group in groups]
 
 
-EYE = Layout(_stressed(*UPPER.groups, _OPENING, Group("points", 22, "distance", 0.1), *LOOK.groups), steadiness=2.4)
-MOUTH = Layout(_stressed(*LOWER.groups, Group("points", 30, "distance", 0.1), *LOOK.groups), steadiness=1.5)
-# Beyond this yaw, a label for the whole mouth or both eyes says nothing of the far side.
+# The students' outputs, for one patch. They begin with the teacher's, in the same order.
+EYE = Layout(_reweighted(*UPPER.groups, _OPENING, Group("points", 22, "distance", 0.1), *LOOK.groups), steadiness=2.4)
+MOUTH = Layout(_reweighted(*LOWER.groups, Group("points", 30, "distance", 0.1), *LOOK.groups), steadiness=1.5)
+# Beyond this yaw in degrees, a label for the whole mouth or both eyes says nothing of the far side.
 _FAR_SIDE_YAW = 45
-# The older table was labelled with the whole face in view, so its cheeks and lids owe much to the mouth.
+# Where the whole face was in view, the labels of these units were swayed by the mouth, so they are not used.
 _LEAKY_UNITS = ("AU06", "AU07")
 
 
-def labelled(photos: Photos, data: Path, which_pass: str = "first") -> pd.DataFrame:
-    """`photos.table` with the labels of `parts` beside it. The older AU labels get the suffix `_whole`."""
-    table = photos.table.join(all_passes().groupby("path").agg(which_pass), "image", lsuffix="_whole")
+def labelled(photos: Photos, which_pass: str = "first") -> pd.DataFrame:
+    """Return `photos.table` with the half-face labels of the "first" or "last" pass, and the gaze angles.
+
+    Where a column of the photos' own has the same name, such as `AU12` or `expression`, it gets the suffix `_whole`.
+    """
+    passes = all_passes().groupby("path").agg(which_pass)
+    table = photos.table.merge(passes, how="left", left_on="image", right_index=True, suffixes=("_whole", ""))
     return table.join(gaze_angles().set_index("path"), "image")
 
 
-def half_targets(half: str, photos: Photos, data: Path) -> np.ndarray:
-    """(n, 2, size) for "upper" or "lower": the mean of the first pass and the last."""
+def half_targets(half: str, photos: Photos) -> np.ndarray:
+    """Return (n, 2, size) targets in the layout `UPPER` or `LOWER`, as the mean of the first pass and the last."""
     targets_of = _upper_targets if half == "upper" else _lower_targets
-    first, last = (targets_of(photos, labelled(photos, data, which)) for which in ("first", "last"))
+    first, last = (targets_of(photos, labelled(photos, which)) for which in ("first", "last"))
     return (np.fmin(first, last) + np.fmax(first, last)) / 2
 
 
 def far_side(photos: Photos) -> np.ndarray:
-    """(n, 2): whether the right and the left are turned well away."""
+    """Return whether each side of each face is turned well away from the camera, as (n, 2)."""
     yaw = head_pose(photos.landmarks)[:, 0]
     return np.column_stack([yaw < -_FAR_SIDE_YAW, yaw > _FAR_SIDE_YAW])
 
 
 def look_targets(table: pd.DataFrame) -> np.ndarray:
-    """FER+'s votes as shares, where lone votes count for less; or else the rated look, and its second choice."""
+    """Return (n, size) targets in the layout `LOOK`: a probability for each expression, then valence and arousal.
+
+    For FER+ they are the shares of the votes, sharpened so that a lone vote counts for less. For other faces they come
+    from the labelled expression and its second choice.
+    """
     votes = table[[f"votes_{name}" for name in EXPRESSIONS]].to_numpy(float)
     votes = np.where(votes.sum(axis=1, keepdims=True) >= 6, votes**1.5, np.nan)
     first = table.expression.fillna(table.expression_whole.where(table.dataset == "london"))
@@ -81,7 +89,13 @@ def look_targets(table: pd.DataFrame) -> np.ndarray:
         return np.hstack([votes / votes.sum(axis=1, keepdims=True), table[["valence", "arousal"]]], dtype=np.float32)
 
 
+def class_weights(classes: np.ndarray, balance: float) -> np.ndarray:
+    """Return a weight for each of (n, classes) targets. A `balance` of 0 leaves classes as they are; 1 evens them."""
+    return classes @ np.maximum(classes.sum(axis=0), 1) ** -balance
+
+
 def _upper_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
+    """Return (n, 2, UPPER.size) targets from one pass of labels."""
     targets, at = UPPER.unknown(len(table), 2), UPPER.at
     state = table[[f"{side}_eye" for side in SIDES]].to_numpy(str)
     is_seen, is_hidden = np.isin(state, ("open", "lowered", "shut")), state == "hidden"
@@ -90,21 +104,24 @@ def _upper_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
     targets[..., at["lids"]] = np.where(is_seen[..., None], state[..., None] == ["shut", "lowered"], np.nan)
     targets[..., at["contact"]] = table.gaze.eq("camera").where(table.gaze.notna()).to_numpy(float)[:, None, None]
     gaze = table[["gaze_yaw", "gaze_pitch"]].where(table.gaze_spread < 25).mask(table.gaze == "camera", 0.0)
+    # The left patch is mirrored, and so is its yaw.
     targets[..., at["gaze"]] = gaze.to_numpy()[:, None] * [[1, 1], [-1, 1]] / GAZE_STEP
     targets[..., at["gaze"]][state == "shut"] = np.nan
     targets[is_unknown] = np.nan
     visible = targets[..., at["visible"]]
     is_clear = table.eyes_hidden.eq(0) | table.dataset.isin(("london", "grid"))
     visible[is_seen | (is_clear.to_numpy()[:, None] & ~is_unknown)] = 1
-    visible[is_hidden, :6] = 0
+    visible[is_hidden, :6] = 0  # the eye's own landmarks; the brow's five follow
     # Brows that could not be coded above an eye that could are under hair or a hat.
     visible[is_seen & (table.AU01.isna() & table.AU02.isna()).to_numpy()[:, None], 6:11] = 0.15
     return targets
 
 
 def _lower_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
+    """Return (n, 2, LOWER.size) targets from one pass of labels."""
     targets, at = LOWER.unknown(len(table), 2), LOWER.at
     targets[..., at["units"]] = unit_targets(table, LOWER_UNITS, table.lower_one_sided)
+    # Some data sets say by themselves whether there is a smile. `smile` is a view into `targets`.
     smile = targets[..., LOWER_UNITS.index("AU12") * N_GRADES :][..., :N_GRADES]
     is_genki = table.smile.notna().to_numpy() & np.isnan(smile[:, 0, 0])
     smile[is_genki, :, 0] = table.smile.to_numpy()[is_genki, None]
@@ -119,6 +136,11 @@ def _lower_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
 
 
 def unit_targets(table: pd.DataFrame, units: tuple[str, ...], one_sided: pd.Series) -> np.ndarray:
+    """Return the grades of `units` on each side, as (n, 2, 3 * len(units)), from the columns of `labelled`.
+
+    `one_sided` is the column that names one-sided units, such as "AU12_left". Posed resting faces show no unit, but
+    their lips may be parted.
+    """
     grades = np.empty((len(table), 2, len(units), N_GRADES), np.float32)
     is_at_rest = (table.dataset == "pointing") | ((table.dataset == "london") & (table.expression_whole == "neutral"))
     for number, unit in enumerate(units):
@@ -137,5 +159,5 @@ def unit_targets(table: pd.DataFrame, units: tuple[str, ...], one_sided: pd.Seri
 
 
 def _grades_of(intensity: np.ndarray) -> np.ndarray:
-    """(...) intensities from 0 to 5 as (..., 3) targets: 1.5 is slight, 3 clear and 4.5 strong."""
+    """Turn (...) intensities into (..., 3) ordinal targets, which reach 1 at 1.5 (slight), 3 (clear) and 4.5."""
     return (intensity[..., None] / 1.5 - np.arange(N_GRADES)).clip(0, 1)

@@ -1,32 +1,48 @@
-"""More labels where the teacher is least sure: contact sheets of half faces, and their codes as a table.
+"""Active learning: draw contact sheets of the half faces that most need labels, and read their codes into a table.
 
-A vision model codes the sheets by `parts/schemes`, in a text file beside each. Every table in `mined/` is such a
-model-labelled one, in the form of `parts/train.csv`.
+A vision model codes each sheet by recipes/labels/schemes, in a text file beside it: 000.txt for 000.png. The resulting
+tables belong in recipes/labels/mined.
 """
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from mien.geometry.patches import as_places, face_unit, patch_matrices
+from mien.media.images import read_image
 from mien.models.patch_experts import N_GRADES
+from recipes.datasets import Folders, manifest
 from recipes.default import labels
-from recipes.default.photos import Photos, older_people
-from recipes.default.teacher import VIEWS, taught
+from recipes.default.photos import Photos
+from recipes.default.teacher import VIEWS, teacher_outputs
 from recipes.labels import all_passes
 
+
+class _Tile(NamedTuple):
+    """How half a face is shown on a sheet."""
+
+    width: int  # pixels
+    height: int
+    in_a_row: int
+    span: float  # its width, in distances between the outer eye corners
+    around: list[int]  # the landmarks that it is centred on
+    drop: float  # how far below them its centre lies, as a share of its width
+
+
+_TILES = {"upper": _Tile(296, 176, 5, 1.55, [36, 45], -0.02), "lower": _Tile(240, 190, 6, 1.3, [48, 54], 0.07)}
 UNITS = {"upper": labels.UPPER_UNITS, "lower": labels.LOWER_UNITS}
-# For each of these, so many new faces that are most in doubt, and so many that were labelled once and seem to show it.
+# For each of these, the sheets get the `_NEW` unlabelled faces on which the teacher is most in doubt, and the `_AGAIN`
+# faces that were labelled once and most seem to show it.
 _SOUGHT = {
     "upper": ("AU09", "shut", "AU02", "AU05", "AU01", "lowered", "contact", "AU07", "AU04", "hidden", "older"),
     "lower": ("AU28", "AU20", "AU24", "AU17", "AU15", "AU10", "AU18", "AU26", "hidden", "older"),
 }
 _NEW, _AGAIN = 270, 360
-# A tile's width and height in pixels, the tiles in a row, its width in the face's units, and what it is centred on.
-_TILES = {"upper": (296, 176, 5, 1.55, [36, 45], -0.02), "lower": (240, 190, 6, 1.3, [48, 54], 0.07)}
 _TILES_A_SHEET = 30
 _INTENSITIES = {"a": 1.5, "b": 3, "c": 4.5}
 _EYE_STATES = {"o": "open", "h": "lowered", "s": "shut", "x": "hidden"}
@@ -35,40 +51,54 @@ _GAZE_WORDS = {"1": "near", "2": "far", "l": "left", "r": "right", "u": "up", "d
 _SIDES = {"<": "right", ">": "left"}
 
 
-def draw_sheets(data: Path, large: Path, work: Path) -> None:
+def draw_sheets(folders: Folders, work: Path) -> None:
+    """Write the sheets of each half into work/sheets-HALF, with faces.csv, which names their tiles in order."""
+    if coded := sorted(work.glob("sheets-*/*.txt")):
+        raise SystemExit(f"{coded[0].parent} holds codes, which new sheets would not match. Move that folder away.")
     photos, rng = Photos.load(work), np.random.default_rng(0)
-    table = labels.labelled(photos, data)
-    is_fit = table.dataset.isin(("fairface", "ferplus")).to_numpy() & photos.is_fitted
-    for half, sought in _SOUGHT.items():
-        odds, rows = _odds(half, len(table), work), []
-        passes = table.image.map(all_passes().groupby("path")[f"{half}_usable"].count()).fillna(0).to_numpy()
-        doubt = {name: np.minimum(own / 0.6, (1 - own) / 0.4) for name, own in odds.items()}
-        # Age lines look like action units.
-        odds["older"] = doubt["older"] = older_people(table, large) * sum(doubt[unit] for unit in UNITS[half])
-        is_open = is_fit & table[f"{half}_usable"].ne(0).to_numpy()
-        for name in sought:
-            for before, (scores, count) in enumerate(((doubt[name], _NEW), (odds[name], _AGAIN))):
-                rows += [*np.argsort(-np.where(is_open & (passes == before), scores, -1))[:count]]
-                is_open[rows] = False
-        rows = rng.permutation(rows)
+    for half in _SOUGHT:
+        rows = rng.permutation(_chosen_faces(half, photos, work))
         (folder := work / f"sheets-{half}").mkdir(exist_ok=True)
-        table.image[rows].to_csv(folder / "faces.csv", index=False)
-        for number, own in enumerate(rows.reshape(-1, _TILES_A_SHEET)):
-            cv2.imwrite(str(folder / f"{number:03}.png"), sheet(half, photos, own, large))
+        for earlier in folder.glob("*.png"):
+            earlier.unlink()
+        photos.table.image[rows].to_csv(folder / "faces.csv", index=False)
+        for number, start in enumerate(range(0, len(rows), _TILES_A_SHEET)):
+            pixels = sheet(half, photos, rows[start : start + _TILES_A_SHEET], folders)
+            Image.fromarray(pixels).save(folder / f"{number:03}.png")
 
 
-def _odds(half: str, count: int, work: Path) -> dict[str, np.ndarray]:
-    said, at = taught(half, work)[:count], VIEWS[half].layout.at
-    seen = said[..., at["visible"]][..., :6].mean(axis=2)
-    shown = dict(zip(UNITS[half], np.moveaxis(said[..., at["units"]][..., ::N_GRADES], 2, 0), strict=True))
+def _chosen_faces(half: str, photos: Photos, work: Path) -> list[int]:
+    """Return the rows of the FairFace and FER+ photos whose upper or lower half should be labelled next."""
+    table, rows = labels.labelled(photos), []
+    probabilities = _teacher_probabilities(half, len(table), work)
+    n_passes = table.image.map(all_passes().groupby("path")[f"{half}_usable"].count()).fillna(0).to_numpy()
+    doubt = {name: np.minimum(own / 0.6, (1 - own) / 0.4) for name, own in probabilities.items()}
+    # Age lines look like action units.
+    probabilities["older"] = doubt["older"] = photos.is_older * sum(doubt[unit] for unit in UNITS[half])
+    is_usable = table.dataset.isin(("fairface", "ferplus")) & table[f"{half}_usable"].ne(0)
+    is_free = is_usable.to_numpy() & photos.is_fitted
+    for name in _SOUGHT[half]:
+        for passes, scores, count in ((0, doubt[name], _NEW), (1, probabilities[name], _AGAIN)):
+            candidates = np.flatnonzero(is_free & (n_passes == passes))
+            rows += candidates[np.argsort(-scores[candidates])[:count]].tolist()
+            is_free[rows] = False
+    return rows
+
+
+def _teacher_probabilities(half: str, count: int, work: Path) -> dict[str, np.ndarray]:
+    """Return, for each unit or state, its probability on the stronger visible side of the first `count` faces."""
+    outputs, at = teacher_outputs(half, work)[:count], VIEWS[half].layout.at
+    seen = outputs[..., at["visible"]][..., :6].mean(axis=2)
+    shown = dict(zip(UNITS[half], np.moveaxis(outputs[..., at["units"]][..., ::N_GRADES], 2, 0), strict=True))
     if half == "upper":
-        shown["shut"], shown["lowered"] = np.moveaxis(said[..., at["lids"]], 2, 0)
-        shown["contact"] = said[..., at["contact"].start]
+        shown["shut"], shown["lowered"] = np.moveaxis(outputs[..., at["lids"]], 2, 0)
+        shown["contact"] = outputs[..., at["contact"].start]
     return {name: (own * (seen > 0.6)).max(axis=1) for name, own in shown.items()} | {"hidden": 1 - seen.min(axis=1)}
 
 
-def sheet(half: str, photos: Photos, rows: np.ndarray, large: Path) -> np.ndarray:
-    """The other half of each face is cut away, so that it gives nothing away."""
+def sheet(half: str, photos: Photos, rows: np.ndarray, folders: Folders) -> np.ndarray:
+    """Return an RGB sheet of numbered tiles. The other half of each face is cut away, so it cannot sway the labels."""
+    fairface = manifest()["fairface"].location(folders) / "fair_face"
     (width, height, across, span, corners, drop), tiles = _TILES[half], []
     for number, row in enumerate(rows, 1):
         unit = face_unit(places := as_places(photos.landmarks[row])) * span
@@ -76,15 +106,27 @@ def sheet(half: str, photos: Photos, rows: np.ndarray, large: Path) -> np.ndarra
         matrix[1, 2] -= (width - height) / 2
         dataset, _, image = photos.table.image[row].partition("/")
         in_colour = dataset == "fairface"
-        photo = cv2.imread(large / "fairface/fair_face" / image) if in_colour else np.dstack([photos.pictures[row]] * 3)
+        photo = read_image(fairface / image).rgb() if in_colour else np.dstack([photos.pictures[row]] * 3)
         tile = cv2.warpAffine(photo, matrix, (width, height), flags=cv2.INTER_CUBIC)
         tile = cv2.convertScaleAbs(tile, alpha=min(2.5, 250 / (1 + np.quantile(tile, 0.995))))
         tile[:20, :30], tile[:, -3:], tile[-3:] = 0, 255, 255
         tiles.append(cv2.putText(tile, str(number), (2, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255), 2))
+    tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % across)
     return np.vstack([np.hstack(tiles[start : start + across]) for start in range(0, len(tiles), across)])
 
 
+def write_tables(work: Path) -> None:
+    """Write the codes of each half's sheets as work/model-labelled-HALF.csv."""
+    for half in UNITS:
+        if not any(work.glob(f"sheets-{half}/*.txt")):
+            print(f"There are no codes in {work / f'sheets-{half}'}.")
+            continue
+        table = read_codes(half, work)
+        table.to_csv(work / f"model-labelled-{half}.csv", index=False, float_format="%g", lineterminator="\n")
+
+
 def read_codes(half: str, work: Path) -> pd.DataFrame:
+    """Return a row of labels for each coded tile of one half's sheets."""
     paths, rows = pd.read_csv(work / f"sheets-{half}/faces.csv").image, []
     for file in sorted((work / f"sheets-{half}").glob("*.txt")):
         for tile, codes in re.findall(r"^\s*(\d+):(.*)$", file.read_text(), re.MULTILINE):
@@ -93,7 +135,7 @@ def read_codes(half: str, work: Path) -> pd.DataFrame:
 
 
 def decoded(half: str, codes: str) -> dict:
-    """One tile's line, such as `12b> 25a c1` or `4a eoh gd1`, as the cells of its row."""
+    """Turn one tile's codes, such as `12b> 25a c1` or `4a eoh gd1`, into the cells of its row of labels."""
     if "x" in codes.split():
         return {f"{half}_usable": 0}
     row = {f"{half}_usable": 1}

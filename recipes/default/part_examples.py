@@ -1,4 +1,4 @@
-"""What the eye and mouth networks are taught: patches that are moved, covered and joined, and what they then show."""
+"""Training examples for the eye and mouth networks: augmented patches, with targets that allow for the augmentation."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,54 +10,61 @@ from mien.arrays import Array
 from mien.geometry import patches as geometry
 from mien.training.conv.examples import drawn_by, jittered
 from mien.training.conv.layouts import Layout
+from recipes.default.augmenter import USUAL_CONTRAST, Augmenter
 from recipes.default.labels import POINT_STEP
-from recipes.default.studio import USUAL_CONTRAST, Studio
 
 _JOINED_SHARE, _CUT_SHARE = 0.25, 0.12
 _N_LIP_POINTS = 12
-# A patch is still taught what it shows while this much of its fitted points is in view.
+# A patch keeps its targets while this share of its fitted landmarks is in view.
 _ENOUGH_IN_VIEW = 0.75
 
 
 @dataclass(frozen=True, eq=False)
 class PartExamples:
-    """Both sides of one part of many faces."""
+    """Draws batches of one part's patches, from either side of the faces."""
 
-    studio: Studio
+    augmenter: Augmenter
     part: slice  # EYES or MOUTH_HALVES
     layout: Layout
-    targets: Array  # (n, 2, layout.size); points are 0 where the landmarks can be trusted
-    shares: Array  # (n, 2): how often each patch is drawn
-    jitter: float
+    targets: Array  # (n, 2, layout.size); "points" are 0 where the landmarks can be trusted, and otherwise NaN
+    sampling_weights: Array  # (n, 2): how often each patch is drawn
+    jitter: float  # how far a patch is shifted, as a share of its side
 
     @cached_property
     def patches(self) -> Array:
-        return self.studio.parts[:, self.part]
+        return self.augmenter.parts[:, self.part]
 
     @cached_property
-    def _bounds(self) -> Array:
-        return np.cumsum(self.shares, dtype=float)
+    def _cumulative_weights(self) -> Array:
+        return np.cumsum(self.sampling_weights, dtype=float)
 
     def batch(self, count: int, rng: Generator) -> tuple[Array, Array]:
-        """Its last quarter is the first again, covered and recorded alike, but placed and cut off differently."""
-        twins, others = ((drawn_by(self._bounds, size, rng), rng.integers(2**63)) for size in (count // 4, count // 2))
+        """Return (count, 48, 48) inputs and (count, size) targets.
+
+        The last quarter holds *twins* of the first, for the consistency loss: the same faces with the same covers and
+        lighting, but with their patches placed, and their chins cut off, differently.
+        """
+        twins, others = (
+            (drawn_by(self._cumulative_weights, size, rng), rng.integers(2**63)) for size in (count // 4, count // 2)
+        )
         pieces = []
         for drawn, seed in (twins, others, twins):
             rows, sides = np.divmod(drawn, 2)
             patches = jittered(self.patches[rows, sides], rng, self.jitter)
             pieces.append(self._examples(rows, sides, patches, np.random.default_rng(seed)))
             if self.part == geometry.MOUTH_HALVES:
-                _cut_chins(pieces[-1][0], geometry.within(patches, self.studio.landmarks[rows, 57:58])[:, 0, 1], rng)
+                _cut_chins(pieces[-1][0], geometry.within(patches, self.augmenter.landmarks[rows, 57:58])[:, 0, 1], rng)
         inputs, targets = map(np.concatenate, zip(*pieces, strict=True))
         return inputs, targets
 
     def _examples(self, rows: Array, sides: Array, patches: Array, rng: Generator) -> tuple[Array, Array]:
+        """Augment these patches, and change their targets to match what is still in view."""
         targets = self.targets[rows, sides]
-        inputs, covered = self.studio.varied(rows, patches, rng)
+        inputs, covered = self.augmenter.augmented(rows, patches, rng)
         _join_to_others(inputs, rng)
         own = geometry.PATCH_LANDMARKS[self.part][sides]
         covered = np.take_along_axis(covered, own, axis=1)
-        # What is hidden teaches nothing but that: the network must not learn to guess it from what is around.
+        # A hidden part has no targets but visibility, as the network must not learn to guess it from its surroundings.
         is_hidden = covered[:, : geometry.N_EYE_FITTED].mean(axis=1) > 1 - _ENOUGH_IN_VIEW
         is_hidden |= covered[:, :6].mean(axis=1) > 1 - _ENOUGH_IN_VIEW
         if self.part == geometry.MOUTH_HALVES:  # as in the labels of real covers, a third hides the lips
@@ -67,7 +74,7 @@ class PartExamples:
                 targets[:, at] = np.where(covered > 0.6, 0, targets[:, at] * (1 - covered))
             elif name == "points":
                 fitted = (at.stop - at.start) // 2
-                shares = geometry.within(patches, self.studio.landmarks[rows[:, None], own[:, :fitted]])
+                shares = geometry.within(patches, self.augmenter.landmarks[rows[:, None], own[:, :fitted]])
                 shares[covered[:, :fitted] > 0.5] = np.nan
                 targets[:, at] += shares.reshape(len(rows), -1) / POINT_STEP
             else:
@@ -76,7 +83,7 @@ class PartExamples:
 
 
 def _cut_chins(inputs: Array, lower_lips: Array, rng: Generator) -> None:
-    """As at a picture's edge, just under the lip. Twins are not cut alike, and so learn that it changes nothing."""
+    """End some inputs just under the lip, in place, as a picture's edge does. Twins teach that it changes nothing."""
     for n in np.flatnonzero(rng.random(len(inputs)) < _CUT_SHARE):
         row = np.clip(int((0.5 + lower_lips[n] + rng.uniform(0, 0.15)) * inputs.shape[1]), 0, inputs.shape[1] - 1)
         inputs[n, row:] = inputs[n, row]
@@ -84,9 +91,12 @@ def _cut_chins(inputs: Array, lower_lips: Array, rng: Generator) -> None:
 
 
 def _join_to_others(inputs: Array, rng: Generator) -> None:
-    """Give some patches another face beyond the midline. Nearly all real faces do the same on both sides."""
+    """Give some inputs another face beyond the midline, in place.
+
+    Nearly all real faces do the same on both sides, so a network would otherwise read one side from the other.
+    """
     count, size = int(_JOINED_SHARE * len(inputs)), inputs.shape[2]
-    seams, blends = rng.uniform((0.84, 0.04), (1, 0.2), (count, 1, 1, 2)).transpose(3, 0, 1, 2) * size
+    seams, widths = rng.uniform((0.84, 0.04), (1, 0.2), (count, 1, 1, 2)).transpose(3, 0, 1, 2) * size
     inputs[:count] += (inputs[len(inputs) - count :] - inputs[:count]) * (
-        (np.arange(size) - seams) / blends + 0.5
+        (np.arange(size) - seams) / widths + 0.5
     ).clip(0, 1)

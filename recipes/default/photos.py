@@ -1,7 +1,8 @@
-"""Every picture that `default` learns from, in grey, with the teacher's landmarks.
+"""Prepare the pictures that `default` learns from: turn each grey, and fit the teacher's landmarks to it.
 
-`photos.csv` has a row for each: its `dataset`, `image` (the name that labels tables use), `split` ("train", or "tune"
-for thresholds and calibration), the mesh's `presence`, and whatever labels came with it.
+Each source is saved as three files in the work folder: its pixels, its landmarks, and a table with a row for each
+picture. The table has the `dataset`, the `image` (the name that the label tables use), the `split` ("train", or "tune"
+for thresholds and calibration), the mesh's `presence` (the logit of a face), and any labels that came with the picture.
 """
 
 import re
@@ -20,116 +21,142 @@ from mien.geometry.patches import as_places, head_patch
 from mien.media.images import read_image
 from mien.media.picture import ArrayPicture, Picture
 from mien.media.video import Video
-from recipes.corpus import TUNE_SHARE, load_corpus, lot_of
+from recipes.corpus import TUNE_SHARE, corpus_table, lot_of
+from recipes.datasets import Folders, manifest
 from recipes.default.mesh import MeshTeacher
 
-FAIRFACE_PHOTOS = 35_000
-POINTING_PEOPLE = range(1, 7)
-# Clips whose name starts with "s" are kept for scoring.
-GRID_CLIPS, GRID_EVERY_FRAMES = "[blp]*.mpg", 4
-_GRID_EVERY_CLIPS = 6
-_GRID_TICKS_A_FRAME = 1000
+FAIRFACE_PHOTOS = manifest()["fairface"].highest_number
+_GRID_EVERY_CLIPS, _GRID_EVERY_FRAMES = 6, 4
+_CLOSING_EYES = 0.15  # the `eye_opening` below which a frame is always kept
 
-Found = Iterator[tuple[dict, Picture, Fit]]
+# A source yields each picture's row of the table, the picture, and the landmarks fitted to it.
+FittedPictures = Iterator[tuple[dict, Picture, Fit]]
 
 
 @dataclass(frozen=True, eq=False)
 class Photos:
+    """The prepared pictures of all sources."""
+
     table: pd.DataFrame
-    pictures: list[np.ndarray]  # grey
-    landmarks: np.ndarray  # (n, 68, 3)
+    pictures: list[np.ndarray]  # grey, each of its own size
+    landmarks: np.ndarray  # (n, 68, 3): x, y and depth, in pixels
 
     @property
     def is_fitted(self) -> np.ndarray:
-        """The mesh doubts most profiles, but fits them. In FairFace's crops, a failed fit is small or turned."""
+        """(n,) whether the landmarks can be trusted.
+
+        The mesh gives most profiles a low presence, though it fits them. In FairFace's tight crops a failed fit is
+        small or tilted, so any other fit there is trusted too.
+        """
         across = head_patch(as_places(self.landmarks))[:, 1]
         is_plausible = (abs(across) > 0.8 * self.table.width) & (abs(np.angle(across)) < 0.45)
         return ((self.table.presence > 0) | (is_plausible & (self.table.dataset == "fairface"))).to_numpy()
 
+    @property
+    def is_older(self) -> np.ndarray:
+        """(n,) whether FairFace labels the person as 50 or older."""
+        return self.table.age.isin(("50-59", "60-69", "more than 70")).to_numpy()
+
     @classmethod
     def load(cls, work: Path, *more: str) -> "Photos":
+        """Open the photos in `work`, followed by any further sources, such as "blends". The pixels stay on disk."""
         tables, pictures, landmarks = [], [], []
-        for name in (*SOURCES, *more):
-            tables.append(table := pd.read_csv(work / f"photos-{name}.csv", low_memory=False))
-            pixels = np.asarray(np.load(work / f"photos-{name}.npy", mmap_mode="r"))
+        for source in (*SOURCES, *more):
+            pixels_file, landmarks_file, table_file = (work / name for name in file_names(source))
+            tables.append(table := pd.read_csv(table_file, low_memory=False))
+            pixels = np.asarray(np.load(pixels_file, mmap_mode="r"))
             pieces = np.split(pixels, (table.height * table.width).cumsum()[:-1])
             pictures += [piece.reshape(height, -1) for piece, height in zip(pieces, table.height, strict=True)]
-            landmarks.append(np.load(work / f"landmarks-{name}.npy"))
+            landmarks.append(np.load(landmarks_file))
         return cls(pd.concat(tables, ignore_index=True), pictures, np.concatenate(landmarks))
 
+    def save(self, source: str, work: Path) -> dict:
+        """Write these pictures as one source, and return how many there are of each data set."""
+        pixels_file, landmarks_file, table_file = (work / name for name in file_names(source))
+        np.save(pixels_file, np.concatenate([picture.ravel() for picture in self.pictures]))
+        np.save(landmarks_file, self.landmarks.astype(np.float32))
+        heights, widths = zip(*(picture.shape for picture in self.pictures), strict=True)
+        self.table.assign(height=heights, width=widths).to_csv(table_file, index=False, lineterminator="\n")
+        return {"pictures": self.table.dataset.value_counts().to_dict()}
 
-def gather(name: str, data: Path, large: Path, work: Path) -> None:
-    rows, pixels, landmarks = [], [], []
-    for row, picture, fit in SOURCES[name](MeshTeacher(data), data, large):
-        pixels.append(cv2.cvtColor(picture.rgb(), cv2.COLOR_RGB2GRAY).ravel())
-        rows.append(
-            {"dataset": name, **row, "height": picture.height, "width": picture.width, "presence": fit.presence}
-        )
+
+def file_names(source: str) -> tuple[str, str, str]:
+    """Return the names of a source's pixels, landmarks and table."""
+    return f"photos-{source}.npy", f"landmarks-{source}.npy", f"photos-{source}.csv"
+
+
+def prepare(source: str, folders: Folders, work: Path, most: int | None = None) -> dict:
+    """Save one of `SOURCES` in `work`, or only `most` pictures of each of its data sets and splits."""
+    rows, pictures, landmarks = [], [], []
+    for row, picture, fit in SOURCES[source](MeshTeacher(folders), folders, most):
+        rows.append({"dataset": source, **row, "presence": fit.presence})
+        pictures.append(cv2.cvtColor(picture.rgb(), cv2.COLOR_RGB2GRAY))
         landmarks.append(fit.landmarks)
-    np.save(work / f"photos-{name}.npy", np.concatenate(pixels))
-    np.save(work / f"landmarks-{name}.npy", np.array(landmarks, np.float32))
-    pd.DataFrame(rows).to_csv(work / f"photos-{name}.csv", index=False)
+    return Photos(pd.DataFrame(rows), pictures, np.array(landmarks)).save(source, work)
 
 
-def _fairface(teacher: MeshTeacher, data: Path, large: Path) -> Found:
-    for number in range(1, FAIRFACE_PHOTOS + 1):
-        picture, image = read_image(large / f"fairface/fair_face/train/{number}.jpg"), f"fairface/train/{number}.jpg"
-        split = "tune" if lot_of(image) < TUNE_SHARE else "train"
-        yield {"image": image, "split": split}, picture, teacher.main_face(picture)
+def _fairface(teacher: MeshTeacher, folders: Folders, most: int | None) -> FittedPictures:
+    """Candid faces, with their age band."""
+    fairface = manifest()["fairface"]
+    ages = pd.read_csv(fairface.location(folders) / "fairface_label_train.csv", index_col="file").age
+    table = pd.DataFrame({"path": fairface.training_files(folders, ".jpg")})
+    table["image"] = [f"fairface/train/{path.name}" for path in table.path]
+    table["split"] = np.where(table.image.map(lot_of) < TUNE_SHARE, "tune", "train")
+    table["age"] = table.image.str.removeprefix("fairface/").map(ages)
+    for row in table.groupby("split").head(most or len(table)).to_dict("records"):
+        picture = read_image(row.pop("path"))
+        yield row, picture, teacher.main_face(picture)
 
 
-def _corpus(teacher: MeshTeacher, data: Path, large: Path) -> Found:
-    """FER+, GENKI and the London Set, with the split that the forest's recipe uses."""
-    table = load_corpus(data).table.query("split != 'test' and not votes_NF >= 5")
-    small = fer_pictures(data / "ferplus/fer2013.csv.bz2")
-    for row in table.to_dict("records"):
-        is_fer = row["dataset"] == "ferplus"
-        picture = ArrayPicture(small[int(row["frame"])]) if is_fer else read_image(Path(row["path"]))
+def _corpus(teacher: MeshTeacher, folders: Folders, most: int | None) -> FittedPictures:
+    """FER+, GENKI and the London Set, without the test faces or what half of FER+'s taggers called no face."""
+    table = corpus_table(folders.data).query("split != 'test' and not votes_NF >= 5").drop(columns="origin")
+    fer_pixels = fer_pictures(Path(table.path[table.dataset == "ferplus"].iloc[0]))
+    for row in table.groupby(["dataset", "split"]).head(most or len(table)).to_dict("records"):
+        path, frame = row.pop("path"), row.pop("frame")
+        picture = ArrayPicture(fer_pixels[int(frame)]) if row["dataset"] == "ferplus" else read_image(Path(path))
         yield row | {"image": f"{row['dataset']}/{row['image']}"}, picture, teacher.main_face(picture)
 
 
-def _pointing(teacher: MeshTeacher, data: Path, large: Path) -> Found:
-    for person in POINTING_PEOPLE:
-        for path in sorted((large / f"pointing/HPE/Prima_Dataset/Person{person:02}").glob("*.jpg")):
-            picture, (yaw, pitch) = read_image(path), pointing_angles(path)
-            row = {"image": path.name, "split": "train", "stated_yaw": yaw, "stated_pitch": pitch}
-            yield row, picture, teacher.main_face(picture)
+def _pointing(teacher: MeshTeacher, folders: Folders, most: int | None) -> FittedPictures:
+    """Faces at rest, turned and tilted by known angles."""
+    for path in manifest()["pointing"].training_files(folders)[:most]:
+        picture, (yaw, pitch) = read_image(path), pointing_angles(path)
+        row = {"image": path.name, "split": "train", "stated_yaw": yaw, "stated_pitch": pitch}
+        yield row, picture, teacher.main_face(picture)
 
 
 def pointing_angles(path: Path) -> tuple[int, int]:
-    """Yaw and pitch with mien's signs, from a name that ends in the tilt and the pan."""
+    """Return yaw and pitch in degrees, with mien's signs, from a Pointing'04 file name such as person01100-90+0.jpg."""
     tilt, pan = map(int, re.findall(r"[-+]\d+", path.stem))
     return -pan, tilt
 
 
-def _grid(teacher: MeshTeacher, data: Path, large: Path) -> Found:
-    """Some frames of each clip, and all in which the eyes are closing."""
-    for path in islice(sorted((large / "grid/data/s1").glob(GRID_CLIPS)), 0, None, _GRID_EVERY_CLIPS):
-        words = [
-            line.split() for line in (large / f"grid/data/alignments/s1/{path.stem}.align").read_text().splitlines()
-        ]
-        spoken = [(int(start), int(end)) for start, end, word in words if word not in ("sil", "sp")]
-        fit = None
-        with Video(path) as video:
-            for frame in video.frames():
-                picture = frame.picture
-                fit = teacher.mesh(picture, fit.square) if fit and fit.presence > 0 else teacher.main_face(picture)
-                if frame.number % GRID_EVERY_FRAMES == 0 or eye_opening(fit.landmarks).mean() < 0.15:
-                    speaks = any(start <= frame.number * _GRID_TICKS_A_FRAME < end for start, end in spoken)
-                    yield {"image": f"{path.stem}/{frame.number}", "split": "train", "speaks": speaks}, picture, fit
+def _grid(teacher: MeshTeacher, folders: Folders, most: int | None) -> FittedPictures:
+    """One person who speaks and blinks."""
+    clips = manifest()["grid"].training_files(folders)[::_GRID_EVERY_CLIPS]
+    return islice((frame for clip in clips for frame in _grid_frames(teacher, clip)), most)
+
+
+def _grid_frames(teacher: MeshTeacher, clip: Path) -> FittedPictures:
+    """Evenly spaced frames of a clip, and all in which the eyes are closing."""
+    fit = None
+    with Video(clip) as video:
+        for frame in video.frames():
+            picture = frame.picture
+            fit = teacher.mesh(picture, fit.square) if fit and fit.presence > 0 else teacher.main_face(picture)
+            if frame.number % _GRID_EVERY_FRAMES == 0 or eye_opening(fit.landmarks).mean() < _CLOSING_EYES:
+                yield {"image": f"{clip.stem}/{frame.number}", "split": "train"}, picture, fit
 
 
 def eye_opening(landmarks: np.ndarray) -> np.ndarray:
-    """(..., 68, 3) to (..., 2): the gap between the lids over the eye's width, in depth too so that yaw spares it."""
+    """Return the gap between each eye's lids as a share of its width: (..., 68, 3) to (..., 2).
+
+    The width includes depth, so that turning the head does not change it.
+    """
     eyes = landmarks[..., 36:48, :].reshape(*landmarks.shape[:-2], 2, 6, 3)
     gap = np.linalg.norm((eyes[..., [1, 2], :2] - eyes[..., [5, 4], :2]).mean(axis=-2), axis=-1)
     return gap / np.linalg.norm(eyes[..., 0, :] - eyes[..., 3, :], axis=-1)
 
 
 SOURCES = {"fairface": _fairface, "corpus": _corpus, "pointing": _pointing, "grid": _grid}
-
-
-def older_people(table: pd.DataFrame, large: Path) -> np.ndarray:
-    """Those of 50 or more, by FairFace's labels."""
-    ages = pd.read_csv(large / "fairface/fairface_label_train.csv", index_col="file").age
-    return table.image.str.removeprefix("fairface/").map(ages).isin(("50-59", "60-69", "more than 70")).to_numpy()

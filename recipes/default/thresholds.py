@@ -1,7 +1,6 @@
-"""Move the model's logits so that 0.5 is the best threshold on the labelled tuning faces."""
+"""Shift a model's logits so that 0.5 is the best threshold on the labelled tuning faces."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,14 +19,15 @@ from recipes.default.photos import Photos
 from recipes.labels import first_round
 
 _SHIFTS = np.arange(-2, 2.01, 0.05)
-_USUAL_SHIFT = 0.5  # the spread that is expected of them, which holds a rare unit's near 0
+_PRIOR_SPREAD = 0.5  # of a Gaussian prior on the shifts, which keeps a rare unit's near 0
 _LOWEST_THRESHOLD = 0.3
-_FALSE_ALARMS, _ENOUGH_FOUND = 0.02, 0.99
-_STRICTER = np.arange(0, 1.11, 0.1)
+_MAX_FALSE_ALARMS, _ENOUGH_RECALL = 0.02, 0.99  # for covered parts
+_VISIBILITY_SHIFTS = np.arange(0, 1.11, 0.1)
 
 
-def tuned(model: Model, photos: Photos, data: Path) -> Model:
-    table, pose = labels.labelled(photos, data), true_pose(photos)
+def with_tuned_thresholds(model: Model, photos: Photos) -> Model:
+    """Return the model with new biases for visibility, and for the first grade of each action unit."""
+    table, pose = labels.labelled(photos), true_pose(photos)
     rows = np.flatnonzero(table.split.eq("tune") & (table.upper_usable.eq(1) | table.lower_usable.eq(1)))
     pictures, known = [ArrayPicture(photos.pictures[row]) for row in rows], table.iloc[rows]
     faces = cut_together(pictures, photos.landmarks[rows, :, :2], pose[rows, 0])
@@ -40,7 +40,7 @@ def tuned(model: Model, photos: Photos, data: Path) -> Model:
     for name, half, own in (("eye", "upper", slice(n_upper)), ("mouth", "lower", slice(n_upper, None))):
         layer, is_labelled = getattr(head.layers, name), known[f"{half}_usable"].eq(1).to_numpy()
         # Whether the lids are shut comes straight after the upper units, as AU43 does.
-        sides = labels.half_targets(half, photos, data)[rows[is_labelled], :, : len(layer.bias) : N_GRADES]
+        sides = labels.half_targets(half, photos)[rows[is_labelled], :, : len(layer.bias) : N_GRADES]
         shifts = _calibrating_shifts(scores[is_labelled, own], np.fmax(sides[:, 0], sides[:, 1]))
         shifts -= logit(_best_thresholds(expit(scores[is_labelled, own] + shifts)))
         print("Shifts:", dict(zip(head.units[own], shifts.round(2).tolist(), strict=True)))
@@ -49,23 +49,30 @@ def tuned(model: Model, photos: Photos, data: Path) -> Model:
 
 
 def _calibrating_shifts(logits: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """For each unit, what makes its logits likeliest. Unlike a search for the best F1, it can use mined faces."""
+    """Return the most probable shift of each unit's logits, given (n, units) logits and labels.
+
+    Unlike a search for the best F1, this is not misled by faces that were mined for being in doubt.
+    """
     shifted = logits + _SHIFTS[:, None, None]
     likelihood = np.nansum(present * log_expit(shifted) + (1 - present) * log_expit(-shifted), axis=1)
-    return _SHIFTS[(likelihood - (_SHIFTS[:, None] / _USUAL_SHIFT) ** 2 / 2).argmax(axis=0)]
+    return _SHIFTS[(likelihood - (_SHIFTS[:, None] / _PRIOR_SPREAD) ** 2 / 2).argmax(axis=0)]
 
 
 def _best_thresholds(probabilities: np.ndarray) -> np.ndarray:
-    """On true probabilities, F1 is highest where the threshold is half of it."""
+    """Return each unit's best threshold, from (n, units) calibrated probabilities. It is half of the best F1."""
     ranked = -np.sort(-np.nan_to_num(probabilities), axis=0)
     expected_f1 = 2 * ranked.cumsum(axis=0) / (np.arange(1, len(ranked) + 1)[:, None] + ranked.sum(axis=0))
     return np.maximum(expected_f1.max(axis=0) / 2, _LOWEST_THRESHOLD)
 
 
 def _with_visibility_shifted(model: Model, faces: AlignedFaces, known: pd.DataFrame) -> Model:
-    """A missed cover gives wrong scores, and a false alarm only empty ones, so a few of those are allowed."""
+    """Lower the visibility logits until nearly all covered parts are found, or too many clear ones are called hidden.
+
+    A missed cover gives wrong scores, and a false alarm only empty ones, so a few false alarms are allowed.
+    """
     eyes = known[["right_eye", "left_eye"]].to_numpy(str)
-    # Its parts' columns, where they are clear and covered, and how many of its points were labelled: not brows or nose.
+    # For each network: its columns of `part_confidence`, the faces labelled clear, those labelled covered, and how many
+    # of its first landmarks those labels are about. The others lie on the brow or the nose.
     kinds = {
         "eye": (slice(2), np.isin(eyes, ("open", "lowered", "shut")), eyes == "hidden", 6),
         "mouth": (3, known.mouth_cover == 0, known.mouth_cover >= 2, 12),
@@ -73,15 +80,15 @@ def _with_visibility_shifted(model: Model, faces: AlignedFaces, known: pd.DataFr
     for name, (columns, is_clear, is_covered, n_points) in kinds.items():
         layers = model.confidence.layers
         layer = getattr(layers, name)
-        for shift in _STRICTER:
+        for shift in _VISIBILITY_SHIFTS:
             shifted = Dense(layer.weights, layer.bias - np.float32(shift) * (np.arange(len(layer.bias)) < n_points))
             tried = replace(model, confidence=replace(model.confidence, layers=replace(layers, **{name: shifted})))
             is_hidden = part_confidence(tried.visibility(faces))[:, columns] < HIDDEN_BELOW
             found, alarms = is_hidden[is_covered].mean(), is_hidden[is_clear].mean()
-            if alarms > _FALSE_ALARMS:
+            if alarms > _MAX_FALSE_ALARMS:
                 break
             model = tried
             print(f"{name}: a shift of {shift:.1f} finds {found:.0%} of the covered, and {alarms:.1%} of the clear")
-            if found >= _ENOUGH_FOUND:
+            if found >= _ENOUGH_RECALL:
                 break
     return model

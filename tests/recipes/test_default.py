@@ -10,11 +10,11 @@ torch = pytest.importorskip("torch")
 
 from mien.geometry.patches import EYES, PART_SIZE, as_places  # noqa: E402
 from mien.training.conv.layouts import Group, Layout  # noqa: E402
+from recipes.default.augmenter import Augmenter, Overlays  # noqa: E402
 from recipes.default.blends import blend  # noqa: E402
 from recipes.default.mining import decoded  # noqa: E402
+from recipes.default.occluders import OccluderPainter  # noqa: E402
 from recipes.default.part_examples import PartExamples  # noqa: E402
-from recipes.default.pastes import Paster  # noqa: E402
-from recipes.default.studio import Pastes, Studio  # noqa: E402
 
 
 def dotted_face(rng):
@@ -40,9 +40,11 @@ def test_both_faces_of_a_blend_are_brought_to_its_landmarks(seed):
 def test_the_twins_of_a_batch_differ_only_in_where_they_are_cut():
     rng, layout = np.random.default_rng(0), Layout([Group("visible", 15, "odds", 1)])
     pictures = list(rng.integers(0, 256, (3, 128, 128), np.uint8))
-    studio = Studio(pictures, np.tile(as_places(MEAN_SHAPE), (3, 1)), PART_SIZE, Pastes.drawn(Paster(), 20, rng))
+    augmenter = Augmenter(
+        pictures, np.tile(as_places(MEAN_SHAPE), (3, 1)), PART_SIZE, Overlays.drawn(OccluderPainter(), 20, rng)
+    )
     for jitter in (0, 0.03):
-        examples = PartExamples(studio, EYES, layout, np.ones((3, 2, 15), np.float32), np.ones((3, 2)), jitter)
+        examples = PartExamples(augmenter, EYES, layout, np.ones((3, 2, 15), np.float32), np.ones((3, 2)), jitter)
         inputs, targets = examples.batch(64, rng)
         assert np.array_equal(*np.split(inputs, 4)[::3]) == (jitter == 0)
         assert np.array_equal(*np.split(targets, 4)[::3]) and targets.min() == 0

@@ -1,4 +1,8 @@
-"""Things pasted on training faces: covers, and decoys that look like covers and hide nothing."""
+"""Draw synthetic occluders for training faces.
+
+A *cover*, such as a hand or a mask, hides part of the face. A *decoy*, such as a beard or clear glasses, looks like a
+cover and hides nothing.
+"""
 
 from __future__ import annotations
 
@@ -20,31 +24,33 @@ from mien.occlusion.covers import Cover, Occluder
 _SQUARE = (FACE_SIZE, FACE_SIZE)
 _EYES = np.r_[RIGHT_EYE, LEFT_EYE]
 _BROWS_AND_EYES = np.r_[17:27, _EYES]
-# What a shape is put on, and how often.
+# The landmarks that a plain shape is put on, and how often. None is anywhere.
 _TARGETS = (MOUTH, np.r_[NOSE[3:], MOUTH], _BROWS_AND_EYES, _EYES, RIGHT_EYE, LEFT_EYE, None)
 _TARGET_SHARES = (0.27, 0.1, 0.22, 0.09, 0.07, 0.07, 0.18)
 _GRAIN_SHARE = 0.25  # of the textures
 
 
 @dataclass(frozen=True, eq=False)
-class Paster:
-    """Each method takes an aligned face as float32, and gives what to paste and its opacity, both of that size."""
+class OccluderPainter:
+    """Draws on the scale of an aligned face: `image` is (128, 128) float32 grey levels, and `landmarks` is (68, 2)."""
 
     hands: Sequence[Array] = ()  # RGBA cut-outs
     masks: Sequence[Array] = ()
     scenery: Sequence[Array] = ()  # grey patches with no face
 
     def cover(self, image: Array, landmarks: Array, rng: Generator) -> tuple[Array, Array]:
+        """Return the grey levels and the opacity (0 to 1) of a random cover, both of the image's size."""
         kinds = [self._shape, self._sunglasses, self._hair, self._frame_edge, self._hand, self._mask]
         shares = np.array([0.46, 0.1, 0.06, 0.06, 0.22 * bool(self.hands), 0.1 * bool(self.masks)])
         pixels, opacity = kinds[rng.choice(len(kinds), p=shares / shares.sum())](image, landmarks, rng)
         return pixels, cv2.GaussianBlur(opacity, (0, 0), rng.uniform(0.3, 1.5))
 
     def decoy(self, image: Array, landmarks: Array, rng: Generator) -> tuple[Array, Array]:
+        """Return the grey levels and the opacity of a random decoy."""
         return (self._clear_glasses, self._beard)[rng.integers(2)](image, landmarks, rng)
 
     def texture(self, image: Array, rng: Generator) -> Array:
-        """A flat tone, scenery, stripes, clouds, or a grain such as knitting or a picture's anonymising noise."""
+        """Return a flat tone, scenery, stripes, clouds, or a grain such as knitting or anonymising noise."""
         if rng.random() < _GRAIN_SHARE:
             cells = int(FACE_SIZE * rng.uniform(0.2, 1))
             return np.asarray(rng.uniform(60, 200) + rng.uniform(10, 80) * _clouds(rng, cells, cells), np.float32)
@@ -60,7 +66,7 @@ class Paster:
         return np.asarray(tone + rng.uniform(3, 60) * _clouds(rng, *rng.integers(2, 40, 2)), np.float32)
 
     def doodle(self, image: Array, rng: Generator) -> Array:
-        """Thick letters and rings on a texture, which detectors take for faces."""
+        """Return thick letters and rings on a texture, which detectors tend to take for faces."""
         canvas = self.texture(image, rng).clip(0, 255).astype(np.uint8)
         for _ in range(rng.integers(2, 8)):
             at, tone, width = rng.integers(0, FACE_SIZE, 2).tolist(), (rng.uniform(0, 255),), int(rng.integers(1, 12))
@@ -74,6 +80,7 @@ class Paster:
         return cv2.GaussianBlur(turned, (0, 0), rng.uniform(0.3, 3))
 
     def _shape(self, image: Array, landmarks: Array, rng: Generator) -> tuple[Array, Array]:
+        """A textured rectangle or blob."""
         target = _TARGETS[rng.choice(len(_TARGETS), p=_TARGET_SHARES)]
         if target is None:
             centre, half = rng.uniform(10, 118, 2), rng.uniform(8, 36, 2)
@@ -86,12 +93,12 @@ class Paster:
             turns = np.linspace(0, 2 * math.pi, 14, endpoint=False)
             outline = (np.cos(turns) * half[0] + 1j * np.sin(turns) * half[1]) * rng.uniform(1.05, 1.35, 14)
         outline = outline * cmath.rect(1, rng.normal(0, 0.1)) + complex(*centre)
-        return self.texture(image, rng), _filled([outline])
+        return self.texture(image, rng), _polygon_mask([outline])
 
     def _sunglasses(self, image: Array, landmarks: Array, rng: Generator) -> tuple[Array, Array]:
         lenses = _lenses(landmarks, rng)
         pixels = rng.uniform(0, 0.35) * _skin_tone(image) + rng.uniform(0, 30) * _clouds(rng, 10, 10).clip(min=0)
-        return pixels, np.maximum(_filled(lenses), _frames(lenses, rng))
+        return pixels, np.maximum(_polygon_mask(lenses), _frames(lenses, rng))
 
     def _hair(self, image: Array, landmarks: Array, rng: Generator) -> tuple[Array, Array]:
         """Strands that fall from the top, over one eye or both."""
@@ -100,7 +107,7 @@ class Paster:
         fall = np.linspace(0, 1, 6) * rng.uniform(0.75, 1.1, (len(roots), 1))
         strands = roots[:, None] + side * rng.uniform(0, 20) * fall**2 + 1j * fall * rng.uniform(40, 110)
         pixels = rng.uniform(10, 180) * (1 + 0.25 * _clouds(rng, 40, 3))
-        return pixels, _drawn(list(strands), int(rng.integers(1, 4)))
+        return pixels, _line_mask(list(strands), int(rng.integers(1, 4)))
 
     def _frame_edge(self, image: Array, landmarks: Array, rng: Generator) -> tuple[Array, Array]:
         """The picture ends across the face, in its own repeated edge or in a flat bar."""
@@ -129,7 +136,7 @@ class Paster:
 
     def _beard(self, image: Array, landmarks: Array, rng: Generator) -> tuple[Array, Array]:
         points = landmarks[:, 0] + 1j * landmarks[:, 1]
-        opacity = _filled([points[[*range(2, 15), 35, 33, 31]]]) * (1 - _filled([points[48:60]]))
+        opacity = _polygon_mask([points[[*range(2, 15), 35, 33, 31]]]) * (1 - _polygon_mask([points[48:60]]))
         pixels = rng.uniform(10, 200) * (1 + 0.2 * _clouds(rng, 50, 25))
         return pixels, cv2.GaussianBlur(opacity, (0, 0), 1.5) * rng.uniform(0.4, 0.9)
 
@@ -139,10 +146,12 @@ def _skin_tone(image: Array) -> float:
 
 
 def _clouds(rng: Generator, across: int, down: int) -> Array:
+    """Return smooth noise with about this many blobs across and down."""
     return cv2.resize(rng.standard_normal((down, across), np.float32), _SQUARE, interpolation=cv2.INTER_CUBIC)
 
 
 def _lenses(landmarks: Array, rng: Generator) -> list[Array]:
+    """Return the outlines of two lenses around the eyes, as places."""
     turns = np.linspace(0, 2 * math.pi, 21)
     squareness = rng.uniform(0.5, 1)
     x, y = (np.sign(wave) * np.abs(wave) ** squareness for wave in (np.cos(turns), np.sin(turns)))
@@ -151,26 +160,28 @@ def _lenses(landmarks: Array, rng: Generator) -> list[Array]:
 
 
 def _frames(lenses: list[Array], rng: Generator) -> Array:
+    """Return the opacity of the rims, bridge and arms of glasses."""
     right, left = lenses
     bars = [[right[19], left[11]], [right[11], right[11] - 10], [left[19], left[19] + 10]]
-    return _drawn([*lenses, *map(np.array, bars)], int(rng.integers(1, 4)))
+    return _line_mask([*lenses, *map(np.array, bars)], int(rng.integers(1, 4)))
 
 
 def _as_pixels(lines: list[Array]) -> list[Array]:
     return [np.rint([line.real, line.imag]).T.astype(np.int32) for line in lines]
 
 
-def _filled(outlines: list[Array]) -> Array:
+def _polygon_mask(outlines: list[Array]) -> Array:
     canvas = np.zeros(_SQUARE, np.float32)
     for outline in _as_pixels(outlines):
         cv2.fillPoly(canvas, [outline], (1,))
     return canvas
 
 
-def _drawn(lines: list[Array], thickness: int) -> Array:
+def _line_mask(lines: list[Array], thickness: int) -> Array:
     return cv2.polylines(np.zeros(_SQUARE, np.float32), _as_pixels(lines), False, (1,), thickness)
 
 
 def _placed(cover: Cover) -> tuple[Array, Array]:
+    """Return the grey levels and the opacity of a cut-out, where it lies on the face."""
     rgba = cv2.warpAffine(cover.rgba, cover.matrix, _SQUARE)
     return cv2.cvtColor(rgba, cv2.COLOR_RGBA2GRAY).astype(np.float32), rgba[..., 3] / np.float32(255)
