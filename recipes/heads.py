@@ -8,7 +8,10 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from mien.faces.aligned import AlignedFaces
+from mien.faces.crops import PART_PATCHES
 from mien.media.picture import ArrayPicture
+from mien.models.face_mesh.crop import MESH_FACE
+from mien.models.storage import load_model
 from mien.pipeline.finding import FaceFinder
 from recipes import raster
 
@@ -149,7 +152,7 @@ class Heads:
         upper = closing[:, 1].argmin()
         distance = np.linalg.norm(skin - (skin + closing)[upper], axis=1)
         self._lids = upper, np.where(closing[:, 1] > 0.2 * closing[upper, 1], distance, np.inf).argmin()
-        self._finder = FaceFinder()
+        self._finder = FaceFinder(load_model())
 
     def render(self, strength: np.ndarray, seed: int = 0, *, frontal: bool = False) -> np.ndarray:
         """Return a (256, 256, 3) RGB picture of (17, 2) strengths. The seed fixes the head, pose, light and scene."""
@@ -169,8 +172,11 @@ class Heads:
     def aligned(self, strength: np.ndarray, seed: int = 0, *, frontal: bool = False) -> AlignedFaces | None:
         """Render a face as `render` does, and find and align it. Return None if it is not found."""
         picture = ArrayPicture(self.render(strength, seed, frontal=frontal))
-        fit = self._finder.main_face(picture)
-        return None if fit is None else fit.faces
+        if (found := self._finder.main_face(picture)) is None:
+            return None
+        # The crops are cut now, so that thousands of faces need not keep their pictures in memory.
+        crops = {crop: found.faces.cut(crop) for crop in (MESH_FACE, PART_PATCHES)}
+        return AlignedFaces.from_arrays(crops, found.faces.in_view)
 
     def _eye_opening(self, head: np.ndarray) -> float:
         upper, lower = self._lids

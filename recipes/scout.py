@@ -20,13 +20,15 @@ from mien.faces.detector import Square
 from mien.faces.scout import CELL, FILE, MIDDLE_SIDE, OCTAVE, in_blocks
 from mien.geometry.patches import as_places, head_patch
 from mien.media.picture import ArrayPicture, Plane
+from mien.models.storage import load_model
 from mien.occlusion.covers import Occluder, paint
-from mien.pipeline.finding import FaceFinder, locator
+from mien.pipeline.finding import FaceFinder
 from mien.training.conv.descent import descend
 from mien.training.conv.export import to_graph
 from mien.training.conv.network import Convolution
 from recipes.default.occluders import OccluderPainter
 from recipes.default.photos import Photos
+from recipes.provenance import checkpoint_path, code_digest
 
 STEPS, BATCH, SCENE = 22_000, 20, 160
 FACE_SIDES = 9, 72  # pixels; most are drawn from the lower half of these octaves
@@ -79,7 +81,7 @@ class Scenes:
     """Small faces among scraps of photos. Scraps are pasted as the faces are, so that no seam gives a face away."""
 
     def __init__(self, photos: Photos, data: Path) -> None:
-        rng, table, finder = np.random.default_rng(0), photos.table, FaceFinder()
+        rng, table, finder = np.random.default_rng(0), photos.table, FaceFinder(load_model())
         centres, across, _ = head_patch(as_places(photos.landmarks)).T
         self._photos, is_usable = photos, photos.is_fitted & table.split.eq("train")
         self._heads = [Square(centre, abs(width)) for centre, width in zip(centres, across, strict=True)]
@@ -174,7 +176,7 @@ def _cut_out(pixels: np.ndarray, head: Square, side: float, margin: float, rng: 
 
 def _is_plausible(face: Sprite) -> bool:
     middle = (len(face.pixels) - 1) / 2 * (1 + 1j)
-    return locator()(ArrayPicture(face.pixels), Square(middle, face.side)).presence > _LEAST_PRESENCE
+    return load_model().locator(ArrayPicture(face.pixels), Square(middle, face.side)).presence > _LEAST_PRESENCE
 
 
 def _faceless(pixels: np.ndarray, head: Square, rng: Generator) -> np.ndarray:
@@ -233,7 +235,8 @@ def main(data: Path, work: Path) -> None:
         if step % 1000 == 0:
             print(f"step {step} of {STEPS}: loss {loss:.2f}", flush=True)
 
-    options = {"learning_rate": 4e-3, "orthogonal": True, "checkpoint": work / "scout.npz", "watch": watch}
+    checkpoint = checkpoint_path(work, "scout", sorted(work.glob("photos-*")), code_digest("recipes.scout"))
+    options = {"learning_rate": 4e-3, "orthogonal": True, "checkpoint": checkpoint, "watch": watch}
     descend(scout, scout, scenes.batch, steps=STEPS, **options)
     typical = scenes.batch(np.random.default_rng(1))[0], scenes.batch(np.random.default_rng(2))[0]
     FILE.write_bytes(to_graph(scout, np.concatenate(typical)[:, None]).tflite.tobytes())

@@ -9,10 +9,11 @@ import torch
 
 from mien.facs import EXPRESSIONS
 from mien.geometry.patches import HEAD_SIZE
+from mien.models.action_units import N_GRADES
 from mien.models.embedding import Dense, Embedder, PartLayers
 from mien.models.locating import Locator
 from mien.models.model import ExpressionHead, Model
-from mien.models.patch_experts import N_GRADES, PatchExpert, PatchUnits, PatchVisibility
+from mien.models.patch_experts import PatchExpert, PatchUnits, PatchVisibility
 from mien.models.patch_fusion import Affect, EyeMeasures
 from mien.models.storage import save_model
 from mien.training.conv.export import PartsGraph, last_layer, to_graph

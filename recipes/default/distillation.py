@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mien.models.patch_experts import N_GRADES
+from mien.models.action_units import N_GRADES
 from mien.training.conv.layouts import Layout
 from recipes.default import labels
 from recipes.default.photos import Photos, eye_opening

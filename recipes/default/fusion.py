@@ -12,7 +12,7 @@ from torch import nn
 
 from mien.arrays import softmax
 from mien.faces.aligned import AlignedFaces
-from mien.geometry.landmarks import POINTS
+from mien.faces.crops import PART_PATCHES
 from mien.geometry.patches import EYES, MOUTH_HALVES
 from mien.models.embedding import Dense
 from mien.models.model import ExpressionHead
@@ -60,8 +60,7 @@ def _examples(visibility: PatchVisibility, expert: PatchExpert, augmenter: Augme
             where = jittered(augmenter.parts[own].reshape(-1, 3), rng, 0.008)
             pixels = cut_from(augmenter.pictures, own.repeat(4), where, augmenter.size)
             patches = pixels.reshape(len(own), 4, augmenter.size, augmenter.size)
-        nothing = np.empty((len(own), 0))
-        faces = AlignedFaces(nothing, nothing, np.ones((len(own), len(POINTS)), bool), patches)
+        faces = AlignedFaces.from_arrays({PART_PATCHES: patches})
         seen = visibility.point_confidence(faces)
         say = say_of_patches(seen) * rng.choice(_IN_VIEW, len(own), p=_IN_VIEW_SHARES)
         batches.append(

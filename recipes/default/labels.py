@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mien.facs import EXPRESSIONS, SIDES
-from mien.models.patch_experts import N_GRADES
+from mien.models.action_units import N_GRADES
 from mien.training.conv.layouts import Group, Layout
 from recipes.default.photos import Photos
 from recipes.labels import all_passes, gaze_angles

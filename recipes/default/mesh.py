@@ -4,8 +4,8 @@ import zipfile
 
 from mien.faces.detector import NEAR, whole
 from mien.faces.fits import Fit, settled
-from mien.faces.mesh import Mesh
 from mien.media.picture import Picture
+from mien.models.face_mesh.network import Mesh
 from recipes.datasets import Folders, manifest
 
 

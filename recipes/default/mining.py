@@ -15,7 +15,7 @@ from PIL import Image
 
 from mien.geometry.patches import as_places, face_unit, patch_matrices
 from mien.media.images import read_image
-from mien.models.patch_experts import N_GRADES
+from mien.models.action_units import N_GRADES
 from recipes.datasets import Folders, manifest
 from recipes.default import labels
 from recipes.default.photos import Photos

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, log_expit, logit
 
-from mien.faces.aligned import AlignedFaces, cut_together
+from mien.faces.aligned import AlignedFaces
+from mien.faces.crops import LocatedFaces
 from mien.media.picture import ArrayPicture
+from mien.models.action_units import N_GRADES
 from mien.models.embedding import Dense
 from mien.models.fusion import part_confidence
 from mien.models.model import Model
-from mien.models.patch_experts import N_GRADES
 from mien.results.schema import HIDDEN_BELOW
 from recipes.default import labels
 from recipes.default.head_examples import true_pose
@@ -30,7 +31,8 @@ def with_tuned_thresholds(model: Model, photos: Photos) -> Model:
     table, pose = labels.labelled(photos), true_pose(photos)
     rows = np.flatnonzero(table.split.eq("tune") & (table.upper_usable.eq(1) | table.lower_usable.eq(1)))
     pictures, known = [ArrayPicture(photos.pictures[row]) for row in rows], table.iloc[rows]
-    faces = cut_together(pictures, photos.landmarks[rows, :, :2], pose[rows, 0])
+    located = LocatedFaces(pictures, photos.landmarks[rows, :, :2], detections=[None] * len(rows))
+    faces = AlignedFaces.from_pictures(located, pose[rows, 0])
     # Faces that were mined for being in doubt would overstate the false alarms.
     unmined = first_round().set_index("path").reindex(known.image)
     model = _with_visibility_shifted(model, faces, unmined)
@@ -78,6 +80,8 @@ def _with_visibility_shifted(model: Model, faces: AlignedFaces, known: pd.DataFr
         "mouth": (3, known.mouth_cover == 0, known.mouth_cover >= 2, 12),
     }
     for name, (columns, is_clear, is_covered, n_points) in kinds.items():
+        if not (is_covered.any() and is_clear.any()):  # as among the few faces of a trial
+            continue
         layers = model.confidence.layers
         layer = getattr(layers, name)
         for shift in _VISIBILITY_SHIFTS:

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from mien.geometry.landmarks import LEFT_EYE, RIGHT_EYE
+from mien.models.face_mesh.crop import mesh_images, mesh_landmarks
 from recipes import raster
 from recipes.heads import MIDLINE_UNITS, RIVALS, UNITS, Heads, random_strength, rendered_faces, strength_of, with_doubts
 
@@ -47,7 +48,7 @@ def test_a_unit_on_the_right_changes_the_pictures_left(heads, unit):
 
 @pytest.mark.shared
 def test_a_wink_closes_the_landmarks_of_that_eye(heads):
-    landmarks = heads.aligned(strength_of(AU43=(0, 1)), 3, frontal=True).landmarks[0]
+    landmarks = mesh_landmarks(heads.aligned(strength_of(AU43=(0, 1)), 3, frontal=True))[0]
     assert np.ptp(landmarks[LEFT_EYE, 1]) < np.ptp(landmarks[RIGHT_EYE, 1])
 
 
@@ -55,4 +56,4 @@ def test_a_wink_closes_the_landmarks_of_that_eye(heads):
 def test_a_seed_fixes_the_faces(data):
     (faces, strength), (again, _) = rendered_faces(data, 3, 7), rendered_faces(data, 3, 7)
     assert strength.shape == (3, 17, 2)
-    assert_array_equal(faces.images, again.images)
+    assert_array_equal(mesh_images(faces), mesh_images(again))
