@@ -17,7 +17,7 @@ from mien.evaluation.predictions import Predictions, numbered, predict
 from mien.evaluation.protocols import subject_folds
 from mien.evaluation.scoring import score_expressions
 from mien.models.storage import load_model
-from mien.training.methods import train_model
+from mien.training.methods import options_for, train_model
 from mien.training.options import ExpressionOptions
 
 FOLDS = 4
@@ -30,7 +30,8 @@ def main(folder: Path, every: int, trees: int, methods: list[str]) -> None:
     print(f"{len(table):,} pictures of {table.subject.nunique()} actors, {len(data.missed)} with no face")
     report("default", table, predict(load_model(), data)["expression"])
     for method in methods:
-        options, parts, seconds = ExpressionOptions(method=method, trees=trees, jobs=1), [], []
+        given = {"trees": trees} if method in ExpressionOptions.methods else {}
+        options, parts, seconds = options_for("expression", method, jobs=1, **given), [], []
         for fold in folds:
             start = time.process_time()
             model = train_model(data[fold.train], options)

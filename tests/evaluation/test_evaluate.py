@@ -13,7 +13,7 @@ from mien.evaluation.evaluate import evaluate_method, evaluate_model
 from mien.facs import EXPRESSIONS
 from mien.papers import out_of_bag
 from mien.papers.training import autoencoder
-from mien.training.options import ActionUnitOptions, ExpressionOptions
+from mien.training.options import ActionUnitOptions, ExpressionOptions, RegionOptions
 
 SMALL = {"trees": 30, "jobs": 1, "autoencoder_examples": 64, "point_units": 4, "part_units": 2}
 FOREST = ExpressionOptions(method="ls-rf", **SMALL)
@@ -87,7 +87,7 @@ def test_without_subjects_near_copies_stay_together(study):
 
 @pytest.mark.parametrize(("method", "protocol"), [("lep-mo", "oob"), ("region-net", "kfold")])
 def test_action_unit_methods(study, method, protocol):
-    options = ActionUnitOptions(method=method, trees=20, jobs=1)
+    options = ActionUnitOptions(trees=20, jobs=1) if method == "lep-mo" else RegionOptions(jobs=1)
     report = evaluate_method(study, options, protocol=protocol, folds=2, repeats=2, cropped=True).figures
     assert report["action_units"]["units"]["AU12"]["roc_auc"].value > 0.8
     assert report["action_units"]["skipped"] == {"AU01": "no positive example"}

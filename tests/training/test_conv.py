@@ -13,13 +13,13 @@ from mien.faces.crops import PART_PATCHES
 from mien.geometry.patches import EYES, MOUTH_HALVES, PART_SIZE, standardised
 from mien.models.storage import load_model, save_model
 from mien.training.methods import train_model
-from mien.training.options import ActionUnitOptions, ExpressionOptions
+from mien.training.options import ActionUnitConvOptions, ExpressionConvOptions
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("litert_torch")
 
 from mien.training.conv import fine_tune  # noqa: E402
-from mien.training.conv.descent import descend  # noqa: E402
+from mien.training.conv.descent import train_network  # noqa: E402
 from mien.training.conv.layouts import Group, Layout  # noqa: E402
 from mien.training.conv.network import PatchNetwork  # noqa: E402
 from mien.training.conv.weights import bundled_network  # noqa: E402
@@ -63,8 +63,8 @@ def test_a_finished_checkpoint_is_resumed_without_training_again(tmp_path):
 
     first, again, layout = PatchNetwork(PART_SIZE, 1), PatchNetwork(PART_SIZE, 1), Layout([Group("a", 1, "odds", 1)])
     options = {"steps": 2, "learning_rate": 0.1, "checkpoint": tmp_path / "checkpoint.npz"}
-    descend(first, layout, batch, **options)
-    descend(again, layout, lambda rng: pytest.fail("it trained again"), **options)
+    train_network(first, layout, batch, **options)
+    train_network(again, layout, lambda rng: pytest.fail("it trained again"), **options)
     torch.testing.assert_close(again.state_dict(), first.state_dict(), rtol=0, atol=0)
 
 
@@ -74,7 +74,7 @@ def test_fine_tuning_learns_new_classes_in_a_graph_that_computes_what_pytorch_do
         fine_tune, "bundled_network", lambda *one: networks.append(bundled_network(*one)) or networks[-1]
     )
     monkeypatch.setattr("mien.training.heads.expression._ENOUGH_TO_CALIBRATE", 2)
-    model = tuned(ExpressionOptions(method="conv", epochs=5), tmp_path)
+    model = tuned(ExpressionConvOptions(epochs=5), tmp_path)
     # The calibration is forced here, on one person's eight faces, so it is held only to their order.
     assert (np.diff(model.read(strangers).columns()["glum"][1:]) > 0).all()
     reading = replace(model.expression, calibration=None).read(strangers, model.visibility(strangers))
@@ -86,7 +86,7 @@ def test_fine_tuning_learns_new_classes_in_a_graph_that_computes_what_pytorch_do
 
 
 def test_fine_tuning_learns_new_units_and_grades_only_what_has_grades(strangers, tmp_path):
-    columns = tuned(ActionUnitOptions(method="conv", epochs=5), tmp_path).read(strangers).columns()
+    columns = tuned(ActionUnitConvOptions(epochs=5), tmp_path).read(strangers).columns()
     assert (columns["AU44"] > 0.5).tolist() == [False, True, False, False]
     assert (columns["AU16"] > 0.5).tolist() == [False, False, True, True]
     assert columns["AU16_intensity"][3] > columns["AU16_intensity"][2] and np.isnan(columns["AU44_intensity"]).all()

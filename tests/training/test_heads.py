@@ -7,7 +7,6 @@ import pytest
 from commands import mien
 from labelled_faces import pulled_strangers, pulled_study, write
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 from mien import load_model
@@ -17,12 +16,12 @@ from mien.evaluation.evaluate import evaluate_method
 from mien.faces.crops import PART_PATCHES
 from mien.geometry.landmarks import MOUTH, POINTS
 from mien.geometry.patches import EYES, MOUTH_HALVES
-from mien.training.estimators import ActionUnitClassifier, ExpressionClassifier
+from mien.training.estimators import ExpressionClassifier
 from mien.training.heads import ridge, units
 from mien.training.heads.embedded import embed
-from mien.training.heads.expression import Lesson, fit_head
+from mien.training.heads.expression import ExpressionExamples, fit_head
 from mien.training.methods import train_model
-from mien.training.options import ActionUnitOptions, ExpressionOptions
+from mien.training.options import ActionUnitHeadOptions, ExpressionHeadOptions
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -75,7 +74,7 @@ def test_a_table_of_only_units_with_no_place_is_refused(study, tmp_path):
 
 def test_a_unit_reads_only_its_own_part_even_if_the_other_would_tell(data):
     data = data.with_table(data.table.eval("AU06 = AU16").eval("AU24 = AU44"))
-    model, faces = train_model(data, ActionUnitOptions()), data.faces
+    model, faces = train_model(data, ActionUnitHeadOptions()), data.faces
     before = pd.DataFrame(model.read(faces).columns())
     for part, unmoved in ((MOUTH_HALVES, ["AU06_left", "AU44_right"]), (EYES, ["AU16", "AU24", "AU24_intensity"])):
         patches = faces.cut(PART_PATCHES).copy()
@@ -85,16 +84,16 @@ def test_a_unit_reads_only_its_own_part_even_if_the_other_would_tell(data):
         assert not after.equals(before)
 
 
-def test_a_hidden_mouth_teaches_nothing_and_has_no_say(data, monkeypatch):
+def test_a_hidden_mouth_teaches_nothing_and_has_no_weight(data, monkeypatch):
     clear, is_masked = embed(data, 1), np.arange(len(data)) % 3 == 0
     clear.visibility[is_masked] *= ~np.isin(POINTS, MOUTH)
     other = replace(clear, embeddings=clear.embeddings.copy())
     other.embeddings[is_masked, MOUTH_HALVES] = clear.embeddings[::-1][is_masked, MOUTH_HALVES]
     read = []
     for faces in clear, other:
-        head = fit_head(Lesson.of(data, ("glad", "glum"), faces, ExpressionOptions()))
+        head = fit_head(ExpressionExamples.of(data, ("glad", "glum"), faces, ExpressionHeadOptions()))
         monkeypatch.setattr(units, "embed", lambda *_, faces=faces: faces)
-        scores = units.train_action_units(data, ActionUnitOptions()).action_units.score(data.faces)
+        scores = units.train_action_units(data, ActionUnitHeadOptions()).action_units.score(data.faces)
         read.append(np.hstack([head.read(data.faces, clear.visibility).probabilities, scores.probability]))
     assert_allclose(*read, atol=0.01)
     patches = data.faces.cut(PART_PATCHES).copy()
@@ -107,7 +106,8 @@ def test_a_few_faces_with_arbitrary_labels_do_not_wreck_a_known_unit(data):
     few = data[[0, 1, 8, 9]]
     few = few.with_table(few.table.drop(columns=["AU16", "AU44"]).assign(AU12=[0, 1, 1, 0]))
     own, known = (
-        pd.DataFrame(one.read(data.faces).columns()) for one in (train_model(few, ActionUnitOptions()), load_model())
+        pd.DataFrame(one.read(data.faces).columns())
+        for one in (train_model(few, ActionUnitHeadOptions()), load_model())
     )
     assert own.AU12.corr(known.AU12, method="spearman") > 0.95
     assert "AU12_intensity_left" in own and own.AU12_intensity.notna().all()
@@ -138,21 +138,5 @@ def test_folds_keep_a_subject_together_and_spread_a_rare_class():
 def test_one_person_is_enough_and_evaluation_takes_the_method(study, data):
     one = data[data.table.subject == "P0"].table
     assert ExpressionClassifier().fit(one, one.expression).score(one, one.expression) == 1
-    figures = evaluate_method(study, ExpressionOptions(), folds=2, cropped=True).figures
+    figures = evaluate_method(study, ExpressionHeadOptions(), folds=2, cropped=True).figures
     assert figures["method"] == "heads" and figures["expression"]["accuracy"].value > 0.9
-
-
-@pytest.mark.parametrize(
-    ("estimator", "kind", "given", "method"),
-    [
-        (ExpressionClassifier, ExpressionOptions, {"seed": 1, "jobs": 1}, "heads"),
-        (ExpressionClassifier, ExpressionOptions, {"trees": 1000}, "wls-rf"),
-        (ExpressionClassifier, ExpressionOptions, {"autoencoder": "retrain"}, "wls-rf"),
-        (ExpressionClassifier, ExpressionOptions, {"method": "heads", "balance": 1}, "heads"),
-        (ActionUnitClassifier, ActionUnitOptions, {}, "heads"),
-        (ActionUnitClassifier, ActionUnitOptions, {"leps": "forest"}, "lep-mo"),
-    ],
-)
-def test_a_forests_option_with_no_method_means_the_forest_even_at_its_usual_value(estimator, kind, given, method):
-    assert replace(kind(**given), seed=5).method == method
-    assert kind(**clone(estimator(**given))._options()).method == method

@@ -10,9 +10,10 @@ from labelled_faces import crop, save, striped_study, write
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, cross_val_predict, cross_val_score
 
-from mien import load_model
+from mien import analyze, load_model
 from mien.datasets import load_faces
-from mien.errors import DataError
+from mien.datasets.listing import check_trainable
+from mien.errors import DataError, UsageError
 from mien.facs import ACTION_UNITS, EXPRESSIONS
 from mien.papers.models.autoencoder import Autoencoder
 from mien.papers.training.expression import train_expression
@@ -113,7 +114,7 @@ def test_an_interrupted_run_keeps_the_old_model(study, tmp_path, monkeypatch):
     ("options", "message"),
     [
         (["--trees", 0], "--trees must be"),
-        (["--method", "heads", "--trees", 5], "--trees is a forest's option"),
+        (["--method", "heads", "--trees", 5], "--trees does not go with --method heads"),
         (["--method", "svm"], "--method must be"),
         (["-o", "LABELS"], "is also an input"),
     ],
@@ -134,6 +135,30 @@ def test_only_an_unchanged_model_of_miens_is_replaced_and_never_an_input(study, 
     for file in (study, study.with_name("0-plain-0.png")):
         before = file.read_bytes()
         assert train(file, "--force") == 2 and file.read_bytes() == before
+
+
+def test_a_model_for_one_task_does_not_replace_a_model_for_the_other(study, tmp_path):
+    def train(task, *options):
+        return mien("train", task, study, "-o", tmp_path / "lab.mien", "--cropped", "-j", 1, *options)
+
+    assert train("expression")[0] == 0
+    status, _, errors = train("action-units")
+    assert status == 2 and "expression model" in errors
+    with pytest.raises(UsageError, match="expression model"):
+        table = load_faces(study, cropped=True).table
+        ActionUnitClassifier().fit(table, table[["AU12"]].assign(AU06=1 - table.AU12)).save(tmp_path / "lab.mien")
+    assert load_model(tmp_path / "lab.mien").action_units is None
+    assert train("action-units", "--force")[0] == 0
+
+
+def test_a_class_may_not_have_the_name_of_any_other_column(study, tmp_path):
+    table = pd.read_csv(study).assign(origin="row", dataset="study")
+    for name in set(analyze(crop(), landmarks=True)) - set(EXPRESSIONS):
+        with pytest.raises(DataError, match="has the name of a column"):
+            check_trainable(table.replace("plain", name), "expression")
+    study.write_text(study.read_text().replace(",plain,", ",Valence,"))
+    status, _, errors = mien("train", "expression", study, "-o", tmp_path / "own.mien")
+    assert status == 1 and "row 2: the class" in errors and "Aligning" not in errors
 
 
 def test_conv_without_pytorch_says_what_to_install(study, tmp_path, monkeypatch):

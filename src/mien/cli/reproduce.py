@@ -7,7 +7,7 @@ import typer
 
 from mien.cli.options import Force
 from mien.cli.train import Cropped, Data
-from mien.cli.training_options import chosen_options, with_training_options
+from mien.cli.training_options import given_options, with_training_options
 from mien.errors import UsageError
 from mien.training.options import ActionUnitOptions, ExpressionOptions, RegionRerunOptions
 
@@ -38,9 +38,7 @@ def expression(
     **typed: Any,
 ) -> None:
     """Section 6.3 of the first paper: RS-RF, LS-RF and WLS-RF, on clear and covered faces."""
-    if typed.get("method") is not None:
-        raise UsageError("--method does not go with `mien reproduce`, which runs all three forests")
-    options = chosen_options(ExpressionOptions, typed)
+    options = ExpressionOptions(**given_options(typed))
 
     from mien.papers.reruns.expression import SWEEP, rerun_expression
     from mien.papers.reruns.expression_report import EXPRESSION_FIGURES, expression_figures, expression_tables
@@ -72,12 +70,11 @@ def action_units(
     **typed: Any,
 ) -> None:
     """Sections 4.4 and 6.4 of the first paper: AUs from LEPs, SO and MO, M1 and M2, relevance and confidence."""
-    for name in ("method", "local", "tied", "epochs"):
-        if typed.get(name) is not None:
-            raise UsageError(f"--{name} does not go with `mien reproduce action-units`, which runs lep-so and lep-mo")
+    if typed.get("local") is not None:
+        raise UsageError("--local does not go with `mien reproduce action-units`, which grows the paper's trees")
     if expression_data and typed.get("leps"):
         raise UsageError("give --expression-data to grow first layers, or --leps to use trained ones, not both")
-    options = chosen_options(ActionUnitOptions, typed)
+    options = ActionUnitOptions(**given_options(typed))
 
     from mien.papers.reruns.action_units import rerun_action_units
     from mien.papers.reruns.unit_reports import ACTION_UNIT_FIGURES, action_unit_figures, action_unit_tables
@@ -98,7 +95,7 @@ def action_units(
 @with_training_options(RegionRerunOptions)
 def regions(data: Data, output: Output, cropped: Cropped = False, force: Force = False, **typed: Any) -> None:
     """The second paper: the region network against fully connected ones and a vote, and its region maps."""
-    options = chosen_options(RegionRerunOptions, typed)
+    options = RegionRerunOptions(**given_options(typed))
 
     from mien.papers.reruns.regions import rerun_regions
     from mien.papers.reruns.unit_reports import REGION_FIGURES, region_figures, region_tables

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from mien.cli.options import Force
-from mien.cli.training_options import chosen_options, with_training_options
-from mien.training.options import ActionUnitOptions, AutoencoderOptions, ExpressionOptions, Options
+from mien.cli.training_options import given_options, with_training_options
+from mien.training.methods import METHODS, options_for
+from mien.training.options import AutoencoderOptions, Task
 
 train = typer.Typer(help="Train a model on your own faces.", no_args_is_help=True)
 
@@ -21,20 +22,32 @@ Split = Annotated[
 ]
 
 
-def _add_command(name: str, kind: type[Options], model: str) -> None:
+def _add_command(name: str, task: Task, model: str) -> None:
+    choose_method = typer.Option(
+        help=" | ".join(METHODS[task]),
+        show_default="heads, or else the first of these that has the options given",
+        rich_help_panel="Method",
+    )
+
     @train.command(name, help=f"Train {model}. Several data sets are merged.")
-    @with_training_options(kind)
+    @with_training_options(*(method.options for method in METHODS[task].values()))
     def command(
-        data: Data, output: Output, cropped: Cropped = False, split: Split = None, force: Force = False, **typed: Any
+        data: Data,
+        output: Output,
+        cropped: Cropped = False,
+        split: Split = None,
+        force: Force = False,
+        method: Annotated[str | None, choose_method] = None,
+        **typed: Any,
     ) -> None:
-        options = chosen_options(kind, typed)
+        options = options_for(task, method, **given_options(typed))
         from mien.training.runs import run_training
 
         run_training(data, output, options, cropped=cropped, split=split, force=force)
 
 
-_add_command("expression", ExpressionOptions, "an expression model")
-_add_command("action-units", ActionUnitOptions, "an action-unit model")
+_add_command("expression", "expression", "an expression model")
+_add_command("action-units", "action_units", "an action-unit model")
 
 
 @train.command()
@@ -51,7 +64,7 @@ def autoencoder(
     **typed: Any,
 ) -> None:
     """Learn what uncovered faces look like in your recordings. They need no labels."""
-    options = chosen_options(AutoencoderOptions, typed)
+    options = AutoencoderOptions(**given_options(typed))
     from mien.papers.training.unlabelled import run_autoencoder
 
     run_autoencoder(data, output, options, model=model, tune=tune, cropped=cropped, force=force)

@@ -3,44 +3,44 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import Field, fields
-from typing import Any, TypeVar
+from typing import Any
 
 from mien.cli.options import F, option, with_options
-from mien.errors import UsageError
-from mien.training.options import ForestOptions, RunOptions, flag
+from mien.training.methods import options_for
+from mien.training.options import Options, RunOptions
 
-Options = TypeVar("Options", bound=RunOptions)
+_SHORT_FLAGS = {"jobs": ("--jobs", "-j")}
 
 
 def with_training_options(*kinds: type[RunOptions]) -> Callable[[F], F]:
-    """Put the fields of `kinds` in place of a command's `**options`. One that was not typed arrives as None."""
+    """Put the fields of `kinds`, but for `method`, in place of a command's `**options`.
+
+    An option that was not typed arrives as None.
+    """
     versions: dict[str, list[Field[Any]]] = {}
-    for field in (field for kind in kinds for field in fields(kind)):
+    for field in (field for kind in kinds for field in fields(kind) if field.name != "method"):
         versions.setdefault(field.name, []).append(field)
     return with_options([_parameter(same) for same in versions.values()])
 
 
+def given_options(typed: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options that the user typed, out of those that `with_training_options` passed to a command."""
+    return {name: value for name, value in typed.items() if value is not None}
+
+
 def chosen_options(kind: type[Options], typed: Mapping[str, Any]) -> Options:
-    """`kind`, from what `with_training_options` passed to a command."""
-    given = {name: value for name, value in typed.items() if value is not None}
-    if foreign := sorted(given.keys() - {field.name for field in fields(kind)}):
-        raise UsageError(f"{flag(foreign[0])} does not go with --method {given.get('method')}")
-    options = kind(**given)
-    if given.get("method") == "heads" and isinstance(options, ForestOptions):
-        for name in options.forest_options_given():
-            if name != "balance":
-                raise UsageError(f"{flag(name)} is a forest's option, and does not go with --method heads")
-    return options
+    return options_for(kind.task, **given_options(typed))
 
 
 def _parameter(versions: list[Field[Any]]) -> inspect.Parameter:
-    """One option, which may have another meaning or default in each kind."""
+    """Build one option, which may have another meaning or default in each kind."""
     first = versions[0]
     kind: Any = list[str] if isinstance(first.default, tuple) else first.type
     return option(
         first.name,
         kind | None,
         None,
+        *_SHORT_FLAGS.get(first.name, ()),
         help=" Or: ".join(dict.fromkeys(version.metadata["help"] for version in versions)),
         show_default=" or ".join(dict.fromkeys(_shown(version.default) for version in versions)),
         rich_help_panel=first.metadata["panel"],

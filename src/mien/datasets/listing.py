@@ -1,5 +1,6 @@
 """What is said about labelled data before any long work: bad rows, missed faces, and counts."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,12 +12,15 @@ from mien.datasets.labelled import LabelledFaces, align_labels, rows_of_split
 from mien.datasets.names import HELD_OUT_SPLITS, units_among
 from mien.datasets.reading import Paths, read_labels
 from mien.errors import DataError
+from mien.results.schema import LANDMARKS
+from mien.tables.columns import REQUIRED, USUAL_OUTPUTS
 
 Task = Literal["expression", "action_units"]
 Tell = Callable[[str], None]
 
 _ROWS_LISTED = 10
 _SUBJECTS_LISTED = 24
+_OWN_COLUMNS = {*REQUIRED, *(column for output in (*USUAL_OUTPUTS, LANDMARKS) for column in output.columns)}
 
 
 def tell(line: str) -> None:
@@ -59,6 +63,8 @@ def check_trainable(table: pd.DataFrame, task: Task) -> None:
         if not ((labels > 0.5).any() & (labels < 0.5).any()).any():
             raise DataError(f"{table.dataset.iloc[0]}: no action unit has both a present and an absent example")
         return
+    for row in table[table.expression.map(_is_column_name, na_action="ignore").eq(True)].head(1).itertuples():
+        raise DataError(f"{row.origin}: the class {row.expression!r} has the name of a column of mien's; rename it")
     counts = table.expression.value_counts()
     for row in table[table.expression.map(counts) == 1].head(1).itertuples():
         raise DataError(
@@ -66,6 +72,11 @@ def check_trainable(table: pd.DataFrame, task: Task) -> None:
         )
     if len(counts) < 2:
         raise DataError(f"{table.dataset.iloc[0]}: every face is {counts.index[0]!r}; training needs two classes")
+
+
+def _is_column_name(name: str) -> bool:
+    """Say whether a class of this name would clash with another column of a results table, in any letter case."""
+    return name.lower() in _OWN_COLUMNS or re.fullmatch(r"au\d\d(_.*)?", name.lower()) is not None
 
 
 def align_and_list(table: pd.DataFrame, task: Task, *, jobs: int | None, tell: Tell = tell) -> LabelledFaces:

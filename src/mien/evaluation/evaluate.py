@@ -33,7 +33,7 @@ from mien.models.storage import load_model
 from mien.occlusion.covers import Occluder
 from mien.occlusion.refit import occlude
 from mien.training.methods import method_of, train_model
-from mien.training.options import Options
+from mien.training.options import Options, PaperOptions
 
 PROTOCOLS = ("oob", "kfold", "loso", "split")
 
@@ -245,7 +245,7 @@ def _trained_on(model: Model, table: pd.DataFrame) -> list[str]:
 
 
 def _with_unseen_autoencoder(options: Options, scored: pd.DataFrame, run: _Run) -> Options:
-    if options.method == "wls-rf" and options.autoencoder != "retrain":
+    if isinstance(options, PaperOptions) and options.method == "wls-rf" and options.autoencoder != "retrain":
         for dataset in _trained_on(load_model(options.autoencoder), scored)[:1]:
             run.note(f"The autoencoder is retrained, since that of {options.autoencoder} may have seen {dataset}.")
             return replace(options, autoencoder="retrain")

@@ -1,4 +1,4 @@
-"""What the whole face shows, learned from the patches that are in view. A hidden patch has no say at all."""
+"""What the whole face shows, learned from the patches that are in view. A hidden patch has no weight at all."""
 
 from __future__ import annotations
 
@@ -24,32 +24,32 @@ _cores = np.array(
     [np.isin(POINTS, own) for own in (RIGHT_EYE, MIRROR[RIGHT_EYE], _RIGHT_LIPS, MIRROR[_RIGHT_LIPS], MOUTH)]
 )
 _CORE_MEANS = (_cores / _cores.sum(axis=1, keepdims=True)).T.astype(np.float32)
-# A patch's say grows over this much confidence, so that scores do not jump as a hand comes and goes.
+# A patch's weight grows over this much confidence, so that scores do not jump as a hand comes and goes.
 _FADE = 0.2
 _TINY = 1e-6
 
 
-def say_of_patches(visibility: Array) -> Array:
+def weigh_patches(visibility: Array) -> Array:
     """(n, 49) to (n, 4): 0 for a patch that is hidden, or half of a hidden mouth, and 1 for one that is clear."""
     seen = visibility @ _CORE_MEANS
     seen[:, MOUTH_HALVES] = np.minimum(seen[:, MOUTH_HALVES], seen[:, 4:])
     return np.asarray(((seen[:, :4] - HIDDEN_BELOW) / _FADE).clip(0, 1))
 
 
-def pooled(embeddings: Array, say: Array) -> Array:
+def pooled(embeddings: Array, patch_weights: Array) -> Array:
     """(n, 4, size) to (n, 2 * size + 2): the mean of the eyes in view, that of the mouth, and whether each is."""
-    pairs = say.reshape(-1, 2, 1, 2)
+    pairs = patch_weights.reshape(-1, 2, 1, 2)
     seen = pairs.max(axis=3)
     means = (pairs / (pairs.sum(axis=3, keepdims=True) + _TINY)) @ embeddings.reshape(
-        len(say), 2, 2, embeddings.shape[2]
+        len(patch_weights), 2, 2, embeddings.shape[2]
     )
     return np.hstack([means[:, 0, 0] * seen[:, 0], means[:, 1, 0] * seen[:, 1], seen[..., 0]])
 
 
-def local_votes(local: LocalPredictions, visibility: Array, say: Array) -> Array:
+def local_votes(local: LocalPredictions, visibility: Array, patch_weights: Array) -> Array:
     """The logarithm of Eq. 6 over the patches in view; 0 where there are none."""
-    votes = fuse(local, triangle_confidence(visibility) * (say @ TRIANGLE_PATCHES.T))
-    return np.asarray(np.log(votes + 1e-3) * say.max(axis=1, keepdims=True))
+    votes = fuse(local, triangle_confidence(visibility) * (patch_weights @ TRIANGLE_PATCHES.T))
+    return np.asarray(np.log(votes + 1e-3) * patch_weights.max(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,18 +59,18 @@ class PatchFusion:
     embedder: Embedder
     layers: tuple[Dense, ...]
 
-    def __call__(self, faces: AlignedFaces, say: Array) -> Array:
-        values = self.layers[0](pooled(self.embedder(faces), say))
+    def __call__(self, faces: AlignedFaces, patch_weights: Array) -> Array:
+        values = self.layers[0](pooled(self.embedder(faces), patch_weights))
         for layer in self.layers[1:]:
             values = layer(np.maximum(values, 0))
         return values
 
     def refined(self, faces: AlignedFaces, local: LocalPredictions, visibility: Array) -> tuple[Array, Array]:
-        """Class probabilities: Eq. 6, corrected by what the parts show together. And the LEPs that had a say."""
-        say = say_of_patches(visibility)
+        """Class probabilities: Eq. 6, corrected by what the parts show together. And the LEPs that had any weight."""
+        patch_weights = weigh_patches(visibility)
         # A triangle in view, as by a nostril above a mask, may belong to a hidden patch.
-        leps = np.where((say @ TRIANGLE_PATCHES.T > 0)[..., None], local.leps, np.float32("nan"))
-        return softmax(local_votes(local, visibility, say) + self(faces, say)), leps
+        leps = np.where((patch_weights @ TRIANGLE_PATCHES.T > 0)[..., None], local.leps, np.float32("nan"))
+        return softmax(local_votes(local, visibility, patch_weights) + self(faces, patch_weights)), leps
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ class Affect:
     fusion: PatchFusion
 
     def measure(self, faces: AlignedFaces, visibility: Array) -> Mapping[str, Array]:
-        values = self.fusion(faces, say_of_patches(visibility)).clip(-1, 1)
+        values = self.fusion(faces, weigh_patches(visibility)).clip(-1, 1)
         return {output.name: column for output, column in zip(self.outputs, values.T, strict=True)}
 
 
@@ -91,12 +91,16 @@ class EyeMeasures:
 
     def measure(self, faces: AlignedFaces, visibility: Array) -> Mapping[str, Array]:
         opening, yaw, pitch, contact, shut = self.layer(self.embedder(faces)[:, EYES]).transpose(2, 0, 1)
-        say, is_open = say_of_patches(visibility)[:, EYES] + _TINY, 1 - sigmoid(shut)
-        weights = say * (is_open + _TINY)
+        patch_weights, is_open = weigh_patches(visibility)[:, EYES] + _TINY, 1 - sigmoid(shut)
+        weights = patch_weights * (is_open + _TINY)
         weights /= weights.sum(axis=1, keepdims=True)
-        most_open = np.where(say >= say.max(axis=1, keepdims=True) / 100, is_open, 0).max(axis=1)
+        most_open = np.where(patch_weights >= patch_weights.max(axis=1, keepdims=True) / 100, is_open, 0).max(axis=1)
         # The left patch is a mirror image.
         angles = np.array([yaw * [1, -1] * weights, pitch * weights]).sum(axis=2).clip(-90, 90)
         angles[:, most_open <= 1 - PRESENT_FROM] = np.nan
         values = [*opening.clip(0, 1).T, *angles, sigmoid((contact * weights).sum(axis=1)) * most_open]
         return {output.name: column for output, column in zip(self.outputs, values, strict=True)}
+
+
+# The old name, until recipes/ uses the new one.
+say_of_patches = weigh_patches

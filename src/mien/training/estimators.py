@@ -7,9 +7,9 @@ the folds of a cross-validation align each picture once.
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import fields, make_dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -22,38 +22,56 @@ from mien.datasets import LabelledFaces, align_labels
 from mien.datasets.names import unit_column, units_among
 from mien.errors import DataError
 from mien.files import AnyPath
-from mien.models.model import Model
 from mien.models.storage import save_model
 from mien.results.schema import PRESENT_FROM
 from mien.training.labels import UNKNOWN, unit_states
-from mien.training.methods import train_model
-from mien.training.options import ActionUnitOptions, ExpressionOptions, ForestOptions
+from mien.training.methods import options_for, train_model
+from mien.training.options import Options, Task
 from mien.training.running import score_faces
 from mien.training.runs import model_output
 
 
-def _storing(kind: type[ForestOptions], **own: Any) -> Any:
-    """A constructor that only stores `cropped`, `own` and the fields of `kind`. scikit-learn reads its signature.
-
-    An option that was not given is None, so that a clone too knows whether a forest's option was.
-    """
-    defaults = {"cropped": False, **own} | dict.fromkeys(option.name for option in fields(kind))
-    stored = make_dataclass("Options", [(name, Any, value) for name, value in defaults.items()], kw_only=True)
-    return vars(stored)["__init__"]
-
-
+@dataclass(kw_only=True, repr=False, eq=False)
 class _FaceEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    model_: Model
+    """The parameters are the options of `mien train`. None means that an option is not given."""
+
+    _task: ClassVar[Task]
+
+    cropped: bool = False
+    method: str | None = None
+    seed: int | None = None
+    jobs: int | None = None
+    epochs: int | None = None
+    # The forests:
+    trees: int | None = None
+    subject_share: float | None = None
+    class_ratio: float | None = None
+    thresholds: int | None = None
+    min_split: int | None = None
+    mirror: bool | None = None
+    memory: float | None = None
+    # The autoencoder:
+    autoencoder: str | None = None
+    autoencoder_examples: int | None = None
+    point_units: int | None = None
+    part_units: int | None = None
+    window: float | None = None
+    masking_noise: float | None = None
+    learning_rate: float | None = None
+    weight_decay: float | None = None
+    false_alarms: float | None = None
 
     def save(self, path: AnyPath, *, force: bool = False) -> None:
         """Write the file that `mien analyze --model` takes."""
         check_is_fitted(self)
-        with model_output(Path(path), force=force).written() as partial:
+        with model_output(Path(path), self._task, force=force).written() as partial:
             save_model(self.model_, partial)
 
-    def _options(self) -> dict[str, Any]:
+    def _options(self) -> Options:
         given = {name: value for name, value in self.get_params().items() if value is not None}
-        return {name: value for name, value in given.items() if name not in ("cropped", "units")}
+        return options_for(
+            self._task, **{name: value for name, value in given.items() if name not in ("cropped", "units")}
+        )
 
     def _table(self, X: Any) -> pd.DataFrame:
         table = X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else pd.DataFrame({"path": list(X)})
@@ -83,14 +101,21 @@ class _FaceEstimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return score_faces(self.model_, data)
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class ExpressionClassifier(_FaceEstimator):
-    """`mien train expression`. It takes `cropped` and the fields of `ExpressionOptions`."""
+    """`mien train expression`. Its parameters are that command's options."""
 
-    __init__ = _storing(ExpressionOptions)
+    _task = "expression"
+
+    balance: float | None = None
+    locality: float | None = None
+    distances: int | None = None
+    angles: int | None = None
+    histograms: int | None = None
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """`groups` names each face's subject, where `X` has no `subject` column. A missing label is unknown."""
-        options, labels = ExpressionOptions(**self._options()), pd.Series(list(y))
+        options, labels = self._options(), pd.Series(list(y))
         data = self._training_faces(X, pd.DataFrame({"expression": labels.map(str, na_action="ignore")}), groups)
         self.model_ = train_model(data, options)
         assert self.model_.expression is not None
@@ -107,14 +132,21 @@ class ExpressionClassifier(_FaceEstimator):
         return np.asarray(self.classes_[top])
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class ActionUnitClassifier(_FaceEstimator):
-    """`mien train action-units`, as a multilabel classifier. It takes `cropped` and the fields of `ActionUnitOptions`.
+    """`mien train action-units`, as a multilabel classifier. Its parameters are that command's options.
 
     `y` is a table with columns such as "AU12", from 0 to 1 or NaN. If it is a bare array, `units` names its columns,
     or else each is found among those of `X`. Predictions have `y`'s columns, whose names are `units_`.
     """
 
-    __init__ = _storing(ActionUnitOptions, units=None)
+    _task = "action_units"
+
+    units: Sequence[str] | None = None
+    candidates: int | None = None
+    leps: str | Sequence[str] | None = None
+    local: bool | None = None
+    tied: bool | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -122,7 +154,7 @@ class ActionUnitClassifier(_FaceEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        options, labels = ActionUnitOptions(**self._options()), _unit_table(X, y, self.units)
+        options, labels = self._options(), _unit_table(X, y, self.units)
         data = self._training_faces(X, labels, groups)
         self.model_ = train_model(data, options)
         self.units_ = [column for column in labels if column in units_among(labels.columns)]

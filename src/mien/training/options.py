@@ -1,44 +1,51 @@
-"""Every training option, once: for Python, for `mien train`, for `mien evaluate --method` and for `mien reproduce`.
+"""The options of each training method, for Python and for `mien train`, `mien evaluate` and `mien reproduce`.
 
+Each class holds only what its methods use. `mien.training.methods.options_for` picks the class from a method's name.
 This module is imported to print `--help`, so it imports nothing heavy.
 """
 
 import math
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 from mien.errors import UsageError
-from mien.training.methods import METHODS
 
 T = TypeVar("T")
-# These build on `default` alone. The others are the papers'.
-_PATCH_METHODS = ("heads", "conv")
+Task = Literal["expression", "action_units"]
+
 _TRAIN_EXTRA = ("torch", "litert_torch", "ai_edge_quantizer")
 
 
 def _option(default: T, panel: str, text: str, low: float | None = None, high: float = math.inf) -> T:
+    """Declare a field, with the panel and the text that `--help` shows, and the limits of a number."""
     return field(default=default, metadata={"panel": panel, "help": text, "low": low, "high": high})
 
 
-def _method_option(task: str, forest: str) -> str:
-    return _option("heads", "Method", f"{' | '.join(METHODS[task])}. A forest's option with no method means {forest}.")
+def _balance_option() -> float:
+    return _option(0.5, "Method", "Take classes to be as frequent as in the data (0), or all equal (1).", 0, 1)
 
 
 def flag(name: str) -> str:
-    """An option as it is typed."""
+    """Return an option's name as it is typed on the command line."""
     return "--" + name.replace("_", "-")
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
+    """What every run takes. It checks each numeric field of a subclass against its limits."""
+
     seed: int = _option(0, "Run", "One seed gives one result, whatever --jobs is.", 0, 2**32 - 1)
     jobs: int = _option(0, "Run", "Threads; 0 for one per core.", 0, 1024)
 
     def __post_init__(self) -> None:
         for option in fields(self):
-            value, low, high = getattr(self, option.name), option.metadata["low"], option.metadata["high"]
+            value, low, high = (
+                getattr(self, option.name),
+                option.metadata.get("low"),
+                option.metadata.get("high", math.inf),
+            )
             if low is None:
                 continue
             if not low <= value <= high or math.isinf(value):
@@ -50,12 +57,14 @@ class RunOptions:
             object.__setattr__(self, option.name, (int if option.type is int else float)(value))
 
     def described(self) -> dict[str, Any]:
-        """The options that decide the model, as JSON values."""
+        """Return the options that decide the result, as JSON values."""
         return {name: value for name, value in asdict(self).items() if name != "jobs"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class RegionRerunOptions(RunOptions):
+    """The options of `mien reproduce regions`."""
+
     initialisations: int = _option(10, "Method", "Runs to take the median of.", 1, 1000)
     wide_units: int = _option(1000, "Method", "Hidden units of the wide baseline.", 28, 10_000)
     wide_initialisations: int = _option(0, "Method", "Runs of that slow baseline; 0 for --initialisations.", 0, 1000)
@@ -64,7 +73,8 @@ class RegionRerunOptions(RunOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class AutoencoderOptions(RunOptions):
-    memory: float = _option(2.0, "Run", "GiB for features. More faces than fit are taken in random turns.", 0.01, 4096)
+    """How the first paper's autoencoder is trained."""
+
     autoencoder_examples: int = _option(15_000, "Autoencoder", "Examples shown to each layer.", 1)
     point_units: int = _option(125, "Autoencoder", "First-layer units for each point.", 1, 1000)
     part_units: int = _option(65, "Autoencoder", "Second-layer units for each point of a part.", 1, 500)
@@ -76,75 +86,117 @@ class AutoencoderOptions(RunOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ForestOptions(AutoencoderOptions):
-    """What expressions and action units share."""
+class Options(RunOptions):
+    """The base of every training method's options. `method` is one of `methods`, which all take the same options."""
 
-    task: ClassVar[str]
-    forest_method: ClassVar[str]
-    _given: ClassVar[frozenset[str]]
+    task: ClassVar[Task]
+    methods: ClassVar[tuple[str, ...]]
     method: str = ""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.method not in self.methods:
+            raise UsageError(
+                f"{type(self).__name__} is for the method {' or '.join(self.methods)}, not {self.method!r}; "
+                "`mien.training.methods.options_for` gives the options of any method"
+            )
+
+    def borrowed_models(self) -> list[str]:
+        """Return the names or paths of the models that these options refer to."""
+        return []
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpressionHeadOptions(Options):
+    """New expression heads on the lender's embeddings."""
+
+    task, methods = "expression", ("heads",)
+    method: str = "heads"
+    balance: float = _balance_option()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActionUnitHeadOptions(Options):
+    """New action-unit heads on the lender's embeddings."""
+
+    task, methods = "action_units", ("heads",)
+    method: str = "heads"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConvOptions(Options):
+    """What fine-tuning the eye and mouth networks takes, for either task."""
+
+    methods = ("conv",)
+    method: str = "conv"
+    epochs: int = _option(8, "Network", "Passes over the faces, for --method conv.", 1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not all(map(find_spec, _TRAIN_EXTRA)):
+            raise UsageError('--method conv needs the train extra: in the folder of mien, pip install ".[train]"')
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpressionConvOptions(ConvOptions):
+    task = "expression"
+    balance: float = _balance_option()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActionUnitConvOptions(ConvOptions):
+    task = "action_units"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PaperOptions(Options, AutoencoderOptions):
+    """What the papers' methods share: they take their confidence from an autoencoder, copied or retrained."""
+
     autoencoder: str = _option(
         "forest", "Autoencoder", "The model to copy confidence from, or 'retrain' to learn it from these faces."
     )
+
+    def described(self) -> dict[str, Any]:
+        # A model may be passed on, and a path can name a person or a study.
+        return super().described() | {"autoencoder": Path(self.autoencoder).name}
+
+    def borrowed_models(self) -> list[str]:
+        return [] if self.autoencoder == "retrain" else [self.autoencoder]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegionOptions(PaperOptions):
+    """The second paper's region network for action units, and its two baselines."""
+
+    task, methods = "action_units", ("region-net", "dense-net", "region-vote")
+    method: str = "region-net"
+    tied: bool = _option(False, "Network", "Share weights between mirrored regions, for --method region-net.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForestOptions(PaperOptions):
+    """What the forests for expressions and for action units share."""
+
+    memory: float = _option(2.0, "Forest", "GiB for features. More faces than fit are taken in turns.", 0.01, 4096)
     subject_share: float = _option(2 / 3, "Forest", "Share of the subjects in each tree's bootstrap.", 0.01, 1)
     class_ratio: float = _option(1.0, "Forest", "Downsample each class to this many times the rarest.", 1)
     thresholds: int = _option(25, "Forest", "Thresholds tried for each candidate feature.", 1, 255)
     min_split: int = _option(2, "Forest", "A node with fewer faces than this is a leaf.", 2, 10**9)
     mirror: bool = _option(True, "Forest", "Also train on each face's mirror image.")
-    epochs: int = _option(8, "Network", "Passes over the faces, for --method conv.", 1)
-
-    def __new__(cls, **given: Any) -> Self:
-        # A forest's option asks for the forest even when it is given its usual value, which the fields cannot show.
-        options = super().__new__(cls)
-        object.__setattr__(options, "_given", frozenset(given))
-        return options
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if "method" not in self._given and self.forest_options_given():
-            object.__setattr__(self, "method", self.forest_method)
-        if self.method not in METHODS[self.task]:
-            raise UsageError(f"--method must be one of {', '.join(METHODS[self.task])}, not {self.method!r}")
-        if self.method == "conv" and not all(map(find_spec, _TRAIN_EXTRA)):
-            raise UsageError('--method conv needs the train extra: in the folder of mien, pip install ".[train]"')
-
-    def forest_options_given(self) -> list[str]:
-        own = [one.name for one in fields(self) if one.metadata["panel"] in ("Forest", "Autoencoder")]
-        return [name for name in (*own, "memory") if name in self._given]
-
-    def for_the_papers(self) -> Self:
-        """These options, for a function that only trains the papers' methods."""
-        return replace(self, method=self.forest_method) if self.method in _PATCH_METHODS else self
-
-    def described(self) -> dict[str, Any]:
-        described = super().described()
-        if self.method in _PATCH_METHODS:
-            used = ("method", "seed", "balance", *["epochs"] * (self.method == "conv"))
-            return {name: value for name, value in described.items() if name in used}
-        # A model may be passed on, and a path can name a person or a study.
-        described["autoencoder"] = Path(self.autoencoder).name
-        return described | ({"leps": [Path(name).name for name in described["leps"]]} if "leps" in described else {})
-
-    def borrowed_models(self) -> list[str]:
-        """The models that these options name."""
-        if self.method in _PATCH_METHODS:
-            return []
-        return [*[self.autoencoder] * (self.autoencoder != "retrain"), *getattr(self, "leps", ())]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExpressionOptions(ForestOptions):
-    task: ClassVar[Literal["expression"]] = "expression"
-    forest_method: ClassVar[str] = "wls-rf"
-    method: str = _method_option(task, forest_method)
+    """The first paper's forests for expressions."""
+
+    task, methods = "expression", ("wls-rf", "ls-rf", "rs-rf")
+    method: str = "wls-rf"
     trees: int = _option(1000, "Forest", "Trees in the forest.", 1, 100_000)
     locality: float = _option(0.1, "Forest", "R: the share of the face that each tree sees.", 0.001, 1)
     distances: int = _option(40, "Forest", "Distances tried at each node.", 0, 10_000)
     angles: int = _option(40, "Forest", "Angles tried at each node.", 0, 10_000)
     histograms: int = _option(160, "Forest", "Gradient histograms tried at each node.", 0, 10_000)
-    balance: float = _option(
-        0.5, "Forest", "Calibrate as if classes were as frequent as in the data (0), or all equal (1).", 0, 1
-    )
+    balance: float = _balance_option()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -154,16 +206,16 @@ class ExpressionOptions(ForestOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ActionUnitOptions(ForestOptions):
-    task: ClassVar[Literal["action_units"]] = "action_units"
-    forest_method: ClassVar[str] = "lep-mo"
-    method: str = _method_option(task, forest_method)
+    """The first paper's forests for action units, which read local expression predictions."""
+
+    task, methods = "action_units", ("lep-mo", "lep-so")
+    method: str = "lep-mo"
     trees: int = _option(50, "Forest", "Trees for each action unit.", 1, 10_000)
     candidates: int = _option(100, "Forest", "Local predictions tried at each node.", 1, 10_000)
     leps: tuple[str, ...] = _option(
         ("forest",), "Forest", "A model whose local expression predictions feed the trees. Repeat it for several (M2)."
     )
     local: bool = _option(True, "Forest", "Read each action unit from its own half of the face only.")
-    tied: bool = _option(False, "Network", "Share weights between mirrored regions, for --method region-net.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -171,5 +223,8 @@ class ActionUnitOptions(ForestOptions):
         if not self.leps:
             raise UsageError("--leps must name at least one model")
 
+    def described(self) -> dict[str, Any]:
+        return super().described() | {"leps": [Path(name).name for name in self.leps]}
 
-Options = ExpressionOptions | ActionUnitOptions
+    def borrowed_models(self) -> list[str]:
+        return [*super().borrowed_models(), *self.leps]

@@ -15,11 +15,14 @@ from mien.training.labels import trainable_units
 from mien.training.methods import method_of, train_model
 from mien.training.options import Options
 
+_KINDS = {"expression": "expression model", "action_units": "action-unit model", "autoencoder": "autoencoder model"}
+
 
 def run_training(
     paths: Sequence[Path], output: Path, options: Options, *, cropped: bool, split: list[str] | None, force: bool
 ) -> None:
-    file = model_output(output, paths, options.borrowed_models(), force=force)
+    """Read and check the labelled data, train on it, and write the model, telling the user of each step."""
+    file = model_output(output, options.task, paths, options.borrowed_models(), force=force)
     for name in options.borrowed_models():  # before the faces are aligned, so that a wrong name costs no time
         load_model(name)
     data = load_for_training(paths, options.task, cropped=cropped, split=split, jobs=options.jobs)
@@ -43,10 +46,16 @@ def _tell_skipped(reasons: dict[str, str]) -> None:
         tell(f"Skipped {unit}: it has {reason}.")
 
 
-def model_output(path: Path, data: Sequence[Path] = (), models: Sequence[str] = (), *, force: bool) -> OutputFile:
+def model_output(
+    path: Path, trained_for: str, data: Sequence[Path] = (), models: Sequence[str] = (), *, force: bool
+) -> OutputFile:
+    """Check that a model may be written to `path`. `trained_for` is a task or "autoencoder".
+
+    It replaces only a model that was trained for the same, and never the `data` or `models` that it is made from.
+    """
     if str(path) in (*BUNDLED, "retrain"):
         raise UsageError(f"{path}: would be taken for mien's own name; give {path}.mien")
-    return OutputFile(path, "model", inputs=[*label_files(data), *map(model_path, models)], force=force)
+    return OutputFile(path, _KINDS[trained_for], inputs=[*label_files(data), *map(model_path, models)], force=force)
 
 
 def write_model(model: Model, output: OutputFile) -> None:

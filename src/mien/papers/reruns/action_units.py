@@ -47,7 +47,7 @@ def rerun_action_units(
     cropped: bool = False,
 ) -> dict[str, Any]:
     """The results, as in the JSON. The first layers are grown on `expression_data`, or else are `options.leps`."""
-    options = replace(options, local=False).for_the_papers()
+    options = replace(options, local=False)
     first_layer = ExpressionOptions(method="ls-rf", trees=lep_trees, seed=options.seed, jobs=options.jobs)
     tables = [labelled_rows(read_labels(path, cropped=cropped), "expression") for path in expression_data]
     names = [table.dataset.iloc[0] for table in tables] or [Path(name).stem for name in options.leps]

@@ -1,4 +1,4 @@
-"""Training an action-unit model: the first paper's forest over local expression predictions, or a region network."""
+"""Training an action-unit model: the first paper's forest over local expression predictions."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +12,6 @@ from mien.errors import UsageError
 from mien.faces.aligned import AlignedFaces
 from mien.geometry.anatomy import WHOLE, ZONES, unit_zones
 from mien.geometry.mesh import N_TRIANGLES
-from mien.models.action_units import ActionUnitHead
 from mien.models.model import Model
 from mien.models.stages import Confidence, Expert
 from mien.models.storage import load_model
@@ -40,20 +39,11 @@ def train_action_units(
 
     `experts` replaces `options.leps`, and `confidence` replaces `options.autoencoder`.
     """
-    options = (options or ActionUnitOptions()).for_the_papers()
-    labelled, units, made = with_units(data, options)
-    head: ActionUnitHead
-    if options.method.startswith("lep-"):
-        experts = experts or lep_experts(options)
-        confidence = confidence or chosen_confidence(data, options)
-        head, _ = grow_units(labelled, options, experts)
-    else:
-        from mien.papers.training.regions import train_region_head
-
-        confidence = confidence or chosen_confidence(data, options)
-        labels, subjects = labelled.table[list(units)].to_numpy(float), subjects_of(labelled)
-        chosen = {name: getattr(options, name) for name in ("method", "tied", "seed", "jobs")}
-        head = train_region_head(labelled.faces, labels, units, subjects, **chosen)
+    options = options or ActionUnitOptions()
+    labelled, _, made = with_units(data, options)
+    experts = experts or lep_experts(options)
+    confidence = confidence or chosen_confidence(data, options)
+    head, _ = grow_units(labelled, options, experts)
     return Model(confidence, action_units=head, made=made)
 
 
@@ -76,7 +66,7 @@ def grow_units(data: LabelledFaces, options: ActionUnitOptions, experts: Sequenc
         return [Candidates(np.flatnonzero(ZONES[zone].repeat(n_features // N_TRIANGLES)), options.candidates)]
 
     zones, numbers = unit_zones(units) if options.local else np.full(len(units), WHOLE), np.arange(len(units))
-    if options.for_the_papers().method == "lep-mo":
+    if options.method == "lep-mo":
         # A copy of the labels for each zone, in which the other zones' units are unknown.
         groups, tasks = zones, np.hstack([np.where(zones == zone, labels, UNKNOWN) for zone in range(len(ZONES))])
         learned = [(slice(zone * len(units), (zone + 1) * len(units)), unit) for unit, zone in enumerate(zones)]

@@ -22,7 +22,7 @@ from mien.papers.models.autoencoder import GROUPS, Autoencoder, TiedLayer, exces
 from mien.papers.training.denoising import LayerFit
 from mien.progress import with_progress
 from mien.training.labels import subjects_of
-from mien.training.options import AutoencoderOptions, ForestOptions
+from mien.training.options import AutoencoderOptions, PaperOptions
 
 MIN_FACES = 10
 _BATCH = 64
@@ -33,7 +33,7 @@ _MIN_SPREAD = 0.25
 _LOG_ODDS_PER_SPREAD = 3.0
 
 
-def chosen_confidence(data: LabelledFaces, options: ForestOptions) -> Confidence:
+def chosen_confidence(data: LabelledFaces, options: PaperOptions) -> Confidence:
     """What `options.autoencoder` asks for."""
     if options.autoencoder == "retrain":
         return train_autoencoder(data, options)

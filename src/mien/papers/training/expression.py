@@ -31,7 +31,7 @@ def train_expression(
     data: LabelledFaces, options: ExpressionOptions | None = None, *, confidence: Confidence | None = None
 ) -> Model:
     """Train on every face that has an expression, whatever its split. `confidence` replaces `options.autoencoder`."""
-    options = (options or ExpressionOptions()).for_the_papers()
+    options = options or ExpressionOptions()
     labelled, classes, made = with_expressions(data, options)
     confidence = confidence or chosen_confidence(data, options)
     expert, weighted = grow_expert(labelled, options), options.method == "wls-rf"

@@ -9,13 +9,18 @@ import numpy as np
 from scipy.stats import rankdata
 
 from mien.arrays import Array, sigmoid
+from mien.datasets import LabelledFaces
 from mien.errors import DataError, UsageError
 from mien.faces.aligned import AlignedFaces
 from mien.geometry.regions import N_REGIONS, REGION_MIRROR
+from mien.models.model import Model
 from mien.papers.features.lbp import BIN_MIRROR, N_BINS, region_histograms, root_shares
 from mien.papers.models.region_net import RegionHead, RegionLayers
 from mien.papers.training import scg
+from mien.papers.training.autoencoder import chosen_confidence
 from mien.training.calibration import fit_platt
+from mien.training.labels import subjects_of, with_units
+from mien.training.options import RegionOptions
 from mien.training.running import in_threads
 
 # Each method's L2 penalty, against the squared error summed over the examples.
@@ -40,6 +45,24 @@ class Architecture:
     def __post_init__(self) -> None:
         if self.tied and self.method != "region-net":
             raise UsageError(f"--tied goes with --method region-net, not {self.method}")
+
+
+def train_region_model(data: LabelledFaces, options: RegionOptions) -> Model:
+    """Train on every face that has a label, whatever its split. `made["skipped"]` names the units left out."""
+    labelled, units, made = with_units(data, options)
+    confidence = chosen_confidence(data, options)
+    labels, subjects = labelled.table[list(units)].to_numpy(float), subjects_of(labelled)
+    head = train_region_head(
+        labelled.faces,
+        labels,
+        units,
+        subjects,
+        method=options.method,
+        tied=options.tied,
+        seed=options.seed,
+        jobs=options.jobs,
+    )
+    return Model(confidence, action_units=head, made=made)
 
 
 def train_region_head(

@@ -36,7 +36,7 @@ def run_autoencoder(
     cropped: bool,
     force: bool,
 ) -> None:
-    file = model_output(output, paths, [model], force=force)
+    file = model_output(output, "autoencoder", paths, [model], force=force)
     base = load_model(model)
     start = base.confidence if tune and isinstance(base.confidence, Autoencoder) else None
     if tune and start is None:

@@ -21,7 +21,7 @@ _WARM_UP_STEPS = 150
 _DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def descend(
+def train_network(
     network: Any,
     layout: Layout,
     batch: Callable[[Generator], tuple[Array, Array]],
@@ -98,3 +98,7 @@ def _embedding(network: Any, inputs: Tensor) -> Tensor:
 
 def _as_matrix(weights: Any) -> Any:
     return weights.permute(0, 2, 3, 1).flatten(1) if weights.ndim == 4 else weights
+
+
+# The old name, until recipes/ uses the new one.
+descend = train_network

@@ -23,7 +23,7 @@ def jittered(patches: Array, rng: Generator, amount: Array | float) -> Array:
     )
 
 
-def drawn_by(bounds: Array, count: int, rng: Generator) -> Array:
+def sample_rows(bounds: Array, count: int, rng: Generator) -> Array:
     """Positions, given the running total of how often each should come."""
     return np.asarray(np.searchsorted(bounds, rng.random(count) * bounds[-1]))
 
@@ -34,12 +34,12 @@ def cut_from(pictures: Sequence[Array], rows: Array, patches: Array, size: int) 
     return np.array([Plane(pictures[row]).sample(matrix, size) for row, matrix in zip(rows, matrices, strict=True)])
 
 
-def recorded_anew(pixels: Array, rng: Generator) -> Array:
+def augmented(pixels: Array, rng: Generator) -> Array:
     """A network's inputs, as if each patch had been filmed in another way."""
-    return standardised(np.array([_filmed(patch, rng) for patch in pixels]))
+    return standardised(np.array([_augmented_patch(patch, rng) for patch in pixels]))
 
 
-def _filmed(patch: Array, rng: Generator) -> Array:
+def _augmented_patch(patch: Array, rng: Generator) -> Array:
     """Another tone curve, light from one side, a smaller or a sharpened face, a dim room, a cut chin."""
     gamma, light, focus, dark, edge = rng.random(5).tolist()
     levels: Array = (_LEVELS ** (1.6 ** (2 * gamma - 1)) * 255)[patch]
@@ -56,3 +56,7 @@ def _filmed(patch: Array, rng: Generator) -> Array:
     if dark < 0.25:
         levels = levels * (0.2 + 3.2 * dark) + rng.standard_normal(patch.shape, np.float32) * (3 * rng.random())
     return levels
+
+
+# The old name, until recipes/ uses the new one.
+drawn_by, recorded_anew = sample_rows, augmented

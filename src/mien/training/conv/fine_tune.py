@@ -25,18 +25,18 @@ from mien.models.model import ExpressionHead, Model
 from mien.models.patch_experts import PatchExpert
 from mien.models.patch_fusion import PatchFusion
 from mien.progress import progress_bar
-from mien.training.conv.descent import descend
-from mien.training.conv.examples import cut_from, drawn_by, jittered, recorded_anew
+from mien.training.conv.descent import train_network
+from mien.training.conv.examples import augmented, cut_from, jittered, sample_rows
 from mien.training.conv.export import PartsGraph, last_layer, to_graph
 from mien.training.conv.layouts import Group, Layout
 from mien.training.conv.network import EMBEDDING_SIZE, PatchNetwork
 from mien.training.conv.weights import bundled_network
 from mien.training.heads.embedded import embed
-from mien.training.heads.expression import Lesson, calibrated, fit_expert
+from mien.training.heads.expression import ExpressionExamples, calibrated, fit_expert
 from mien.training.heads.ridge import zero_layer
-from mien.training.heads.units import calibration_of, face_logits, fit_units, unit_lessons
+from mien.training.heads.units import calibration_of, face_logits, fit_units, unit_examples
 from mien.training.labels import subjects_of, with_expressions
-from mien.training.options import ActionUnitOptions, ExpressionOptions, Options
+from mien.training.options import ActionUnitConvOptions, ConvOptions, ExpressionConvOptions
 
 BATCH_SIZE = 64
 # Low, because no batch statistics steady the steps.
@@ -49,7 +49,7 @@ _CALIBRATION_SHARE = 0.15
 _ENOUGH_SUBJECTS = 6
 
 
-class _Course(NamedTuple):
+class _PartTargets(NamedTuple):
     """What one part's network is taught."""
 
     group: Group
@@ -57,7 +57,7 @@ class _Course(NamedTuple):
     shares: Array  # (n, 2): how often each patch is drawn
 
 
-class _Steady(nn.Module):
+class _FrozenStatistics(nn.Module):
     """A network that keeps its batch statistics: those of one lab's few people would not fit anyone else."""
 
     def __init__(self, network: PatchNetwork) -> None:
@@ -68,37 +68,39 @@ class _Steady(nn.Module):
         return super().train(False)
 
 
-def tune_expression(data: LabelledFaces, options: ExpressionOptions) -> Model:
+def tune_expression(data: LabelledFaces, options: ExpressionConvOptions) -> Model:
     data, classes, made = with_expressions(data, options)
-    everyone = Lesson.of(data, classes, embed(data, options.jobs), options)
-    kept_back = _kept_back(everyone.subjects, everyone.targets * everyone.faces.say.max(axis=1)[:, None], options.seed)
-    kept_back &= everyone.can_calibrate_on(kept_back)
-    taught = data[~kept_back]
-    lesson = Lesson.of(taught, classes, everyone.faces[~kept_back], options)
-    group, targets = Group("own", len(classes), "classes", 1), lesson.targets[:, None].repeat(2, axis=1)
-    shares = lesson.faces.say * lesson.weights[:, None]
-    courses = [_Course(group, targets, shares[:, part]) for part in (EYES, MOUTH_HALVES)]
-    expert = PatchExpert(classes, _tuned(taught, fit_expert(lesson)[0].layers, courses, options))
+    everyone = ExpressionExamples.of(data, classes, embed(data, options.jobs), options)
+    held_out = _held_out_subjects(
+        everyone.subjects, everyone.targets * everyone.faces.patch_weights.max(axis=1)[:, None], options.seed
+    )
+    held_out &= everyone.can_calibrate_on(held_out)
+    taught = data[~held_out]
+    examples = ExpressionExamples.of(taught, classes, everyone.faces[~held_out], options)
+    group, targets = Group("own", len(classes), "classes", 1), examples.targets[:, None].repeat(2, axis=1)
+    shares = examples.faces.patch_weights * examples.weights[:, None]
+    part_targets = [_PartTargets(group, targets, shares[:, part]) for part in (EYES, MOUTH_HALVES)]
+    expert = PatchExpert(classes, _tuned(taught, fit_expert(examples)[0].layers, part_targets, options))
     # A refinement that adds nothing: Eq. 6 over the patches in view.
     fusion = PatchFusion(expert.layers.embedder, (zero_layer(2 * EMBEDDING_SIZE + 2, len(classes)),))
     lender = data.models.lender
     assert lender.expression is not None
     head = ExpressionHead(expert, refinement=fusion, settled_from=lender.expression.settled_from)
-    if kept_back.any():
-        faces = embed(data[kept_back], options.jobs, expert)
-        test = Lesson(faces, classes, everyone.labels[kept_back], everyone.subjects[kept_back], options)
+    if held_out.any():
+        faces = embed(data[held_out], options.jobs, expert)
+        test = ExpressionExamples(faces, classes, everyone.labels[held_out], everyone.subjects[held_out], options)
         logits = [expert.layers.eye(faces.embeddings[:, EYES]), expert.layers.mouth(faces.embeddings[:, MOUTH_HALVES])]
         head = calibrated(head, test, test.votes(np.concatenate(logits, axis=1)), test.views[1].max(axis=1) > 0)
     return Model(lender.confidence, head, made=made)
 
 
-def tune_action_units(data: LabelledFaces, options: ActionUnitOptions) -> Model:
-    data, faces, lessons, made = unit_lessons(data, options)
+def tune_action_units(data: LabelledFaces, options: ActionUnitConvOptions) -> Model:
+    data, faces, per_unit, made = unit_examples(data, options)
     subjects = subjects_of(data)
-    present = np.array([np.where(one.weights.any(axis=1), one.targets[:, 0], np.nan) for one in lessons]).T
-    kept_back = _kept_back(subjects, np.hstack([present > 0.5, present < 0.5]), options.seed)
-    taught = [replace(one, weights=one.weights * ~kept_back[:, None]) for one in lessons]
-    head, courses = fit_units(faces, taught, subjects, options.seed), []
+    present = np.array([np.where(one.weights.any(axis=1), one.targets[:, 0], np.nan) for one in per_unit]).T
+    held_out = _held_out_subjects(subjects, np.hstack([present > 0.5, present < 0.5]), options.seed)
+    taught = [replace(one, weights=one.weights * ~held_out[:, None]) for one in per_unit]
+    head, part_targets = fit_units(faces, taught, subjects, options.seed), []
     for part in (EYES, MOUTH_HALVES):
         # A side that counts for little is not taught at all.
         own = [
@@ -106,15 +108,15 @@ def tune_action_units(data: LabelledFaces, options: ActionUnitOptions) -> Model:
         ]
         targets = np.concatenate([np.empty((len(data), 2, 0)), *own], axis=2, dtype=np.float32)
         is_taught = np.isfinite(targets).sum(axis=2) > 0
-        courses.append(_Course(Group("own", targets.shape[2], "odds", 1), targets, is_taught))
-    layers = _tuned(data, head.layers, courses, options)
-    if kept_back.any():
-        sides = np.concatenate(layers(data[kept_back].faces), axis=2)[..., ::N_GRADES]
-        lines = np.tile(np.array([1, 0], np.float32), (len(lessons), N_GRADES, 1))
-        for number, one in enumerate(lessons):
-            known = one.weights[kept_back].any(axis=1)
-            logits = face_logits(sides[..., number], one.weights[kept_back])[known]
-            lines[number, 0] = calibration_of(logits, present[kept_back, number][known], subjects[kept_back][known])
+        part_targets.append(_PartTargets(Group("own", targets.shape[2], "odds", 1), targets, is_taught))
+    layers = _tuned(data, head.layers, part_targets, options)
+    if held_out.any():
+        sides = np.concatenate(layers(data[held_out].faces), axis=2)[..., ::N_GRADES]
+        lines = np.tile(np.array([1, 0], np.float32), (len(per_unit), N_GRADES, 1))
+        for number, one in enumerate(per_unit):
+            known = one.weights[held_out].any(axis=1)
+            logits = face_logits(sides[..., number], one.weights[held_out])[known]
+            lines[number, 0] = calibration_of(logits, present[held_out, number][known], subjects[held_out][known])
         eye, mouth = (
             Dense(layer.weights * own[:, 0], layer.bias * own[:, 0] + own[:, 1])
             for layer, own in zip(
@@ -125,16 +127,18 @@ def tune_action_units(data: LabelledFaces, options: ActionUnitOptions) -> Model:
     return Model(data.models.lender.confidence, action_units=replace(head, layers=layers), made=made)
 
 
-def _tuned(data: LabelledFaces, start: PartLayers, courses: list[_Course], options: Options) -> PartLayers:
-    """`courses` are the eyes' and the mouth's. A part with nothing to learn stays as it is."""
+def _tuned(
+    data: LabelledFaces, start: PartLayers, part_targets: list[_PartTargets], options: ConvOptions
+) -> PartLayers:
+    """`part_targets` are the eyes' and the mouth's. A part with nothing to learn stays as it is."""
     patches, networks, layers = data.faces.cut(PART_PATCHES), [], []
-    parts = zip(("eye", "mouth"), (EYES, MOUTH_HALVES), (start.eye, start.mouth), courses, strict=True)
-    for name, part, layer, course in parts:
-        network = bundled_network(name, max(course.group.size, 1))
-        if course.shares.any():
+    parts = zip(("eye", "mouth"), (EYES, MOUTH_HALVES), (start.eye, start.mouth), part_targets, strict=True)
+    for name, part, layer, wanted in parts:
+        network = bundled_network(name, max(wanted.group.size, 1))
+        if wanted.shares.any():
             network.last.load_state_dict({"weight": torch.tensor(layer.weights.T), "bias": torch.tensor(layer.bias)})
-            _teach(network, patches[:, part].reshape(-1, PART_SIZE, PART_SIZE), course, options, name)
-            layer = last_layer(network, Layout([course.group]), course.group.name)
+            _fine_tune(network, patches[:, part].reshape(-1, PART_SIZE, PART_SIZE), wanted, options, name)
+            layer = last_layer(network, Layout([wanted.group]), wanted.group.name)
         networks.append(network)
         layers.append(layer)
     typical = np.random.default_rng(options.seed).permutation(len(patches))[:_N_TYPICAL]
@@ -142,20 +146,20 @@ def _tuned(data: LabelledFaces, start: PartLayers, courses: list[_Course], optio
     return PartLayers(Embedder(graph, EMBEDDING_SIZE), *layers)
 
 
-def _teach(network: PatchNetwork, patches: Array, course: _Course, options: Options, name: str) -> None:
+def _fine_tune(network: PatchNetwork, patches: Array, wanted: _PartTargets, options: ConvOptions, name: str) -> None:
     # Each patch is its own picture, so the network is taught on just what it will be given.
     pictures, whole = list(patches), np.tile(_WHOLE_PATCH, (BATCH_SIZE, 1))
-    bounds, targets = np.cumsum(course.shares, dtype=float), course.targets.reshape(len(patches), -1)
+    bounds, targets = np.cumsum(wanted.shares, dtype=float), wanted.targets.reshape(len(patches), -1)
 
     def batch(rng: Generator) -> tuple[Array, Array]:
-        rows = drawn_by(bounds, BATCH_SIZE, rng)
-        return recorded_anew(cut_from(pictures, rows, jittered(whole, rng, _JITTER), PART_SIZE), rng), targets[rows]
+        rows = sample_rows(bounds, BATCH_SIZE, rng)
+        return augmented(cut_from(pictures, rows, jittered(whole, rng, _JITTER), PART_SIZE), rng), targets[rows]
 
-    steps = options.epochs * math.ceil(np.count_nonzero(course.shares) / BATCH_SIZE)
+    steps = options.epochs * math.ceil(np.count_nonzero(wanted.shares) / BATCH_SIZE)
     with progress_bar(f"Tuning the {name} network") as show:
-        descend(
-            _Steady(network),
-            Layout([course.group]),
+        train_network(
+            _FrozenStatistics(network),
+            Layout([wanted.group]),
             batch,
             steps=steps,
             learning_rate=_LEARNING_RATE,
@@ -165,9 +169,9 @@ def _teach(network: PatchNetwork, patches: Array, course: _Course, options: Opti
         )
 
 
-def _kept_back(subjects: Array, kinds: Array, seed: int) -> Array:
+def _held_out_subjects(subjects: Array, kinds: Array, seed: int) -> Array:
     """The faces of a few subjects; none, if the others would lack one of the (n, n_kinds) kinds of example."""
     names = np.unique(subjects)
     chosen = np.random.default_rng(seed).permutation(names)[: math.ceil(_CALIBRATION_SHARE * len(names))]
-    kept_back = np.isin(subjects, chosen)
-    return np.asarray(kept_back & (len(names) >= _ENOUGH_SUBJECTS) & kinds[~kept_back].any(axis=0).all())
+    held_out = np.isin(subjects, chosen)
+    return np.asarray(held_out & (len(names) >= _ENOUGH_SUBJECTS) & kinds[~held_out].any(axis=0).all())

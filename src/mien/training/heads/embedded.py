@@ -11,27 +11,27 @@ from mien.arrays import Array
 from mien.datasets import LabelledFaces
 from mien.models.model import Model
 from mien.models.patch_experts import PatchExpert
-from mien.models.patch_fusion import say_of_patches
+from mien.models.patch_fusion import weigh_patches
 from mien.training.running import batches, in_threads
 
 
 @dataclass(frozen=True, eq=False)
-class Embedded:
+class EmbeddedFaces:
     base: Model  # the model whose layers new heads start from
     embeddings: Array  # (n, 4, size)
     visibility: Array  # (n, 49)
     triangle_weights: Array  # (n, 79): the Z of Eq. 6
 
-    def __getitem__(self, rows: Array) -> Embedded:
-        return Embedded(self.base, self.embeddings[rows], self.visibility[rows], self.triangle_weights[rows])
+    def __getitem__(self, rows: Array) -> EmbeddedFaces:
+        return EmbeddedFaces(self.base, self.embeddings[rows], self.visibility[rows], self.triangle_weights[rows])
 
     @cached_property
-    def say(self) -> Array:
+    def patch_weights(self) -> Array:
         """(n, 4): how much each patch teaches. A hidden one teaches nothing."""
-        return say_of_patches(self.visibility)
+        return weigh_patches(self.visibility)
 
 
-def embed(data: LabelledFaces, jobs: int, expert: PatchExpert | None = None) -> Embedded:
+def embed(data: LabelledFaces, jobs: int, expert: PatchExpert | None = None) -> EmbeddedFaces:
     """Embed the faces with the networks of `expert`, or else of the lender, which judges what is seen either way."""
     lender = data.models.lender
     reader = expert or expert_of(lender)
@@ -41,7 +41,7 @@ def embed(data: LabelledFaces, jobs: int, expert: PatchExpert | None = None) -> 
         return reader.layers.embedder(faces), lender.visibility(faces), reader.local_predictions(faces).weights
 
     parts = in_threads(read, batches(len(data)), task="Reading faces", jobs=jobs)
-    return Embedded(lender, *map(np.concatenate, zip(*parts, strict=True)))
+    return EmbeddedFaces(lender, *map(np.concatenate, zip(*parts, strict=True)))
 
 
 def expert_of(model: Model) -> PatchExpert:

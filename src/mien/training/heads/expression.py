@@ -20,10 +20,10 @@ from mien.models.patch_fusion import PatchFusion, local_votes, pooled
 from mien.models.stages import LocalPredictions
 from mien.progress import progress_bar
 from mien.training.calibration import fit_calibration
-from mien.training.heads.embedded import Embedded, embed, expert_of
+from mien.training.heads.embedded import EmbeddedFaces, embed, expert_of
 from mien.training.heads.ridge import added, correct, deal_folds, worth_of_a_face
 from mien.training.labels import class_numbers, subjects_of, with_expressions
-from mien.training.options import ExpressionOptions
+from mien.training.options import ExpressionConvOptions, ExpressionHeadOptions
 from mien.training.running import batches
 
 # Which patches are left to speak when a half of the face is dropped, and what such a view counts beside a whole one.
@@ -36,19 +36,25 @@ _FLOOR = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class ExpressionExamples:
     """Faces with their classes. The refinement sees each twice, in `views`: as it is, and with a half dropped."""
 
-    faces: Embedded
+    faces: EmbeddedFaces
     classes: tuple[str, ...]
     labels: Array  # (n,) positions in `classes`
     subjects: Array
-    options: ExpressionOptions
+    options: ExpressionHeadOptions | ExpressionConvOptions
 
     @classmethod
-    def of(cls, data: LabelledFaces, classes: tuple[str, ...], faces: Embedded, options: ExpressionOptions) -> Lesson:
+    def of(
+        cls,
+        data: LabelledFaces,
+        classes: tuple[str, ...],
+        faces: EmbeddedFaces,
+        options: ExpressionHeadOptions | ExpressionConvOptions,
+    ) -> ExpressionExamples:
         labels = class_numbers(data.table, classes)
-        if unseen := set(range(len(classes))) - set(labels[faces.say.any(axis=1)].tolist()):
+        if unseen := set(range(len(classes))) - set(labels[faces.patch_weights.any(axis=1)].tolist()):
             raise DataError(
                 f"{data.table.dataset.iloc[0]}: the eyes and the mouth are hidden in every face of "
                 f"{classes[min(unseen)]!r}; add clear faces, or remove that class"
@@ -70,9 +76,11 @@ class Lesson:
 
     @cached_property
     def views(self) -> tuple[Array, Array]:
-        """The (2n,) face of each view, and the (2n, 4) say of its patches."""
+        """The (2n,) face of each view, and the (2n, 4) weights of its patches."""
         halves = np.random.default_rng(self.options.seed).choice(_HALVES, len(self.labels))
-        return np.tile(np.arange(len(self.labels)), 2), np.vstack([self.faces.say, self.faces.say * halves])
+        return np.tile(np.arange(len(self.labels)), 2), np.vstack(
+            [self.faces.patch_weights, self.faces.patch_weights * halves]
+        )
 
     def can_calibrate_on(self, rows: Array) -> bool:
         pairs = set(zip(self.subjects[rows].tolist(), self.labels[rows].tolist(), strict=True))
@@ -80,81 +88,81 @@ class Lesson:
 
     def votes(self, local_logits: Array) -> Array:
         """Each view's logarithm of Eq. 6, from the patches' (n, 4, n_classes) logits."""
-        (rows, say), votes = self.views, []
+        (rows, patch_weights), votes = self.views, []
         for batch in batches(len(rows)):
             own = rows[batch]
             local = LocalPredictions(TRIANGLE_PATCHES @ softmax(local_logits[own]), self.faces.triangle_weights[own])
-            votes.append(local_votes(local, self.faces.visibility[own], say[batch]))
+            votes.append(local_votes(local, self.faces.visibility[own], patch_weights[batch]))
         return np.concatenate(votes, dtype=np.float32)
 
 
-def train_expression(data: LabelledFaces, options: ExpressionOptions) -> Model:
+def train_expression(data: LabelledFaces, options: ExpressionHeadOptions) -> Model:
     data, classes, made = with_expressions(data, options)
-    head = fit_head(Lesson.of(data, classes, embed(data, options.jobs), options))
+    head = fit_head(ExpressionExamples.of(data, classes, embed(data, options.jobs), options))
     return Model(data.models.lender.confidence, head, made=made)
 
 
-def fit_head(lesson: Lesson) -> ExpressionHead:
-    known = lesson.faces.base.expression
+def fit_head(examples: ExpressionExamples) -> ExpressionHead:
+    known = examples.faces.base.expression
     assert known is not None and known.refinement is not None and known.calibration is not None
-    rows, say = lesson.views
+    rows, patch_weights = examples.views
     with threadpool_limits(1), progress_bar("Fitting heads") as show:
-        expert, local_logits = fit_expert(lesson)
+        expert, local_logits = fit_expert(examples)
         show(0.4)
         # `default`'s hidden layer stays. The embeddings are never negative, so they pass its rectifier beside it.
         hidden, last = known.refinement.layers
-        size, last = len(hidden.weights), _for_classes(last, lesson)
+        size, last = len(hidden.weights), _for_classes(last, examples)
         hidden = Dense(np.hstack([hidden.weights, np.eye(size, dtype=np.float32)]), np.pad(hidden.bias, (0, size)))
         last = Dense(np.pad(last.weights, ((0, size), (0, 0))), last.bias)
-        features = np.maximum(hidden(pooled(lesson.faces.embeddings[rows], say)), 0, dtype=np.float32)
+        features = np.maximum(hidden(pooled(examples.faces.embeddings[rows], patch_weights)), 0, dtype=np.float32)
         # Its logits mean what they say only at the sharpness that its calibration gives them.
         sharpness = float(known.calibration.matrix.diagonal().mean())
-        logits = sharpness * (lesson.votes(local_logits) + last(features))
-        weights = (lesson.weights * [[1], [_HALF_WEIGHT]]).ravel() * say.max(axis=1)
-        fit = correct(features, logits, lesson.targets[rows], weights, lesson.folds[rows], is_new=_is_new(lesson))
+        logits = sharpness * (examples.votes(local_logits) + last(features))
+        weights = (examples.weights * [[1], [_HALF_WEIGHT]]).ravel() * patch_weights.max(axis=1)
+        fit = correct(features, logits, examples.targets[rows], weights, examples.folds[rows], is_new=_is_new(examples))
     refinement = PatchFusion(expert.layers.embedder, (hidden, added(last, fit.layer, 1 / sharpness)))
-    identity = np.eye(len(lesson.classes), dtype=np.float32)
+    identity = np.eye(len(examples.classes), dtype=np.float32)
     sharpened = Calibration(sharpness * identity, 0 * identity[0], _FLOOR)
     head = ExpressionHead(expert, True, sharpened, refinement, known.settled_from)
-    return calibrated(head, lesson, fit.logits / sharpness, fit.is_left_out)
+    return calibrated(head, examples, fit.logits / sharpness, fit.is_left_out)
 
 
-def fit_expert(lesson: Lesson) -> tuple[PatchExpert, Array]:
+def fit_expert(examples: ExpressionExamples) -> tuple[PatchExpert, Array]:
     """The patches' heads, and their (n, 4, n_classes) logits for subjects left out."""
-    known, layers, logits = expert_of(lesson.faces.base).layers, [], []
-    targets, folds = lesson.targets.repeat(2, axis=0), lesson.folds.repeat(2)
+    known, layers, logits = expert_of(examples.faces.base).layers, [], []
+    targets, folds = examples.targets.repeat(2, axis=0), examples.folds.repeat(2)
     for part, layer in ((EYES, known.eye), (MOUTH_HALVES, known.mouth)):
-        start, features = _for_classes(layer, lesson), lesson.faces.embeddings[:, part]
+        start, features = _for_classes(layer, examples), examples.faces.embeddings[:, part]
         features = features.reshape(-1, features.shape[2])
-        weights = (lesson.faces.say[:, part] * lesson.weights[:, None] / 2).ravel()
-        fit = correct(features, start(features), targets, weights, folds, is_new=_is_new(lesson))
+        weights = (examples.faces.patch_weights[:, part] * examples.weights[:, None] / 2).ravel()
+        fit = correct(features, start(features), targets, weights, folds, is_new=_is_new(examples))
         layers.append(added(start, fit.layer))
-        logits.append(fit.logits.reshape(len(lesson.labels), 2, -1))
-    return PatchExpert(lesson.classes, PartLayers(known.embedder, *layers)), np.concatenate(logits, axis=1)
+        logits.append(fit.logits.reshape(len(examples.labels), 2, -1))
+    return PatchExpert(examples.classes, PartLayers(known.embedder, *layers)), np.concatenate(logits, axis=1)
 
 
-def calibrated(head: ExpressionHead, lesson: Lesson, logits: Array, is_left_out: Array) -> ExpressionHead:
-    """Given the logits of `lesson.views`, and which of them come from a head that never saw their subject."""
-    rows, say = (values[is_left_out] for values in lesson.views)
-    labels, subjects, votes = lesson.labels[rows], lesson.subjects[rows], softmax(logits[is_left_out])
-    if not lesson.can_calibrate_on(rows):
+def calibrated(head: ExpressionHead, examples: ExpressionExamples, logits: Array, is_left_out: Array) -> ExpressionHead:
+    """Given the logits of `examples.views`, and which of them come from a head that never saw their subject."""
+    rows, patch_weights = (values[is_left_out] for values in examples.views)
+    labels, subjects, votes = examples.labels[rows], examples.subjects[rows], softmax(logits[is_left_out])
+    if not examples.can_calibrate_on(rows):
         return head
-    calibration = fit_calibration(votes, labels, subjects, balance=lesson.options.balance, floor=_FLOOR)
+    calibration = fit_calibration(votes, labels, subjects, balance=examples.options.balance, floor=_FLOOR)
     probabilities = calibration(votes)
     is_right, top = probabilities.argmax(axis=1) == labels, probabilities.max(axis=1)
-    is_whole = say[:, EYES].any(axis=1) & say[:, MOUTH_HALVES].any(axis=1)
+    is_whole = patch_weights[:, EYES].any(axis=1) & patch_weights[:, MOUTH_HALVES].any(axis=1)
     needed = min(_RIGHT_WHEN_NAMED, is_right[is_whole].mean()) if is_whole.any() else _RIGHT_WHEN_NAMED
     named = {step / 100: is_right[~is_whole & (top >= step / 100)] for step in range(100)}
     settled_from = next((limit for limit, right in named.items() if len(right) and right.mean() >= needed), 1.0)
     return replace(head, calibration=calibration, settled_from=settled_from)
 
 
-def _is_new(lesson: Lesson) -> bool:
-    return not set(lesson.classes) <= set(expert_of(lesson.faces.base).classes)
+def _is_new(examples: ExpressionExamples) -> bool:
+    return not set(examples.classes) <= set(expert_of(examples.faces.base).classes)
 
 
-def _for_classes(layer: Dense, lesson: Lesson) -> Dense:
+def _for_classes(layer: Dense, examples: ExpressionExamples) -> Dense:
     """A layer of `default` with these outputs. A class that it lacks starts at the mean of those that it has."""
-    choice = np.equal.outer(expert_of(lesson.faces.base).classes, lesson.classes).astype(np.float32)
+    choice = np.equal.outer(expert_of(examples.faces.base).classes, examples.classes).astype(np.float32)
     choice[:, ~choice.any(axis=0)] = choice.sum(axis=1, keepdims=True) / max(choice.sum(), 1)
     return Dense(layer.weights @ choice, layer.bias @ choice)

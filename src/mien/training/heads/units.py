@@ -19,10 +19,10 @@ from mien.models.model import Model
 from mien.models.patch_experts import PatchUnits
 from mien.progress import with_progress
 from mien.training.calibration import fit_platt
-from mien.training.heads.embedded import Embedded, embed
+from mien.training.heads.embedded import EmbeddedFaces, embed
 from mien.training.heads.ridge import Correction, added, correct, deal_folds, worth_of_a_face, zero_layer
 from mien.training.labels import subjects_of, with_units
-from mien.training.options import ActionUnitOptions
+from mien.training.options import Options
 
 # The lower units that FACS codes by side and `default` lacks. Every upper unit has sides.
 _OTHER_SIDED_UNITS = ("AU11", "AU13")
@@ -33,7 +33,7 @@ _CALIBRATION_PULL = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class UnitLesson:
+class UnitExamples:
     """What teaches one unit."""
 
     unit: str
@@ -42,53 +42,53 @@ class UnitLesson:
     weights: Array  # (n, 2): how much each side's patch teaches
 
 
-def train_action_units(data: LabelledFaces, options: ActionUnitOptions) -> Model:
-    data, faces, lessons, made = unit_lessons(data, options)
-    head = fit_units(faces, lessons, subjects_of(data), options.seed)
+def train_action_units(data: LabelledFaces, options: Options) -> Model:
+    data, faces, per_unit, made = unit_examples(data, options)
+    head = fit_units(faces, per_unit, subjects_of(data), options.seed)
     return Model(data.models.lender.confidence, action_units=head, made=made)
 
 
-def unit_lessons(
-    data: LabelledFaces, options: ActionUnitOptions
-) -> tuple[LabelledFaces, Embedded, list[UnitLesson], dict[str, Any]]:
+def unit_examples(
+    data: LabelledFaces, options: Options
+) -> tuple[LabelledFaces, EmbeddedFaces, list[UnitExamples], dict[str, Any]]:
     """The labelled faces, the units that patches can learn from them, upper ones first, and the model's account."""
     data, units, made = with_units(data, options)
-    faces, zones, skipped, lessons = embed(data, options.jobs), unit_zones(units), made["skipped"], []
+    faces, zones, skipped, per_unit = embed(data, options.jobs), unit_zones(units), made["skipped"], []
     for unit in np.array(units)[zones == WHOLE].tolist():
         skipped[unit] = "no place around the eyes or the mouth, so it needs --method lep-mo"
     for zone, part in ((UPPER, EYES), (LOWER, MOUTH_HALVES)):
         for unit in np.array(units)[zones == zone].tolist():
-            lesson = _lesson(unit, part, data, faces)
-            seen = lesson.targets[lesson.weights.any(axis=1), 0]
+            examples = _examples_of(unit, part, data, faces)
+            seen = examples.targets[examples.weights.any(axis=1), 0]
             if (seen > 0.5).any() and (seen < 0.5).any():
-                lessons.append(lesson)
+                per_unit.append(examples)
             else:
                 skipped[unit] = f"no {'negative' if (seen > 0.5).any() else 'positive'} example whose part is in view"
-    if not lessons:
+    if not per_unit:
         raise DataError(f"{data.table.dataset.iloc[0]}: no unit can be learned; {units[0]} has {skipped[units[0]]}")
-    return data, faces, lessons, made
+    return data, faces, per_unit, made
 
 
-def fit_units(faces: Embedded, lessons: list[UnitLesson], subjects: Array, seed: int) -> PatchUnits:
+def fit_units(faces: EmbeddedFaces, per_unit: list[UnitExamples], subjects: Array, seed: int) -> PatchUnits:
     known = _known_units(faces)
     with threadpool_limits(1):
-        layers = [_fit(one, faces, subjects, seed) for one in with_progress(lessons, "Fitting heads", len(lessons))]
+        layers = [_fit(one, faces, subjects, seed) for one in with_progress(per_unit, "Fitting heads", len(per_unit))]
     eye, mouth = (
         _side_by_side(
-            [layer for one, own in zip(lessons, layers, strict=True) if one.part == part for layer in own], known
+            [layer for one, own in zip(per_unit, layers, strict=True) if one.part == part for layer in own], known
         )
         for part in (EYES, MOUTH_HALVES)
     )
-    sided = [one.unit for one in lessons if one.part == EYES or one.unit in (*known.sided_units, *_OTHER_SIDED_UNITS)]
+    sided = [one.unit for one in per_unit if one.part == EYES or one.unit in (*known.sided_units, *_OTHER_SIDED_UNITS)]
     measured = set(known.graded_units) - set(known.unmeasured_units)
-    graded = [one.unit for one in lessons if one.unit in measured or _has_grades(one)]
-    units = tuple(one.unit for one in lessons)
+    graded = [one.unit for one in per_unit if one.unit in measured or _has_grades(one)]
+    units = tuple(one.unit for one in per_unit)
     return PatchUnits(units, replace(known.layers, eye=eye, mouth=mouth), tuple(sided), tuple(graded))
 
 
-def face_logits(sides: Array, say: Array) -> Array:
+def face_logits(sides: Array, patch_weights: Array) -> Array:
     """(n, 2) to (n,): as in a model's reading, the stronger of the sides in view."""
-    return np.asarray(np.where(say > 0, sides, sides.min(axis=1, keepdims=True)).max(axis=1))
+    return np.asarray(np.where(patch_weights > 0, sides, sides.min(axis=1, keepdims=True)).max(axis=1))
 
 
 def calibration_of(logits: Array, present: Array, subjects: Array) -> tuple[float, float]:
@@ -99,46 +99,48 @@ def calibration_of(logits: Array, present: Array, subjects: Array) -> tuple[floa
     return fit_platt(logits, present, pull=_CALIBRATION_PULL / worth_of_a_face(subjects, present))
 
 
-def _lesson(unit: str, part: slice, data: LabelledFaces, faces: Embedded) -> UnitLesson:
+def _examples_of(unit: str, part: slice, data: LabelledFaces, faces: EmbeddedFaces) -> UnitExamples:
     present, intensity = data.table.reindex(columns=[unit, f"{unit}_intensity"]).to_numpy(np.float32).T
     # The inverse of `intensity_of`, for a unit that is present.
     grades = np.where((intensity >= 1)[:, None], ((intensity[:, None] - [1.5, 3]) / [1.5, 2]).clip(0, 1), np.nan)
-    say = faces.say[:, part] * ~np.isnan(present)[:, None]
+    patch_weights = faces.patch_weights[:, part] * ~np.isnan(present)[:, None]
     # A label is for the stronger side. One that `default` finds far weaker is not taught that it shows the unit.
-    shown = (sigmoid(_start(unit, _known_units(faces))[0](faces.embeddings[:, part])[..., 0]) + _FAINT) * (say > 0)
+    shown = (sigmoid(_start(unit, _known_units(faces))[0](faces.embeddings[:, part])[..., 0]) + _FAINT) * (
+        patch_weights > 0
+    )
     shares = np.where(present[:, None] > 0.5, shown / shown.max(axis=1, keepdims=True).clip(_FAINT), 1)
-    return UnitLesson(unit, part, np.column_stack([present, grades]).astype(np.float32), say * shares)
+    return UnitExamples(unit, part, np.column_stack([present, grades]).astype(np.float32), patch_weights * shares)
 
 
-def _fit(lesson: UnitLesson, faces: Embedded, subjects: Array, seed: int) -> list[Dense]:
+def _fit(examples: UnitExamples, faces: EmbeddedFaces, subjects: Array, seed: int) -> list[Dense]:
     """A layer of one output for each grade."""
-    rows, layers = lesson.weights.any(axis=1), _start(lesson.unit, _known_units(faces))
-    features, subjects = faces.embeddings[rows, lesson.part].reshape(2 * rows.sum(), -1), subjects[rows]
-    states = (lesson.targets[rows, 0] > 0.5).astype(int)
+    rows, layers = examples.weights.any(axis=1), _start(examples.unit, _known_units(faces))
+    features, subjects = faces.embeddings[rows, examples.part].reshape(2 * rows.sum(), -1), subjects[rows]
+    states = (examples.targets[rows, 0] > 0.5).astype(int)
     folds = deal_folds(subjects, states, seed).repeat(2)
-    weights = lesson.weights[rows] * worth_of_a_face(subjects, states) / 2
+    weights = examples.weights[rows] * worth_of_a_face(subjects, states) / 2
 
     def corrected(grade: int) -> Correction:
         """Absent and present are two classes, whose logits differ by the log odds."""
-        wanted = lesson.targets[rows, grade, None].repeat(2, axis=0)
+        wanted = examples.targets[rows, grade, None].repeat(2, axis=0)
         own, wanted = weights.ravel() * ~np.isnan(wanted[:, 0]), np.nan_to_num(wanted)
         logits, targets = np.pad(layers[grade](features), ((0, 0), (1, 0))), np.hstack([1 - wanted, wanted])
-        fit = correct(features, logits, targets, own, folds, is_new=lesson.unit not in _known_units(faces).units)
+        fit = correct(features, logits, targets, own, folds, is_new=examples.unit not in _known_units(faces).units)
         layers[grade] = added(layers[grade], Dense(np.diff(fit.layer.weights), np.diff(fit.layer.bias)))
         return fit
 
     presence, *_ = [corrected(grade) for grade in range(N_GRADES)]
     logits = face_logits(np.diff(presence.logits).reshape(-1, 2), weights)
     scored = presence.is_left_out.reshape(-1, 2).any(axis=1)
-    slope, offset = calibration_of(logits[scored], lesson.targets[rows, 0][scored], subjects[scored])
+    slope, offset = calibration_of(logits[scored], examples.targets[rows, 0][scored], subjects[scored])
     return [Dense(layers[0].weights * slope, layers[0].bias * slope + offset), *layers[1:]]
 
 
-def _has_grades(lesson: UnitLesson) -> bool:
-    return bool((~np.isnan(lesson.targets[lesson.weights.any(axis=1), 1])).any())
+def _has_grades(examples: UnitExamples) -> bool:
+    return bool((~np.isnan(examples.targets[examples.weights.any(axis=1), 1])).any())
 
 
-def _known_units(faces: Embedded) -> PatchUnits:
+def _known_units(faces: EmbeddedFaces) -> PatchUnits:
     head = faces.base.action_units
     assert isinstance(head, PatchUnits)
     return head
