@@ -89,7 +89,7 @@ def test_the_first_papers_rerun_compares_sources_and_outputs(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        ("action-units --method lep-so", 2, "--method does not go with"),
+        ("action-units --method lep-so", 2, "No such option"),
         ("action-units --leps forest --expression-data elsewhere", 2, "not both"),
         ("action-units --leps forest --leps forest", 2, "needs its own name"),
         ("action-units", 1, "has one subject"),

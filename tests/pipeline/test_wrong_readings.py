@@ -35,9 +35,7 @@ def test_a_mask_moves_no_upper_unit_and_makes_up_no_class(analyzer, picture):
     clear = analyzer(picture)
     covered = analyzer(with_a_mask(picture, clear.landmarks[0]))
     assert covered["confidence_mouth"] < 0.5 and np.isnan(covered["AU12"]) and np.isnan(covered["valence"])
-    # This mask reaches the cheeks, where AU06 shows.
-    leeway = [0.2 if unit == "AU06" else 0.15 for unit in UPPER_UNITS]
-    assert (abs(covered.columns(UPPER_UNITS) - clear.columns(UPPER_UNITS)) < leeway).all()
+    assert_allclose(covered.columns(UPPER_UNITS), clear.columns(UPPER_UNITS), atol=0.15)
     assert ((covered.columns(UPPER_UNITS) >= 0.5) == (clear.columns(UPPER_UNITS) >= 0.5)).all()
     assert covered.expressions[0] in (None, clear.expressions[0])
 
