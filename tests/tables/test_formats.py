@@ -60,6 +60,42 @@ def test_openface_angles_compose_to_the_heads_rotation():
     assert openface_rotation(head_pose(heads)) == approx(angles, abs=1e-4)
 
 
+def test_a_head_keeps_its_openface_rotation_wherever_it_is_in_the_picture():
+    rng = np.random.default_rng(0)
+    angles, places = rng.uniform(-0.5, 0.5, (20, 3)), rng.uniform([-400, -200, 600], [400, 200, 1500], (20, 3))
+    # mien sees each head as a camera that is turned to look straight at it would.
+    turns = Rotation.concatenate([Rotation.align_vectors([0, 0, 1], place)[0] for place in places])
+    as_seen = MEAN_SHAPE_3D @ (turns * Rotation.from_euler("XYZ", angles)).as_matrix().mT
+    assert openface_rotation(head_pose(as_seen), places) == approx(angles, abs=1e-4)
+
+
+def faces_at(centres, **columns):
+    shape = MEAN_SHAPE_3D[:, :2] - MEAN_SHAPE_3D[:, :2].mean(axis=0)
+    points = pd.DataFrame([(50 * shape / shape.std() + centre).T.ravel() for centre in centres])
+    return at_rest(len(centres), 1).assign(**columns).join(points.set_axis(LANDMARKS.members, axis=1))
+
+
+def test_a_head_that_faces_the_lens_from_aside_is_turned_as_its_gaze_is():
+    table = faces_at([(70, 240), (320, 240), (570, 240)], yaw=0, pitch=0, roll=0, gaze_yaw=0, gaze_pitch=0)
+    openface = convert(pa.Table.from_pandas(table), "openface", sizes={"clip.mp4": (640, 480)}).to_pandas()
+    assert list(openface.pose_Ry) == approx(np.arctan([-0.5, 0, 0.5]), abs=1e-3) == list(-openface.gaze_angle_x)
+
+
+@pytest.mark.parametrize("format", ["openface", "py-feat"])
+def test_a_mirrored_copy_gives_every_column_of_the_original_but_the_pixels(format):
+    rng = np.random.default_rng(0)
+    angles = {name: rng.uniform(-30, 30, 20) for name in ("yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch")}
+    original = faces_at(rng.uniform(100, 400, (20, 2)), **angles)
+    copy = original.assign(**{name: 639 - original[name] for name in LANDMARKS.members[:68]})
+    expected, converted = (
+        convert(pa.Table.from_pandas(table), format, sizes={"clip.mp4": (640, 480)}, mirrored=table is copy)
+        .to_pandas()
+        .drop(columns=list(LANDMARKS.members))
+        for table in (original, copy)
+    )
+    pd.testing.assert_frame_equal(converted, expected)
+
+
 @pytest.mark.shared
 def test_columns_and_signs_agree_with_a_real_openface_table(data):
     real = pd.read_csv(data / "formats" / "OpenFace_Test.csv", skipinitialspace=True)
