@@ -7,7 +7,7 @@ import pandas as pd
 
 from mien.facs import EXPRESSIONS
 from mien.results import schema
-from mien.series.baseline import Baseline
+from mien.series.baseline import TableBaseline
 from mien.tables.columns import schema_of, table_columns
 
 UNITS = ("AU04", "AU12", "AU43")
@@ -55,9 +55,9 @@ def together(*tables):
 
 def apply_baseline(table, stretch):
     """What `mien analyze --baseline` gives, from a table that was made without it."""
-    baseline = Baseline(schema_of(table), stretch, [table])
+    baseline = TableBaseline(schema_of(table), stretch, [table])
     table = baseline.apply(table)
-    for message in baseline.warnings().values():
+    for message in baseline.warnings():
         warnings.warn(message, stacklevel=2)
     return table
 

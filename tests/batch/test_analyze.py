@@ -237,8 +237,9 @@ def test_an_error_inside_a_stage_surfaces_once_the_other_inputs_are_done(monkeyp
     assert files("out") == ["a.csv", "a.csv.json"]
 
 
-def test_a_smile_throughout_stays_high_unless_a_baseline_is_asked_for():
-    plain, adjusted = analyze("clip.mp4"), analyze("clip.mp4", baseline=(2, 3))
+def test_a_smile_throughout_stays_high_unless_it_is_given_as_the_rest():
+    assert analyze("clip.mp4").AU12.min() > 0.5
+    plain, adjusted = analyze("clip.mp4", baseline=None), analyze("clip.mp4", baseline=(2, 3))
     assert plain.AU12.min() > 0.5 > adjusted.AU12.max()
     pd.testing.assert_frame_equal(adjusted, apply_baseline(plain, (2, 3)), atol=2e-4)
     early = analyze("clip.mp4", baseline=(2, 3), end=1)

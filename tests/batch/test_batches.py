@@ -95,7 +95,9 @@ def test_a_rerun_skips_what_is_done_and_redoes_what_changed():
     assert written_by("in") == everything
     assert written_by("in") == []
     shutil.copy("in/a/face.png", "in/b/face.png")
-    assert written_by("in") == ["b/face.csv"]
+    status, _, messages = mien("analyze", "in", "-o", "out")
+    assert (status, "another recording" in messages) == (1, True)
+    assert written_by("in", "--force") == ["b/face.csv"]
     os.truncate("out/clip.csv", 2000)
     Path("out/a/face.csv.json").unlink()
     changed = tables("out")

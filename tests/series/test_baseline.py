@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 from results_tables import SCHEMA, apply_baseline, at_rest, during, mouth_hidden, showing, together
 
-from mien.series.baseline import Baseline
+from mien.series.baseline import TableBaseline
 
 
 def test_a_resting_frown_is_taken_away_and_a_deeper_one_stays():
@@ -52,7 +52,7 @@ def test_pieces_give_what_the_whole_table_gives():
     table = during(during(at_rest(), 0, 10, AU12=0.7), 1, 2, AU12=0.95)
     table = together(table, during(at_rest(source="z.mp4"), 0, 10, AU04=0.8))
     pieces = [table[first : first + 70] for first in range(0, len(table), 70)]
-    joined = pd.concat(map(Baseline(SCHEMA, (8, 10), pieces).apply, pieces))
+    joined = pd.concat(map(TableBaseline(SCHEMA, (8, 10), pieces).apply, pieces))
     pd.testing.assert_frame_equal(joined, apply_baseline(table, (8, 10)))
     assert joined.AU12[0] == approx(0.1)
 

@@ -19,7 +19,9 @@ from mien.files import AnyPath
 from mien.media.picture import Picture
 from mien.pipeline.settings import Settings
 from mien.progress import progress_bar
-from mien.tables.records import Job, Outcome
+from mien.rest.choice import AUTO, TypedBaseline, as_setting
+from mien.tables.records import Job, Outcome, record_of
+from mien.tables.rests import rest_attrs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +39,7 @@ def analyze(
     inputs: Source | Iterable[Source],
     model: AnyPath = "default",
     *,
-    baseline: tuple[float, float] | None = None,
+    baseline: TypedBaseline = AUTO,
     format: str = "mien",
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -47,13 +49,17 @@ def analyze(
     """One row for each face of each frame, and one for each frame with no face.
 
     `inputs` is an image, a video, a folder, an RGB array or a PIL image, or any number of them. `settings` are
-    `cropped`, `landmarks`, `keep_hidden`, `mirrored`, `largest`, `area`, `start`, `end` and `fps`. `baseline` is the
-    seconds between which each face is at rest. `jobs` is the number of cores, all by default, and `scheduler` is the
-    address of a Dask scheduler. An unreadable file gets an `unreadable` row and an `InputWarning`.
+    `cropped`, `landmarks`, `keep_hidden`, `mirrored`, `largest`, `area`, `start`, `end` and `fps`. `jobs` is the
+    number of cores, all by default, and `scheduler` is the address of a Dask scheduler. An unreadable file gets an
+    `unreadable` row and an `InputWarning`.
+
+    `baseline` says what each person's face at rest is. "auto" finds it in each video, and leaves photos as they are.
+    It may also be a start and an end in seconds, or the path of a photo, video or folder of that person at rest. None
+    gives each frame's own scores.
     """
     from mien.tables.reading import to_pandas
 
-    job = Job(Settings(model, **settings), format, baseline)
+    job = Job(Settings(model, **settings), format).with_baseline(baseline)
     sources = _each_of(inputs)
     named: list[Source] = []
     for source in sources:
@@ -72,7 +78,10 @@ def analyze(
     for outcome in batch.outcomes:
         for message in filter(None, (outcome.problem, outcome.warning)):
             warnings.warn(message, InputWarning, stacklevel=2)
-    return to_pandas(pa.concat_tables(tables))
+    table = to_pandas(pa.concat_tables(tables))
+    if job.format == "mien":
+        table.attrs |= rest_attrs(record_of({"settings": {"baseline": as_setting(job.baseline)}}, batch.outcomes))
+    return table
 
 
 def _each_of(inputs: Any) -> Iterator[Source]:

@@ -84,8 +84,8 @@ class Batch:
         """Write one table. If that is interrupted, the rows so far are kept under another name."""
         description = describe(self.job)
         read = [str(model_path(self.job.settings.model)), *(source.path for source in inputs)]
-        same = KnownInputs(inputs).are_those_of
-        table = OutputFile(output, RESULTS, inputs=read, force=force, recorded=True, is_of_the_same_inputs=same)
+        objection = partial(KnownInputs(inputs).reason_to_keep, description=description)
+        table = OutputFile(output, RESULTS, inputs=read, force=force, recorded=True, objection=objection)
         with writing(output), scratch_folder(output.parent) as scratch:
             unfinished, writer = scratch / "table", None
             try:
@@ -209,7 +209,7 @@ class Batch:
             cv2.setNumThreads(threads)
 
     def _check_for_video(self, inputs: Iterable[Input]) -> None:
-        if self.job.baseline is not None and not any(source.is_video for source in inputs):
+        if isinstance(self.job.baseline, tuple) and not any(source.is_video for source in inputs):
             raise UsageError("a baseline is a stretch of a video, and no input is a video")
 
     def _finish(self, outcome: Outcome) -> None:

@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from mien.batch.executors import run_parts
-from mien.batch.identity import fingerprint
 from mien.batch.inputs import Input
 from mien.batch.parts import Assignment, Part
 from mien.batch.stretches import Stretch, stretches_of
 from mien.batch.worker import Done
 from mien.errors import InputError
 from mien.files import writing
+from mien.identity import fingerprint
 from mien.outputs import Record
 from mien.pipeline.seams import start_of
 from mien.pipeline.settings import Settings
@@ -51,7 +51,7 @@ class Shelf:
         self._parent, self._decisive = parent, [start_of(1), *(description[key] for key in DECISIVE)]
 
     def path(self, source: Input, number: int) -> Path:
-        state = _digest([source.bytes, source.modified, fingerprint(source), self._decisive])
+        state = _digest([source.bytes, source.modified, fingerprint(source.path, source.bytes), self._decisive])
         return self._parent / f"{_KEPT_PREFIX}{_digest(source.path)}-{state}" / str(number)
 
     def has(self, source: Input, number: int) -> bool:

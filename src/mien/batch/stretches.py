@@ -158,7 +158,7 @@ def _readings(analyzer: Analyzer, name: str, fetch: Callable[[int], Stretch | No
         if stretch is None or not stretch.marks or stretch.marks[0][1:] != seam[1:]:
             raise _InexactError
         shift += seam[0] - stretch.marks[0][0]
-    if problem := stretch.problem or damage:
+    if problem := damage or stretch.problem:
         raise InputError(problem)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import secrets
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,20 +14,25 @@ from typing import IO, NamedTuple
 
 import pyarrow as pa
 
-from mien.batch.identity import fingerprint
+from mien.batch.against_rest import ROWS_AT_ONCE, against_rest
+from mien.batch.identity import change_during_run
 from mien.batch.inputs import Input
 from mien.batch.stretches import Stretch, results_of
 from mien.errors import InputError, MienError
 from mien.files import flush_to_disk
+from mien.identity import fingerprint
 from mien.pipeline.analyzer import Analyzer
+from mien.rest.shifting import Shifter
 from mien.results.faces import FrameResult
+from mien.results.schema import MIN_FACE_PIXELS, POSE
 from mien.tables.building import TableBuilder
 from mien.tables.exports import convert
 from mien.tables.records import Job, Outcome
 from mien.tables.writing import TableWriter, as_files
+from mien.wording import counted
 
-# Rows are handed on when there are this many, or when they have waited this long.
-_ROWS_AT_ONCE, _SECONDS_AT_MOST = 1024, 2.0
+# Rows that need no baseline are handed on at the latest when they have waited this long.
+_SECONDS_AT_MOST = 2.0
 _FLUSHES_AT_ONCE = 16
 
 Finished = Callable[[Outcome], None]
@@ -46,6 +50,7 @@ class Worker:
         self._job, self._advance, self._several_sources = job, advance, several_sources
         self._analyzer = Analyzer(threads=threads, **asdict(job.analyzer_settings))
         self._rows = TableBuilder(self._analyzer.schema, keep_hidden=job.settings.keep_hidden)
+        self._shifter = Shifter(self._analyzer.schema)
         self._spent = 0.0
         self._sizes: dict[str, tuple[int, int]] = {}
         self._fetch: dict[str, Callable[[int], Stretch | None]] = {}
@@ -56,7 +61,7 @@ class Worker:
 
     def tables(self, inputs: Iterable[Input], finished: Finished) -> Iterator[pa.Table]:
         """The rows of all the inputs, in order and in the job's format."""
-        return map(self._formatted, self._adjusted(inputs, finished))
+        return map(self._formatted, self._pieces(inputs, finished))
 
     def own_tables(self, inputs: Sequence[Input], scratch: Path, suffix: str) -> Done:
         """A file in `scratch` with each input's table, safely on the disk. Several inputs must be small."""
@@ -69,7 +74,7 @@ class Worker:
                         writer.write(piece)
         else:
             # Building a table costs hardly more for a hundred photos than for one.
-            rows = pa.concat_tables(self._adjusted(inputs, outcomes.append))
+            rows = pa.concat_tables(self._pieces(inputs, outcomes.append))
             counts = Counter(rows["source"].to_pylist())
             files = as_files(self._formatted(rows), [counts[source.name] for source in inputs], suffix)
             for path, contents in zip(paths, files, strict=True):
@@ -86,22 +91,23 @@ class Worker:
     def _formatted(self, piece: pa.Table) -> pa.Table:
         return convert(piece, self._job.format, several_sources=self._several_sources, sizes=self._sizes)
 
-    def _adjusted(self, inputs: Iterable[Input], finished: Finished) -> Iterator[pa.Table]:
-        if (stretch := self._job.baseline) is None:
-            return self._pieces(inputs, finished)
-        return (piece for source in inputs for piece in self._against_baseline(source, stretch, finished))
-
     def _pieces(self, inputs: Iterable[Input], finished: Finished) -> Iterator[pa.Table]:
-        """Rows in mien's own columns, as one piece at least."""
-        rows, since = self._rows, time.monotonic()
+        """Yield the rows in mien's own columns, as one piece at least."""
+        rows, since, baseline = self._rows, time.monotonic(), self._job.baseline
         try:
             for source in inputs:
                 outcome = outcome_of(source)
-                for result in self._results(source, outcome):
-                    rows.add(result)
-                    if len(rows) >= _ROWS_AT_ONCE or time.monotonic() - since > _SECONDS_AT_MOST:
+                results = self._results(source, outcome)
+                if isinstance(baseline, Path) or (baseline and source.is_video):
+                    if len(rows):
                         yield rows.take()
-                        since = time.monotonic()
+                    yield from against_rest(results, self._job, self._shifter, outcome)
+                else:
+                    for result in results:
+                        rows.add(result)
+                        if len(rows) >= ROWS_AT_ONCE or time.monotonic() - since > _SECONDS_AT_MOST:
+                            yield rows.take()
+                            since = time.monotonic()
                 if outcome.problem and not outcome.frames:
                     rows.add_unreadable(source.name)
                 finished(outcome)
@@ -110,25 +116,6 @@ class Worker:
             raise
         yield rows.take()
 
-    def _against_baseline(self, source: Input, stretch: tuple[float, float], finished: Finished) -> Iterator[pa.Table]:
-        """The rows wait in a file, as the stretch may come last and a video may be long."""
-        from mien.series.baseline import Baseline
-        from mien.tables.reading import to_pandas
-
-        outcomes: list[Outcome] = []
-        settings = self._job.settings
-        with tempfile.TemporaryFile() as waiting:
-            store_rows(self._pieces([source], outcomes.append), waiting)
-            at_first = map(to_pandas, stored_rows(waiting))
-            baseline = Baseline(self._analyzer.schema, stretch, at_first, keep_hidden=settings.keep_hidden)
-            for piece in stored_rows(waiting):
-                rows = to_pandas(piece)
-                # Frames that were read for the baseline alone are left out.
-                rows = rows[rows["time"].isna() | rows["time"].between(*settings.span, inclusive="left")]
-                yield pa.Table.from_pandas(baseline.apply(rows), preserve_index=False).cast(piece.schema)
-        outcomes[0].warning = baseline.warnings().get(source.name, outcomes[0].warning)
-        finished(outcomes[0])
-
     def _results(self, source: Input, outcome: Outcome) -> Iterator[FrameResult]:
         """One input's frames. Whatever goes wrong with it ends up in its outcome."""
         (start, end), effort = self._job.settings.span, source.effort
@@ -136,16 +123,20 @@ class Worker:
             results = results_of(self._analyzer, source, fetch)
         else:
             results = self._analyzer.stream(source.path if source.pixels is None else source.pixels, source.name)
+        too_small, yaw = 0, self._analyzer.schema.places[POSE[0].name]
         try:
             for result in results:
                 if outcome.width is None:
                     self._sizes[source.name] = result.picture.width, result.picture.height
                     outcome.width, outcome.height = self._sizes[source.name]
-                    first, last = result.time, min(self._analyzer.settings.span[1], _declared_duration(source))
+                    duration = declared_duration(Path(source.path)) if source.is_video else 0
+                    first, last = result.time, min(self._analyzer.settings.span[1], duration)
                 moment = round(result.time, 6)  # as in the table
                 if not (moment < start or moment >= end):
                     outcome.frames += 1
                     outcome.frames_with_a_face += bool(len(result.faces))
+                    # Nothing but its size leaves a face without a pose.
+                    too_small += any(map(math.isnan, result.faces.values[:, yaw].tolist()))
                     outcome.duration = None if math.isnan(moment) else moment
                 if first < moment < last:
                     self._advance(self._spent + effort * (moment - first) / (last - first))
@@ -158,14 +149,20 @@ class Worker:
             if source.pixels is not None:  # the caller's own array, and the caller's to put right
                 raise
             outcome.problem, outcome.fault = f"{source.name}: an error in mien: {error!r}", error
+        outcome.problem = change_during_run(source, outcome.fingerprint) or outcome.problem
         if not outcome.frames and not outcome.problem:
-            outcome.warning = f"{source.name}: has no frame between the start and the end that were asked for"
+            outcome.warn(f"{source.name}: has no frame between the start and the end that were asked for")
+        if too_small:
+            outcome.warn(
+                f"{source.name}: a face is under {MIN_FACE_PIXELS} pixels in {counted(too_small, 'frame')}, "
+                "which is too small to read, so its scores are empty there"
+            )
         self._spent += effort
         self._advance(self._spent)
 
 
 def outcome_of(source: Input) -> Outcome:
-    return Outcome(source.name, source.path, source.bytes, source.modified, fingerprint(source))
+    return Outcome(source.name, source.path, source.bytes, source.modified, fingerprint(source.path, source.bytes))
 
 
 def store_rows(pieces: Iterator[pa.Table], file: IO[bytes]) -> None:
@@ -184,10 +181,12 @@ def stored_rows(file: IO[bytes]) -> Iterator[pa.Table]:
     yield from (pa.Table.from_batches([rows]) for rows in stream)
 
 
-def _declared_duration(source: Input) -> float:
-    if not (source.is_video and source.bytes):  # a named pipe cannot be opened twice
+def declared_duration(path: Path) -> float:
+    """Return the seconds that a video says it lasts, for a progress bar. It is 0 for what cannot be opened twice."""
+    if not path.is_file():  # such as a named pipe
         return 0
+    # A photo is analysed in half the time without loading the video library.
     from mien.media.video import Video
 
-    with Video(Path(source.path)) as video:
+    with Video(path) as video:
         return video.duration

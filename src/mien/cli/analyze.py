@@ -34,7 +34,7 @@ def analyze(
     parquet: Annotated[
         bool, typer.Option("--parquet", help="Fill an output folder with Parquet, not CSV.", rich_help_panel=_OUTPUT)
     ] = False,
-    baseline: Baseline = None,
+    baseline: Baseline = "auto",
     jobs: Annotated[
         int | None, typer.Option("--jobs", "-j", min=1, help="Cores to use.", show_default="all", rich_help_panel=_RUN)
     ] = None,
@@ -54,5 +54,5 @@ def analyze(
     from mien.pipeline.settings import Settings
     from mien.tables.records import Job
 
-    job = Job(Settings(landmarks=landmarks, **settings), format, parse_baseline(baseline))
+    job = Job(Settings(landmarks=landmarks, **settings), format).with_baseline(parse_baseline(baseline))
     raise typer.Exit(run(Batch(job, jobs, scheduler), inputs, output, parquet=parquet, force=force))

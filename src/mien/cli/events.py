@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mien.cli.options import Baseline, Force, Tables, parse_baseline
+from mien.cli.options import Force, OtherBaseline, Tables, parse_baseline
 from mien.wording import say
 
 TableOutput = Annotated[Path | None, typer.Option("--output", "-o", metavar="OUT", help="A .csv or .parquet table.")]
@@ -36,7 +36,7 @@ def events(
     combine: Combine = None,
     gaze_target: GazeTarget = None,
     threshold: Threshold = None,
-    baseline: Baseline = None,
+    baseline: OtherBaseline = None,
     force: Force = False,
 ) -> None:
     """Find when expressions, action units, blinks, speech, looks, nods and hidden stretches begin and end."""
@@ -69,7 +69,7 @@ def summary(
     combine: Combine = None,
     gaze_target: GazeTarget = None,
     threshold: Threshold = None,
-    baseline: Baseline = None,
+    baseline: OtherBaseline = None,
     without_speech: Annotated[
         bool, typer.Option("--without-speech", help="Leave out the time in which a person speaks.")
     ] = False,

@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any, TypeVar
 
@@ -20,11 +21,21 @@ Force = Annotated[
     bool,
     typer.Option("--force", help="Replace the output even if it is not mien's own, or was changed. Never an input."),
 ]
+_BASELINES = "auto|none|START:END|PATH"
 Baseline = Annotated[
+    str,
+    typer.Option(
+        metavar=_BASELINES,
+        help="Each person's face at rest, which their scores are relative to. auto finds it in each video, and none "
+        "gives each frame's own scores. Or give the seconds in which they rest, or a photo, video or folder of them.",
+        rich_help_panel="Time",
+    ),
+]
+OtherBaseline = Annotated[
     str | None,
     typer.Option(
-        metavar="START:END",
-        help="Score each person against their own face at rest in these seconds.",
+        metavar=_BASELINES,
+        help="Use this face at rest, as `mien analyze` would, in place of the automatic one.",
         rich_help_panel="Time",
     ),
 ]
@@ -65,7 +76,10 @@ def parse_numbers(text: str | None, separator: str, count: int, wanted: str) -> 
 
 
 def parse_baseline(text: str | None) -> Any:
-    return parse_numbers(text, ":", 2, "--baseline must be START:END in seconds, such as 0:5")
+    """Return two numbers for START:END, and anything else as it was typed, for `checked_baseline` to judge."""
+    with suppress(UsageError):
+        return parse_numbers(text, ":", 2, "")
+    return text
 
 
 def _parse_area(text: str | None) -> Any:

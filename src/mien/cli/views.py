@@ -5,7 +5,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from mien.cli.options import FILE_SETTINGS, FRAME_SETTINGS, Force, Tables, with_options
+from mien.cli.options import FILE_SETTINGS, FRAME_SETTINGS, Baseline, Force, Tables, parse_baseline, with_options
 from mien.wording import say
 
 Draw = Annotated[
@@ -34,11 +34,13 @@ def render(
     draw: Draw = None,
     legend: Annotated[bool, typer.Option(help="Put the key to the colours along the bottom.")] = True,
     max_side: Annotated[int | None, typer.Option(min=320, metavar="PIXELS", help="Shrink larger pictures.")] = None,
+    baseline: Baseline = "auto",
     **settings: Any,
 ) -> None:
     """Draw each face's expression, hidden parts and active action units on a photo or a video."""
     from mien.views.render import render
 
+    settings["baseline"] = parse_baseline(baseline)
     render(source, output, force=force, draw=",".join(draw or ()), legend=legend, max_side=max_side, **settings)
 
 
@@ -54,6 +56,7 @@ def live(
         bool, typer.Option(help="Open the page in your browser. Without it, a file waits until you do.")
     ] = True,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The page's port.", show_default="any free one")] = 0,
+    baseline: Baseline = "auto",
     **settings: Any,
 ) -> None:
     """Watch a camera, or a file at its own pace, with the overlay and moving bars. Only this computer sees the page."""
@@ -62,6 +65,7 @@ def live(
     from mien.views.live import live
 
     show = webbrowser.open if browser else None
+    settings["baseline"] = parse_baseline(baseline)
     live(source, output, force=force, draw=",".join(draw or ()), port=port, show=show, **settings)
 
 
@@ -88,7 +92,7 @@ def code(
     output: Page,
     frames: Annotated[int, typer.Option(help="How many frames to pick.")] = 200,
     units: Annotated[
-        str | None, typer.Option(metavar="AU04,AU12", help="The action units to code.", show_default="all")
+        list[str] | None, typer.Option(metavar="AU04,AU12", help="The action units to code.", show_default="all")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="One seed picks one sample.")] = 0,
     force: Force = False,
@@ -96,7 +100,7 @@ def code(
     """Make one page on which your coders score a sample of a study's frames. It needs no network, and holds faces."""
     from mien.views.coding import code
 
-    problems = code(tables, output, frames=frames, units=units, seed=seed, force=force)
+    problems = code(tables, output, frames=frames, units=",".join(units) if units else None, seed=seed, force=force)
     _finish(problems, f"{output}: written; open it in a browser. It holds faces, so keep it as you keep the recordings")
 
 

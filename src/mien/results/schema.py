@@ -57,6 +57,10 @@ class Output:
     sided: bool = False  # an action is scored on the right and on the left too
     graded_sides: bool = False
     settled_from: float = 0.0  # on a face with a hidden part, classes are named only from this probability
+    # Fitted on labelled video, in log-odds: how much more than on a photo it takes to reach 0.5, at a usual rest, and
+    # how far that rises with the person's own rest. See `mien.rest.shifting`.
+    video_threshold: float = 0.0
+    rest_weight: float = 0.0
 
     @cached_property
     def roles(self) -> dict[str, str]:
@@ -128,11 +132,8 @@ VISIBILITY = Output("visibility", "visibility", PART_COLUMNS)
 LANDMARKS = Output("landmarks", "place", tuple(f"{axis}_{n}" for axis in "xy" for n in range(68)), None, decimals=2)
 EYE_OPENING = tuple(Output(f"eye_opening_{side}", "level", seen_by=(f"confidence_{side}_eye",)) for side in SIDES)
 MOUTH_OPENING = Output("mouth_opening", "level", seen_by=("confidence_mouth",))
-GAZE = (
-    _angle("gaze_yaw", 90.0, *PART_COLUMNS[:2]),
-    _angle("gaze_pitch", 90.0, *PART_COLUMNS[:2]),
-    Output("eye_contact", "level", seen_by=PART_COLUMNS[:2], smoothing_seconds=_QUICK_SECONDS),
-)
+EYE_CONTACT = Output("eye_contact", "level", seen_by=PART_COLUMNS[:2], smoothing_seconds=_QUICK_SECONDS)
+GAZE = (_angle("gaze_yaw", 90.0, *PART_COLUMNS[:2]), _angle("gaze_pitch", 90.0, *PART_COLUMNS[:2]), EYE_CONTACT)
 AFFECT = (_look("valence", "confidence_mouth"), _look("arousal", *PART_COLUMNS[:2]))
 
 
@@ -184,6 +185,25 @@ class Schema:
         names, limits, columns = self._needs
         best = np.array([[confidences[name] for name in any_of] for any_of in names]).max(axis=1)
         return np.asarray((limits > best.T) @ columns > 0)
+
+    def cut_to_decimals(self, values: Array) -> Array:
+        """Return rows of scores as a table holds them. A probability is rounded down, and so crosses no threshold."""
+        scales, is_probability = self._precision
+        scaled = values * scales
+        return np.asarray(np.where(is_probability, np.floor(scaled), np.rint(scaled)) / scales + 0.0, np.float32)
+
+    @cached_property
+    def _precision(self) -> tuple[Array, Array]:
+        by_column = {name: output for output in self.outputs for name in output.columns}
+        outputs = [by_column[name] for name in self.columns]
+        return np.array([10.0**one.decimals for one in outputs]), np.array([one.range == (0, 1) for one in outputs])
+
+    def top_classes(self, output: Output, values: Array, *, keep_hidden: bool = False) -> Array:
+        """`output.top_class` for (n, len(columns)) rows of scores."""
+        probabilities, parts = (
+            values[:, [self.places[name] for name in one]] for one in (output.members, PART_COLUMNS)
+        )
+        return output.top_class(probabilities, parts, keep_hidden=keep_hidden)
 
     def too_small(self, face_sizes: Array) -> Array:
         """(n, len(columns)): the scores that faces of these sizes, the longer sides of their boxes, cannot give."""

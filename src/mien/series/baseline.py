@@ -1,115 +1,83 @@
-"""Scores relative to each person's own face at rest."""
+"""Giving a table that has been made already another baseline."""
 
-import warnings
-from collections import defaultdict
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
-from mien.arrays import Array, sigmoid
-from mien.facs import SIDES
-from mien.results.schema import PART_COLUMNS, PRESENT_FROM, Output, Schema
+from mien.arrays import Array
+from mien.errors import DataError
+from mien.rest.baseline import Baseline, Rest, restored
+from mien.rest.choice import AUTO, BaselineChoice
+from mien.rest.shifting import Shifter
+from mien.results.schema import LANDMARKS, Schema
 from mien.series.recordings import numbers_of
+from mien.tables.rests import TableRests
 
-# A score that is higher than this at rest is brought down to it, in log-odds.
-_AT_REST = 0.1
-_STEP = 1e-4  # the table's precision
+_NO_RESTS = TableRests()
 
 
-class Baseline:
-    """Each person's median scores at rest, from a table that comes in pieces. Only the rows at rest are held.
+class TableBaseline:
+    """Learns each person's rest from all the `pieces` of a table. `apply` then gives any piece against it.
 
-    A score that was never seen at rest has no baseline, and becomes empty. Stills are left as they are. With
-    `keep_hidden`, the top class is named even where a covered face does not settle it.
+    `stored` are the automatic rests that the table was made with, which are put back first. `recorded_rest` goes with a
+    path as the `choice`. With `keep_hidden`, the top class is named even where a covered face does not settle it.
     """
 
     def __init__(
-        self, schema: Schema, stretch: tuple[float, float], pieces: Iterable[pd.DataFrame], *, keep_hidden: bool = False
+        self,
+        schema: Schema,
+        choice: BaselineChoice,
+        pieces: Iterable[pd.DataFrame],
+        *,
+        stored: TableRests = _NO_RESTS,
+        recorded_rest: Mapping[str, float] | None = None,
+        keep_hidden: bool = False,
     ) -> None:
-        self._stretch, self._keep_hidden = stretch, keep_hidden
-        self._outputs: list[Output] = [output for output in schema.outputs if output.baseline]
-        self._names = [name for output in self._outputs for name in output.scores]
-        self._lacking: dict[str, set[int]] = defaultdict(set)  # the faces that lost a score for want of a baseline
-        held = defaultdict(list)
+        self._schema = Schema(tuple(output for output in schema.outputs if output.name != LANDMARKS.name))
+        self._shifter, self._stored, self._keep_hidden = Shifter(self._schema), stored, keep_hidden
+        self._baselines: dict[str, Baseline] = {}
         for piece in pieces:
-            at_rest = piece[piece["time"].between(*stretch, inclusive="left")]
-            values = numbers_of(at_rest, self._names)
-            for person, rows in _people(at_rest):
-                held[person].append(values[rows])
-        with warnings.catch_warnings(action="ignore"):  # about columns that are all NaN
-            self._rest = {person: np.nanmedian(np.vstack(values), axis=0) for person, values in held.items()}
+            for source, _, rows in self._own_scores(piece):
+                if source not in self._baselines:
+                    self._baselines[source] = Baseline(self._shifter, choice, recorded_rest)
+                self._baselines[source].observe(*rows)
 
     def apply(self, piece: pd.DataFrame) -> pd.DataFrame:
-        """The piece with relative scores."""
-        values = numbers_of(piece, self._names).astype(np.float32)
-        for person, rows in _people(piece):
-            scores = dict(zip(self._names, values[rows].T, strict=True))
-            rest = dict(zip(self._names, self._rest.get(person, np.full(len(self._names), np.nan)), strict=True))
-            for output in self._outputs:
-                scores |= _relative(output, scores, rest)
-            relative = np.column_stack(list(scores.values())).round(4)
-            if (np.isnan(relative) & ~np.isnan(values[rows])).any():
-                self._lacking[person[0]].add(person[1])
-            values[rows] = relative
-        columns = dict(zip(self._names, values.T, strict=True))
-        for output in self._outputs:
+        schema, values = self._schema, np.empty((len(piece), len(self._schema.columns)), np.float32)
+        for source, positions, rows in self._own_scores(piece):
+            values[positions] = self._baselines[source].apply(*rows)
+        columns: dict[str, Array] = {}
+        for output in (one for one in schema.outputs if one.baseline or one.video_threshold):
+            columns |= {name: values[:, schema.places[name]] for name in output.scores}
             if output.kind == "classes":
-                scores_of_classes = np.column_stack([columns[name] for name in output.members])
-                parts = numbers_of(piece, PART_COLUMNS)
-                top = output.top_class(scores_of_classes, parts, keep_hidden=self._keep_hidden)
+                top = schema.top_classes(output, values, keep_hidden=self._keep_hidden)
                 columns[output.name] = np.array([*output.members, None])[top]
         return piece.assign(**columns)
 
-    def warnings(self) -> dict[str, str]:
-        """A message for each source in which scores were lost, once every piece has been through `apply`."""
-        messages, seen = {}, {source for source, _ in self._rest}
-        for source, faces in self._lacking.items():
-            cause = f"face {', '.join(map(str, sorted(faces)))} was not wholly seen in the baseline stretch"
-            cause += "" if source in seen else " (no frame from {:g} to {:g} s has a face)".format(*self._stretch)
-            messages[source] = f"{source}: {cause}, so scores with no baseline are empty"
-        return messages
+    def rests(self) -> dict[str, list[Rest]]:
+        return {source: baseline.rests() for source, baseline in self._baselines.items()}
 
+    def warnings(self) -> list[str]:
+        """Return a line for each source in which scores were lost, once every piece has been through `apply`."""
+        return [line for source, baseline in self._baselines.items() if (line := baseline.warning(source))]
 
-def on_the_same_side(values: Array, threshold: float, above: Array) -> Array:
-    """Move values just far enough to be at least `threshold` exactly where `above` holds."""
-    return np.where(above, np.maximum(values, threshold), np.minimum(values, threshold - _STEP))
-
-
-def _relative(output: Output, scores: Mapping[str, Array], rest: Mapping[str, float]) -> dict[str, Array]:
-    if output.baseline == "difference":
-        return {name: scores[name] - rest[name] for name in output.scores}
-    if output.kind == "classes":
-        return _relative_classes(output, scores, rest) if "neutral" in output.members else {}
-    name, roles = output.name, output.roles
-    probability = sigmoid(_logit(scores[name]) - np.maximum(_logit(rest[name]) - _logit(_AT_REST), 0))
-    relative = {}
-    for side in "", *(f"_{side}" for side in SIDES if output.sided):
-        # The sides move as far as the whole did.
-        moved = sigmoid(_logit(scores[name + side]) + _logit(probability) - _logit(scores[name]))
-        if graded := roles.get(f"_intensity{side}"):
-            # Intensity decides, as it still rises where a probability has reached 1.
-            relative[graded] = (scores[graded] - rest[graded]).clip(0).round(4)
-            moved = on_the_same_side(moved, PRESENT_FROM, relative[graded] >= 1)
-        relative[name + side] = moved
-        probability = relative[name]
-    return relative
-
-
-def _relative_classes(output: Output, scores: Mapping[str, Array], rest: Mapping[str, float]) -> dict[str, Array]:
-    excess = {name: np.maximum(rest[name] / (rest["neutral"] + _STEP) / _AT_REST, 1) for name in output.members}
-    odds = {name: scores[name] / (1 if name == "neutral" else excess[name]) for name in output.members}
-    total = sum(odds.values())
-    return {name: odds[name] / total for name in odds}
-
-
-def _people(piece: pd.DataFrame) -> Iterator[tuple[tuple[str, int], Array]]:
-    """Each source and face that has a time, with its rows."""
-    keys = [piece["source"], piece["face"].where(piece["time"].notna())]
-    for (source, face), rows in piece.groupby(keys, sort=False, observed=True).indices.items():
-        yield (str(source), int(face)), rows
-
-
-def _logit(probability: Array | float) -> Array:
-    probability = np.clip(probability, _STEP / 10, 1 - _STEP / 10, dtype=float)
-    return np.asarray(np.log(probability / (1 - probability)))
+    def _own_scores(self, piece: pd.DataFrame) -> Iterator[tuple[str, Array, tuple[Array, Array, Array]]]:
+        """Yield each source, the positions of its rows, and their times, ids and scores with no baseline."""
+        times, faces = numbers_of(piece, ["time", "face"]).T
+        values = numbers_of(piece.reindex(columns=self._schema.columns), self._schema.columns, np.float32)
+        for source, positions in piece.groupby("source", sort=False, dropna=False, observed=True).indices.items():
+            positions = positions[np.argsort(times[positions], kind="stable")]  # a user may have sorted the table
+            own = values[positions]
+            if self._stored.baseline == AUTO:
+                rests = self._stored.by_source.get(str(source), [])
+                in_video = faces[positions][(faces[positions] >= 0) & ~np.isnan(times[positions])]
+                if unknown := set(in_video.tolist()) - {rest["face"] for rest in rests}:
+                    raise DataError(
+                        f"{source}: the rest that was taken off face {min(unknown):.0f} is not on record, so it "
+                        "cannot be replaced; analyse the video again with the baseline that you want"
+                    )
+                own = restored(self._shifter, rests, faces[positions], own)
+            yield str(source), positions, (times[positions], faces[positions], own)

@@ -12,6 +12,7 @@ import pandas as pd
 from mien.arrays import Array
 from mien.facs import SIDES
 from mien.geometry.landmarks import PARTS
+from mien.rest.choice import TypedBaseline
 from mien.results.schema import EYES_SHUT, HIDDEN_BELOW, PART_COLUMNS, PRESENT_FROM, Output
 from mien.series import eyes, gaze, head, speech
 from mien.series.event import Combination, Combine, Event, GazeTarget, Rules, asymmetry, event_over, summit
@@ -32,13 +33,14 @@ def find_events(
     combine: Combine = None,
     gaze_target: GazeTarget = None,
     threshold: float | None = None,
-    baseline: tuple[float, float] | None = None,
+    baseline: TypedBaseline = None,
 ) -> pd.DataFrame:
     """A row for each event of each person in each video, by onset. `table` is a DataFrame, or tables and folders.
 
     `combine` names action units that count together, as in "duchenne=AU06+AU12". `gaze_target` is "usual", or a yaw
     and a pitch; without it, gaze events are looks at the camera. `threshold` is the probability from which an action
-    unit is present, and `baseline` the seconds between which each face is at rest.
+    unit is present, and `baseline` takes the place of the automatic rest: "none", "auto", a start and an end in
+    seconds, or a recording at rest.
     """
     return events_in(Study(table, baseline), Rules.typed(threshold, combine, gaze_target))
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import mien
+from mien.rest.choice import NONE, as_setting, methods_clause
 from mien.results.schema import action_unit
 from mien.series import events, eyes, signals, smoothing
 from mien.series.epochs import TimeCourses
@@ -15,14 +16,16 @@ from mien.series.study import Study
 
 def record_of(study: Study, methods: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     made = {str(record.get("methods")): record for record in study.records.values() if record}
-    if study.baseline:
-        methods += ", relative to each person's median from {:g} to {:g} s".format(*study.baseline)
+    if study.replaces_baseline:
+        methods += f"; for these, {methods_clause(study.baseline)}"
+    baseline = (as_setting(study.baseline) or NONE) if study.replaces_baseline else None
     return {
         "mien": mien.__version__,
-        "settings": {"baseline": study.baseline, **settings},
+        "settings": {"baseline": baseline, **settings},
         "methods": " ".join([*made, f"{methods}."]),
         "analyses": [{key: one.get(key) for key in ("mien", "model", "models", "settings")} for one in made.values()],
         "inputs": [{"table": str(path), "problem": study.problems.get(path)} for path in study.records],
+        "input_problems": study.input_problems(),
     }
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from pathlib import PurePath
 
@@ -14,6 +14,7 @@ import pandas as pd
 from mien.arrays import Array
 from mien.errors import DataError
 from mien.media.kinds import is_image
+from mien.rest.baseline import Rest
 from mien.results.schema import LANDMARKS, Output, Schema
 from mien.series.store import Column, ColumnStore
 from mien.tables.columns import schema_of
@@ -34,6 +35,7 @@ class Person:
     columns: Mapping[str, Column]  # the whole table's
     schema: Schema
     first: int = 0  # where its slots begin among the recording's
+    resting: Mapping[str, float] = field(default_factory=dict)  # each action unit's intensity at rest, if it is known
 
     @cached_property
     def found(self) -> Array:
@@ -98,10 +100,13 @@ class Recording:
         return float(self.edges[-1])
 
 
-def recordings_from(pieces: Iterable[pd.DataFrame], *, stills: bool = False) -> Iterator[Recording]:
+def recordings_from(
+    pieces: Iterable[pd.DataFrame], rests: Mapping[str, list[Rest]] | None = None, *, stills: bool = False
+) -> Iterator[Recording]:
     """Each video of a table, in order. The table comes as one piece or more, and may be larger than memory.
 
-    Stills have no time: if asked for, each is a recording of one moment.
+    `rests` are those that were taken off the people of each source. Stills have no time: if asked for, each is a
+    recording of one moment.
     """
     store, schema, keys = ColumnStore(), None, []
     sources: dict[str, list[Array]] = defaultdict(list)
@@ -122,7 +127,7 @@ def recordings_from(pieces: Iterable[pd.DataFrame], *, stills: bool = False) -> 
         rows = np.concatenate(sources.pop(source))
         is_timed = ~np.isnan(times[rows] + frames[rows])
         if is_timed.all():
-            yield _recording(source, rows, columns, schema)
+            yield _recording(source, rows, columns, schema, (rests or {}).get(source, []))
         elif is_timed.any():
             raise DataError(f"{source}: some of its rows have no time or no frame; analyse it again")
         elif stills or (is_unreadable[rows].all() and not is_image(PurePath(source))):
@@ -151,7 +156,7 @@ def numbers_of(table: pd.DataFrame, names: Iterable[str], kind: type = float) ->
         raise DataError(f"the table's column {name!r} does not hold numbers") from None
 
 
-def _recording(source: str, rows: Array, columns: Mapping[str, Column], schema: Schema) -> Recording:
+def _recording(source: str, rows: Array, columns: Mapping[str, Column], schema: Schema, rests: list[Rest]) -> Recording:
     frames, first, which = np.unique(columns["frame"](rows), return_index=True, return_inverse=True)
     # A timestamp that runs backwards takes no time.
     times = np.maximum.accumulate(columns["time"](rows[first]))
@@ -161,12 +166,13 @@ def _recording(source: str, rows: Array, columns: Mapping[str, Column], schema: 
     after_gaps = np.flatnonzero(is_gap) + 1
     edges = np.append(np.insert(times, after_gaps, times[after_gaps - 1] + usual), times[-1] + usual)
     slots = (np.arange(len(times)) + np.append(0, is_gap.cumsum()))[which]
-    people = []
+    people, resting = [], {rest["face"]: rest["intensity"] for rest in rests}
     for face, own in sorted(pd.Series(rows).groupby(columns["face"](rows)).indices.items()):
         low, high = slots[own].min(), slots[own].max() + 1
         places = np.full(high - low, -1)
         places[slots[own] - low] = rows[own]
         if (places >= 0).sum() < len(own):
             raise DataError(f"{source}: face {face:.0f} has two rows for one frame; was the video analysed twice?")
-        people.append(Person(int(face), edges[low:high], edges[low + 1 : high + 1], places, columns, schema, int(low)))
+        start, end = edges[low:high], edges[low + 1 : high + 1]
+        people.append(Person(int(face), start, end, places, columns, schema, int(low), resting.get(int(face), {})))
     return Recording(source, edges, np.insert(frames.astype(int), after_gaps, -1), people, schema, len(frames))

@@ -9,8 +9,8 @@ import pandas as pd
 
 from mien.arrays import Array
 from mien.facs import SIDES
+from mien.rest.scales import on_the_same_side
 from mien.results.schema import PART_COLUMNS, PRESENT_FROM, Output
-from mien.series.baseline import on_the_same_side
 from mien.series.recordings import Person, recordings_from, runs
 from mien.series.signals import gaussian, seconds_of
 from mien.series.speech import is_of_speech, speaking

@@ -12,6 +12,7 @@ import pandas as pd
 
 from mien.arrays import Array
 from mien.errors import DataError
+from mien.rest.choice import TypedBaseline
 from mien.results.schema import Schema
 from mien.series.event import Combine, GazeTarget, Rules
 from mien.series.figures import DURATION, TIME_SEEN, Figure, Figures
@@ -32,7 +33,7 @@ def summarize(
     combine: Combine = None,
     gaze_target: GazeTarget = None,
     threshold: float | None = None,
-    baseline: tuple[float, float] | None = None,
+    baseline: TypedBaseline = None,
     without_speech: bool = False,
     long: bool = False,
 ) -> pd.DataFrame:

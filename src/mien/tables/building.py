@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,12 +13,26 @@ import pyarrow.compute as pc
 from pyarrow.json import ParseOptions, ReadOptions, read_json
 
 from mien.arrays import Array
-from mien.results.schema import PART_COLUMNS, Schema
-from mien.tables.columns import KEYS, NUMBER_TYPES, PARQUET_KEY, as_attrs, table_columns
+from mien.results.schema import Schema
+from mien.tables.columns import NUMBER_TYPES, PARQUET_KEY, as_attrs, table_columns
 from mien.wording import as_text
 
 if TYPE_CHECKING:
     from mien.results.faces import FrameResult
+
+
+NOBODY = -1  # in place of an id, in the row of a frame with no face
+
+
+class Rows(NamedTuple):
+    """Some rows of a results table, as arrays."""
+
+    sources: list[str]
+    frames: Array  # (n,); -1 for an input that was unreadable
+    times: Array  # (n,) seconds; NaN for a still
+    faces: Array  # (n,) ids, or `NOBODY`
+    expressions: list[str | None] | None  # None names them afresh from the scores
+    values: Array  # (n, len(schema.columns)) float32, already cut to the table's decimals
 
 
 class TableBuilder:
@@ -27,46 +41,51 @@ class TableBuilder:
     def __init__(self, schema: Schema, *, keep_hidden: bool = False) -> None:
         self._schema, self._keep_hidden = schema, keep_hidden
         self._metadata = {PARQUET_KEY: json.dumps(as_attrs(schema))}
-        self._no_values = np.full(len(schema.columns), np.nan, np.float32)
-        self._rows: list[tuple[Any, ...]] = []  # the keys, the expression and the values
+        self._no_face = NOBODY, None, np.full(len(schema.columns), np.nan, np.float32)
+        self._rows: list[tuple[Any, ...]] = []  # each has the fields of `Rows`
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def add(self, result: FrameResult) -> None:
-        where = result.source, int(result.frame), None if math.isnan(result.time) else round(result.time, 6)
-        faces = zip(result.faces.ids.tolist(), result.faces.expressions, result.faces.values, strict=True)
-        rows = [(*where, face, "ok", name, values) for face, name, values in faces]
-        self._rows += rows or [(*where, None, "no_face", None, self._no_values)]
+        where, faces = (result.source, result.frame, round(result.time, 6)), result.faces
+        each = zip(faces.ids.tolist(), faces.expressions, faces.values, strict=True)
+        self._rows += [(*where, *face) for face in each] or [(*where, *self._no_face)]
 
     def add_unreadable(self, source: str) -> None:
-        self._rows.append((source, None, None, None, "unreadable", None, self._no_values))
+        self._rows.append((source, -1, math.nan, *self._no_face))
 
     def take(self) -> pa.Table:
-        """The rows held, with nulls for what is empty. A thousand rows cost about as much as one."""
-        schema, rows, self._rows = self._schema, self._rows, []
-        values = np.array([row[-1] for row in rows], np.float32).reshape(-1, len(schema.columns))
-        keys = {name: [row[place] for row in rows] for place, name in enumerate((*KEYS, "expression"))}
-        keys["source"] = list(map(as_text, keys["source"]))
-        for output in (one for one in schema.of_kind("classes") if one.name not in keys):
-            scores, parts = (
-                values[:, [schema.places[name] for name in names]] for names in (output.members, PART_COLUMNS)
-            )
-            tops = output.top_class(scores, parts, keep_hidden=self._keep_hidden)
-            keys[output.name] = [(*output.members, None)[top] for top in tops.tolist()]
-        columns = _from_lists(keys) | dict(zip(schema.columns, _from_matrix(_cut(values, schema)), strict=True))
+        """Return the rows held as a table, and forget them."""
+        return self.as_table(self.take_rows())
+
+    def take_rows(self) -> Rows:
+        """Return the rows held as arrays, and forget them."""
+        rows, self._rows = self._rows, []
+        sources, frames, times, faces, expressions, values = ([row[field] for row in rows] for field in range(6))
+        scores = np.array(values, np.float32).reshape(-1, len(self._schema.columns))
+        numbers = np.array(frames, int), np.array(times, float), np.array(faces, int)
+        return Rows(sources, *numbers, expressions, self._schema.cut_to_decimals(scores))
+
+    def as_table(self, rows: Rows) -> pa.Table:
+        """Return the rows with nulls for what is empty. A thousand rows cost about as much as one."""
+        schema, frames, faces = self._schema, rows.frames.tolist(), rows.faces.tolist()
+        keys: dict[str, Sequence[Any]] = {
+            "source": list(map(as_text, rows.sources)),
+            "frame": [None if frame < 0 else frame for frame in frames],
+            "time": [None if math.isnan(time) else time for time in rows.times.tolist()],
+            "face": [None if face == NOBODY else face for face in faces],
+            "status": np.select([rows.frames < 0, rows.faces == NOBODY], ["unreadable", "no_face"], "ok").tolist(),
+        }
+        for output in schema.of_kind("classes"):
+            if output is schema.expression and rows.expressions is not None:
+                keys[output.name] = rows.expressions
+            else:
+                tops = schema.top_classes(output, rows.values, keep_hidden=self._keep_hidden)
+                keys[output.name] = [(*output.members, None)[top] for top in tops.tolist()]
+        columns = _from_lists(keys) | dict(zip(schema.columns, _from_matrix(rows.values), strict=True))
         names = table_columns(schema)
         return pa.Table.from_arrays([columns[name] for name in names], names, metadata=self._metadata)
-
-
-def _cut(values: Array, schema: Schema) -> Array:
-    """To each output's decimals. Scores are rounded down, so that none is carried over a threshold."""
-    outputs = {name: output for output in schema.outputs for name in output.columns}
-    scales = np.array([10.0 ** outputs[name].decimals for name in schema.columns])
-    is_score = [outputs[name].range == (0, 1) for name in schema.columns]
-    return np.asarray(
-        np.where(is_score, np.floor(values * scales), np.rint(values * scales)) / scales + 0.0, np.float32
-    )
 
 
 # `pa.array` imports pandas, which takes longer than analysing a photo. These two ways into Arrow do not.

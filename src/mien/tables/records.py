@@ -12,7 +12,12 @@ from typing import Any
 import mien
 from mien.errors import ModelError, UsageError
 from mien.files import AnyPath, digest_of
+from mien.models.storage import model_path
+from mien.pipeline.scoring import schema_for
 from mien.pipeline.settings import Settings
+from mien.rest.baseline import Rest
+from mien.rest.choice import AUTO, BaselineChoice, TypedBaseline, as_setting, checked_baseline, methods_clause
+from mien.rest.recorded import recorded_rest
 from mien.results.schema import HIDDEN_BELOW
 
 FORMATS = ("mien", "openface", "py-feat")
@@ -24,18 +29,24 @@ class Job:
 
     settings: Settings = field(default_factory=Settings)
     format: str = "mien"
-    baseline: tuple[float, float] | None = None  # seconds in which each face is at rest
+    baseline: BaselineChoice = AUTO
+    recorded_rest: dict[str, float] | None = None  # the scores of the recording that `baseline` names
 
     def __post_init__(self) -> None:
         if self.format not in FORMATS:
             raise UsageError(f"format must be one of {', '.join(FORMATS)}, got {self.format!r}")
-        check_baseline(self.baseline)
+
+    def with_baseline(self, given: TypedBaseline) -> Job:
+        """Return the job with a baseline as a user gives it. A recording at rest is analysed now, once for all."""
+        choice = checked_baseline(given)
+        rest = recorded_rest(choice, self.settings) if isinstance(choice, Path) else None
+        return replace(self, baseline=choice, recorded_rest=rest)
 
     @property
     def analyzer_settings(self) -> Settings:
         """The settings, with whatever the format and the baseline need besides."""
         settings = replace(self.settings, landmarks=self.settings.landmarks or self.format != "mien")
-        if self.baseline is None:
+        if not isinstance(self.baseline, tuple):
             return settings
         # One pass over both stretches, so that a person has one id in both.
         start, end = settings.span
@@ -58,9 +69,14 @@ class Outcome:
     duration: float | None = None  # the time of the last of them
     problem: str | None = None  # why it was unreadable or cut short
     warning: str | None = None
+    rest: list[Rest] = field(default_factory=list)  # each person's, if the rows have a baseline
     fault: Exception | None = None  # an error in mien rather than in the input
     skipped: bool = False  # an earlier run had done it
     kept: bool = False  # not done, as its table holds the user's changes
+
+    def warn(self, message: str | None) -> None:
+        """Add a message, if there is one, to the warning."""
+        self.warning = "; ".join(filter(None, (self.warning, message))) or None
 
 
 RECORDED = tuple(field.name for field in fields(Outcome) if field.name not in ("fault", "skipped", "kept"))
@@ -68,26 +84,14 @@ RECORDED = tuple(field.name for field in fields(Outcome) if field.name not in ("
 DECISIVE = ("mien", "models", "settings")
 
 
-def check_baseline(baseline: tuple[float, float] | None) -> None:
-    if baseline is None:
-        return
-    if isinstance(baseline, str) or len(baseline) != 2 or not baseline[0] < baseline[1]:
-        raise UsageError(f"baseline must be a start and a later end, in seconds, got {baseline!r}")
-    if baseline[0] < 0:
-        raise UsageError(
-            f"baseline starts at {baseline[0]:g} s, but a video's clock starts at 0; "
-            "for a baseline before each trial, use `mien epochs`"
-        )
-
-
 def describe(job: Job) -> dict[str, Any]:
     """The part of a record that all the inputs of a job share."""
-    from mien.pipeline.scoring import schema_for
-
     name = os.fspath(job.settings.model)
     # The bundled model judges doubtful faces for every other, and gives the outputs that they lack.
     models = {"default": _model_digest("default"), "chosen": _model_digest(job.settings.model)}
-    settings = {**asdict(job.settings), "baseline": job.baseline, "format": job.format}
+    settings = {**asdict(job.settings), "baseline": as_setting(job.baseline), "format": job.format}
+    if job.recorded_rest:  # so that a rerun notices when that recording has changed
+        settings["recorded_rest"] = job.recorded_rest
     del settings["model"]
     methods = _methods(job, f"model {Path(name).name!r}, SHA-256 {models['chosen'][:12]}")
     record = {"mien": mien.__version__, "model": name, "models": models, "settings": settings, "methods": methods}
@@ -109,8 +113,6 @@ def path_from(output: Path, path: str) -> str:
 
 
 def _model_digest(model: AnyPath) -> str:
-    from mien.models.storage import model_path
-
     try:
         return digest_of(model_path(model))
     except OSError as error:
@@ -134,5 +136,5 @@ def _methods(job: Job, model: str) -> str:
     if settings.mirrored:
         clauses.append("left and right were corrected for a mirrored recording")
     if job.baseline:
-        clauses.append("scores are relative to each person's median from {:g} to {:g} s".format(*job.baseline))
+        clauses.append(methods_clause(job.baseline))
     return "; ".join(clauses) + "."

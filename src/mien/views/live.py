@@ -22,9 +22,14 @@ from mien.media.live import LiveFrames, open_camera, open_player
 from mien.media.picture import ArrayPicture
 from mien.outputs import LIVE, OutputFile
 from mien.pipeline.analyzer import Analyzer
+from mien.pipeline.settings import Settings
+from mien.rest.baseline import Baseline
+from mien.rest.choice import AUTO, TypedBaseline
+from mien.rest.results import against_rest_so_far
+from mien.rest.shifting import Shifter
 from mien.results.faces import Faces
 from mien.results.schema import HIDDEN_BELOW, PART_COLUMNS, Schema
-from mien.tables.records import Outcome
+from mien.tables.records import Job, Outcome
 from mien.tables.writing import TABLE_SUFFIXES
 from mien.views.cards import unit_scores
 from mien.views.lanes import lanes_as_json, lanes_of
@@ -47,6 +52,7 @@ def live(
     output: AnyPath | None = None,
     model: AnyPath = "default",
     *,
+    baseline: TypedBaseline = AUTO,
     force: bool = False,
     draw: str | Iterable[str] = (),
     port: int = 0,
@@ -57,13 +63,16 @@ def live(
 
     `output` is a table that gets the rows of the frames that were analysed. `show` is given the page's address; without
     it, a file waits until the page is opened. `draw` is as for `render`.
+
+    `baseline` is as for `mien.analyze`. The page shows scores against each person's rest so far, and the table gets
+    them against the rest of the whole recording.
     """
     camera, path = _CAMERA.fullmatch(str(source)), Path(str(source))
     outcome = Outcome(f"camera {camera[1]}") if camera else Outcome(as_text(str(source)), str(path.absolute()))
     table = None
     if output is not None:
         table = OutputFile(output, LIVE, inputs=[model, path], suffixes=TABLE_SUFFIXES, force=force, recorded=True)
-    overlay = Overlay(draw=draw, max_side=_SHOWN_PIXELS)
+    overlay, job = Overlay(draw=draw, max_side=_SHOWN_PIXELS), Job(Settings(model, **settings)).with_baseline(baseline)
     with ExitStack() as stack:
         frames = stack.enter_context(open_camera(int(camera[1])) if camera else _open_file(path))
         analyzer, state = Analyzer(model, **settings), _State(frames, is_camera=bool(camera))
@@ -72,7 +81,7 @@ def live(
         server = stack.enter_context(LiveServer(_page(outcome.source, analyzer.schema), port, state.status))
         stack.enter_context(state)
         if table:
-            state.recorder = stack.enter_context(Recorder(table, analyzer, outcome, force=force))
+            state.recorder = stack.enter_context(Recorder(table, job, analyzer.schema, outcome, force=force))
         waiting = "; it plays once you open that" * (show is None and not camera)
         say(f"showing {outcome.source} at {server.url} (Ctrl-C stops){waiting}")
         if show is not None:
@@ -81,11 +90,13 @@ def live(
         if not camera:
             _wait_for(server.watched, math.inf if show is None else _BROWSER_SECONDS)
         columns = [analyzer.schema.places[lane.column] for lane in lanes_of(analyzer.schema)]
-        for result in analyzer.follow(frames, outcome.source):
+        rest = Baseline(Shifter(analyzer.schema), job.baseline, job.recorded_rest)
+        results = analyzer.follow(frames, outcome.source)
+        for own, result in against_rest_so_far(rest, results, keep_hidden=job.settings.keep_hidden):
             scores = {"time": result.time, "happened": frames.happened_at, "faces": _scores(result.faces, columns)}
             server.frames.put((jpeg(overlay(result.picture, result.faces)), scores))
             if state.recorder:
-                state.recorder.add(result)
+                state.recorder.add(own)
 
 
 class _State:

@@ -1,18 +1,19 @@
 """Keeping a live view's rows, which cannot be made again, through whatever ends it."""
 
 import os
+import stat
 import tempfile
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from mien.errors import InputError, OutputError
-from mien.files import writing
+from mien.files import flush_to_disk, partial_beside, writing
 from mien.outputs import LIVE, OutputFile, Record, record_path, spare_name
-from mien.pipeline.analyzer import Analyzer
 from mien.results.faces import FrameResult
+from mien.results.schema import Schema
 from mien.tables.building import TableBuilder
 from mien.tables.records import Job, Outcome, describe, record_of
-from mien.tables.writing import TableWriter, write_table
+from mien.tables.writing import TableWriter
 from mien.wording import counted, say
 
 # Held back on the disk until the end, so that the record still fits when the disk is full.
@@ -20,17 +21,21 @@ _RESERVED_BYTES = 2**15
 
 
 class Recorder:
-    """Use it in a `with` block. Each frame goes to a CSV at once, as a Parquet file is unreadable until closed."""
+    """Use it in a `with` block. Each frame goes to a CSV at once, as a Parquet file is unreadable until closed.
 
-    def __init__(self, output: OutputFile, analyzer: Analyzer, outcome: Outcome, *, force: bool) -> None:
+    A rest is known only at the end. The CSV therefore holds each frame's own scores, and its record says so, until the
+    finished table takes its place.
+    """
+
+    def __init__(self, output: OutputFile, job: Job, schema: Schema, outcome: Outcome, *, force: bool) -> None:
         self._output, self._csv, self._force = output, output, force
         if output.path.suffix.lower() != ".csv":
             self._csv = OutputFile(spare_name(output.path.with_suffix(".csv"), "unfinished"), LIVE, recorded=True)
-        self._description = describe(Job(analyzer.settings))
-        self._description["methods"] += " They were analysed live; frames that came too fast were passed over."
+        self._job, self._schema = job, schema
+        self._description, self._finished_description = _description(job.with_baseline(None)), _description(job)
         self.path = self._csv.path  # where the rows are
         self.saved, self._saved_bytes = outcome, 0
-        self._rows = TableBuilder(analyzer.schema, keep_hidden=analyzer.settings.keep_hidden)
+        self._rows = TableBuilder(schema, keep_hidden=job.settings.keep_hidden)
         self._files = ExitStack()
         self._writer: TableWriter | None = None
 
@@ -54,10 +59,11 @@ class Recorder:
             if self._writer:
                 with writing(self.path):
                     os.truncate(self.path, self._saved_bytes)  # a full disk, or Ctrl-C, may leave an uncounted row
-                record = self._record(str(error) if isinstance(error, InputError | OutputError) else None)
-                self._csv.save_record(record)
-                if self._csv is not self._output and self.saved.frames and not isinstance(error, OutputError):
-                    self._convert_to_parquet(record)
+                problem = str(error) if isinstance(error, InputError | OutputError) else None
+                self._csv.save_record(self._record(problem))
+                is_finished = self._csv is self._output and self._job.baseline is None
+                if not is_finished and self.saved.frames and not isinstance(error, OutputError):
+                    self._finish(replace(self.saved, problem=problem))
         finally:
             say(f"{self.path}: {counted(self.saved.frames, 'frame')} recorded")
 
@@ -66,20 +72,53 @@ class Recorder:
         path.parent.mkdir(parents=True, exist_ok=True)
         reserve = self._files.enter_context(tempfile.TemporaryFile(dir=path.parent, buffering=0))  # noqa: SIM115
         reserve.write(os.urandom(_RESERVED_BYTES))
-        if path.exists() and (self._force or not path.stat().st_size):
+        is_replaced = path.exists() and (self._force or not path.stat().st_size)
+        mode = path.stat().st_mode if is_replaced else None
+        if is_replaced:
             path.unlink()
         file = self._files.enter_context(path.open("xb"))
+        if mode is not None:
+            path.chmod(mode | stat.S_IWUSR)
         self._csv.save_record(self._record(f"{path}: was not closed, and may lack its last frame"))
         return TableWriter(file)
 
-    def _convert_to_parquet(self, record: Record) -> None:
-        from mien.tables.reading import read_table
+    def _finish(self, outcome: Outcome) -> None:
+        """Write the table again, in the format and with the baseline that were asked for."""
+        # pandas is loaded only now, so that the view starts sooner.
+        from mien.series.baseline import TableBaseline
+        from mien.tables.reading import read_pieces
 
-        with self._output.written(record) as partial:
-            write_table(read_table(self.path), partial)
-        for path in self.path, record_path(self.path):
-            path.unlink()
-        self.path = self._output.path
+        job, output = self._job, self._output
+        baseline = TableBaseline(
+            self._schema,
+            job.baseline,
+            read_pieces(self.path),
+            recorded_rest=job.recorded_rest,
+            keep_hidden=job.settings.keep_hidden,
+        )
+        outcome.rest = [rest for rests in baseline.rests().values() for rest in rests]
+        record = record_of(self._finished_description, [outcome])
+        with writing(output.path), partial_beside(output.path) as partial:
+            with partial.open("wb") as file, TableWriter(file, output.path.suffix) as writer:
+                for piece in read_pieces(self.path, landmarks=True):
+                    writer.write(baseline.apply(piece))
+            if output is self._csv:
+                flush_to_disk(partial)
+                partial.replace(output.path)  # in one step, so that there is no moment without the rows
+                output.save_record(record)
+            else:
+                output.publish(partial, record)
+                for path in self.path, record_path(self.path):
+                    path.unlink()
+        self.path = output.path
+        for warning in baseline.warnings():
+            say(warning)
 
     def _record(self, problem: str | None) -> Record:
         return record_of(self._description, [replace(self.saved, problem=problem)])
+
+
+def _description(job: Job) -> Record:
+    description = describe(job)
+    description["methods"] += " They were analysed live; frames that came too fast were passed over."
+    return description

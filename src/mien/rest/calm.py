@@ -1,0 +1,88 @@
+"""A person's automatic rest: their scores in the frames in which their whole face does least.
+
+One set of frames serves every score. Each score's own lowest frames would not do, since actions push other scores below
+their rest: a smile lowers AU17, and so a video of jokes would lower the bar for a pout.
+"""
+
+import numpy as np
+
+from mien.arrays import Array
+from mien.rest.scales import intensity_at
+
+# Frames are sampled by time, so that the frame rate does not matter. A long recording's samples are thinned out.
+_SAMPLES_A_SECOND, _MOST_SAMPLES = 10, 8192
+# The search starts from the calmest second, or the calmest 10 s of each hour. In a very short clip, it is this share.
+_SEED_SECONDS, _SEED_SHARE, _MOST_SEED_SHARE = 1.0, 10 / 3600, 0.2
+# Calm frames are within this much intensity of their own median. A wider band lets slight actions pass for rest.
+_BAND = 0.75
+_MOST_STEPS = 20
+# Calm frames still hold faint actions, so a score's rest is taken from a little below their middle.
+_QUANTILE = 0.25
+
+
+class CalmFrames:
+    """Collects one person's levels, as `Shifter.levels` gives them. Memory does not grow with the recording.
+
+    The first `n_units` levels are those of action units, which say how calm a frame is. The result does not depend on
+    the pieces in which the frames come.
+    """
+
+    def __init__(self, n_units: int) -> None:
+        self._n_units = n_units
+        self._samples: list[Array] = []  # each row is a time, and then the levels
+        self._last_slot = -np.inf
+        self._n_offered = 0
+        self._stride = 1  # one in this many of the offered samples is kept
+
+    def add(self, times: Array, levels: Array) -> None:
+        """Take the person's next frames: (n,) rising seconds, and (n, m) levels."""
+        slots = np.floor(times * _SAMPLES_A_SECOND + 1e-3)
+        offered = np.flatnonzero(np.diff(slots, prepend=self._last_slot) != 0)
+        kept = offered[-self._n_offered % self._stride :: self._stride]
+        self._last_slot, self._n_offered = slots[-1], self._n_offered + len(offered)
+        if len(kept):
+            self._samples.append(np.column_stack([times[kept], levels[kept]]))
+        while self._n_offered > self._stride * _MOST_SAMPLES:
+            self._samples, self._stride = [np.concatenate(self._samples)[::2].copy()], 2 * self._stride
+
+    def rest(self) -> Array:
+        """Return the (m,) resting levels so far, with NaN for a score that was never seen."""
+        self._samples = [samples := np.concatenate(self._samples)]
+        times, levels = samples[:, 0], samples[:, 1:]
+        seconds_a_sample = float(np.median(np.diff(times))) if len(times) > 1 else 0.0
+        activity, is_seen = _activity(levels[:, : self._n_units]), ~np.isnan(levels)
+        rest = np.full(levels.shape[1], np.nan)
+        # Scores that were seen in the same frames, as those of one part are, share one search.
+        by_frames: dict[bytes, list[int]] = {}
+        for number in np.flatnonzero(is_seen.any(axis=0)).tolist():
+            by_frames.setdefault(is_seen[:, number].tobytes(), []).append(number)
+        for numbers in by_frames.values():
+            rows = np.flatnonzero(is_seen[:, numbers[0]])
+            calm = rows[_is_calm(activity[rows], len(rows) * seconds_a_sample)]
+            rest[numbers] = np.quantile(levels[calm][:, numbers], _QUANTILE, axis=0)
+        return rest
+
+
+def _activity(unit_levels: Array) -> Array:
+    """Return how much the face does in each frame: the root of the sum of its squared intensities."""
+    intensities = intensity_at(unit_levels)
+    is_hidden = np.isnan(intensities)
+    # A hidden unit is taken to do what it usually does, or a hand over a smile would make the calmest frames of all.
+    for unit in np.flatnonzero(is_hidden.any(axis=0) & ~is_hidden.all(axis=0)):
+        intensities[is_hidden[:, unit], unit] = np.median(intensities[~is_hidden[:, unit], unit])
+    return np.asarray(np.sqrt(np.nansum(np.square(intensities), axis=1)))
+
+
+def _is_calm(activity: Array, seconds: float) -> Array:
+    """Return which frames belong to the lowest cluster of activity.
+
+    The search climbs from the calmest frames to that cluster's middle. It ends at the same place whether rest fills a
+    hundredth of the recording or all of it, as no fixed percentile would.
+    """
+    share = max(_SEED_SECONDS / max(seconds, _SEED_SECONDS), _SEED_SHARE)
+    ranked = np.sort(activity)
+    middle = ranked[int(min(share, _MOST_SEED_SHARE) * (len(ranked) - 1))]
+    for _ in range(_MOST_STEPS):
+        count = int(np.searchsorted(ranked, middle + _BAND, "right"))
+        middle = ranked[(count - 1) // 2]
+    return np.asarray(activity <= middle + _BAND)
