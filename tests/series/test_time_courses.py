@@ -1,6 +1,8 @@
 """Epochs and synchrony, with their commands and figures."""
 
+import errno
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,7 +17,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from mien import epochs, synchrony
 from mien.errors import DataError, UsageError
-from mien.series.synchrony import lagged_correlations
+from mien.series.synchrony import lagged_correlations, surrogate_peaks
 from mien.tables.writing import write_table
 from mien.views.study_plots import plot_epochs, plot_synchrony
 
@@ -91,6 +93,65 @@ def test_epochs_that_cannot_be_had_get_their_cause(starts, options, cause):
         epochs(at_rest(), trials_at(*starts), **options)
 
 
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        (at_rest().assign(AU12=np.nan, AU12_confidence=np.nan), "AU12 is not scored"),
+        (mouth_hidden(at_rest(), 0, 10), "in the window, from -0.5 to 3 s, AU12 is hidden$"),
+        (mouth_hidden(at_rest(), 0, 2), "in the baseline, from -0.5 to 0 s, AU12 is hidden$"),
+    ],
+)
+def test_a_measure_with_no_value_is_not_blamed_on_a_missing_face(table, cause):
+    with pytest.raises(DataError, match=cause):
+        epochs(table, trials_at(2), measures="AU12")
+
+
+def two_participants(*others):
+    """Each has two videos of two trials. The first smiles by 0.1 in all of them, and the second by 0.5."""
+    videos = [
+        during(during(at_rest(source=f"{name}.mp4"), 2, 3, AU12=0.02 + size), 6, 7, AU12=0.02 + size)
+        for name, size in zip("abcd", (0.1, 0.1, 0.5, 0.5), strict=True)
+    ]
+    trials = pd.DataFrame({"source": [*"aabbccdd"], "start": [2, 6] * 4, "participant": ["P1"] * 4 + ["P2"] * 4})
+    return together(*videos, *others), trials
+
+
+def mean_of(table, trials, by=()):
+    return epochs(table, trials, (-0.5, 1), by=by, measures="AU12").query("time == 0.5")
+
+
+@pytest.mark.parametrize("second_trial", ["P1", "p1", " P1", None])
+def test_a_participant_is_one_person_however_the_name_is_typed(second_trial):
+    table, trials = two_participants()
+    trials.loc[1, "participant"] = second_trial
+    (row,) = mean_of(table, trials).itertuples()
+    assert (row.value, row.people, row.trials) == (approx(0.3), 2, 8) and row.low < 0
+    assert mean_of(table, trials, "participant").participant.tolist() == ["P1", "P2"]
+
+
+def test_a_passer_by_is_left_out_and_a_new_id_is_the_same_participant():
+    table, trials = two_participants(during(at_rest(source="a.mp4", face=1), 2, 3, AU12=0.9)[30:120])
+    table.loc[(table.source == "b.mp4") & (table.time > 2.8), "face"] = 5
+    with pytest.warns(UserWarning) as warned:
+        (row,) = mean_of(table, trials).itertuples()
+    assert (row.value, row.people, row.trials) == (approx(0.3), 2, 8)
+    assert [str(one.message)[:43] for one in warned] == ["in 1 trial, someone besides the participant"]
+
+
+def test_who_is_a_person_is_not_guessed_at():
+    table, trials = two_participants()
+    with pytest.raises(DataError, match="row 3: the participant is blank"):
+        mean_of(table, trials.assign(participant=trials.participant.mask(trials.source == "b")))
+    table, _ = two_participants(at_rest(source="a.mp4", face=1))
+    with pytest.raises(DataError, match="row 1: shows the faces 0 and 1, and nothing says which is P1"):
+        mean_of(table, trials)
+    assert mean_of(table, trials.assign(face=0)).people.tolist() == [2]
+    assert mean_of(table, trials.drop(columns="participant")).people.tolist() == [5]
+    table, _ = two_participants(at_rest(source="a.mp4", face=1)[30:120])
+    with pytest.raises(DataError, match=r"face 1, which is in only 1 of the 2 trials of a\.mp4 and may be a passer-by"):
+        mean_of(table, trials.drop(columns="participant"))
+
+
 def pair(lag_frames, seed=0, seconds=60):
     """The second smiles as the first does, later. Their frowns have nothing to do with each other."""
     waves = gaussian_filter1d(np.random.default_rng(seed).normal(size=(3, 30 * seconds + 200)), 6)
@@ -125,9 +186,31 @@ def test_strangers_pass_chance_about_one_time_in_twenty():
 def test_lagged_correlations_are_those_of_pandas(seed):
     rng = np.random.default_rng(seed)
     one, other = pd.DataFrame(np.where(rng.random((53, 2)) < 0.2, np.nan, rng.normal(5, 1, (53, 2)))).T.to_numpy()
-    near, _, shifted = lagged_correlations(one, other, 4, 5)
+    near, _ = lagged_correlations(one, other, 4, 5)
     assert near == approx([pd.Series(one).corr(pd.Series(other).shift(-lag)) for lag in range(-4, 5)])
-    assert shifted == approx([pd.Series(one).corr(pd.Series(np.roll(other, -shift))) for shift in range(53)])
+    # Surrogates are the best of each nine shifts along the other series, as it runs forwards and then backwards.
+    one, other = np.where(np.isnan(one + other), np.nan, [one, other])[:, :50]
+    circle = np.concatenate([other, other[::-1]])
+    shifted = [pd.Series(one).corr(pd.Series(np.roll(circle, -shift))) for shift in range(5, 96)]
+    assert surrogate_peaks(one, other, 4, 5) == approx([max(shifted[first : first + 9]) for first in range(0, 83, 8)])
+
+
+def test_a_short_recording_has_no_chance_level_and_says_what_would_give_one():
+    table = together(*pair(6, seconds=20))
+    with pytest.warns(UserWarning, match="lags of up to 2 s need about 58 s.*smaller --max-lag"):
+        (row,) = synchrony(table, measures="AU12").itertuples()
+    assert np.isnan(row.chance_high) and row.chance < row.correlation == approx(1)
+    assert synchrony(table, max_lag=0.5, measures="AU12").chance_high[0] < 0.9
+
+
+def test_synchrony_names_the_true_cause():
+    table = together(*pair(6, seconds=10))
+    with pytest.raises(DataError, match=r"twice the longest lag; they share 10\.0 s, so give a smaller --max-lag"):
+        synchrony(table, max_lag=500)
+    with pytest.raises(DataError, match=r"only one person, and synchrony needs two in one video$"):
+        synchrony(at_rest())
+    with pytest.raises(DataError, match="for face 0, AU12 is hidden"):
+        synchrony(mouth_hidden(table, 0, 10), measures="AU12")
 
 
 def test_synchrony_needs_two_people_together():
@@ -136,7 +219,7 @@ def test_synchrony_needs_two_people_together():
     with pytest.raises(DataError, match="no two people together for 4 s"):
         synchrony(together(at_rest()[:160], at_rest(face=1)[140:]))
     with pytest.warns(UserWarning, match="z.mp4: shows only one"):
-        lags = synchrony(together(*pair(6, seconds=10), at_rest(source="z.mp4")), all_lags=True, measures="AU12")
+        lags = synchrony(together(*pair(6), at_rest(source="z.mp4")), all_lags=True, measures="AU12")
     x, y = plot_synchrony(lags, figure=Figure()).axes[0].lines[0].get_data()
     assert (len(x), x[y.argmax()]) == (121, approx(0.2))
 
@@ -154,3 +237,35 @@ def test_the_commands_write_tables_and_figures(tmp_path, monkeypatch):
     assert mien("synchrony", "t.csv", "--max-lag", 1, "-o", "s.csv")[0] == 0
     assert pd.read_csv("s.csv").set_index("measure").lag["AU12"] == 0.2
     assert mien("synchrony", "t.csv", "-o", "e.parquet")[0] == 2  # another kind of output
+
+
+@pytest.fixture
+def saved_pair(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_table(together(*pair(6, seconds=10)), "t.csv")
+    trials_at(2, 5, condition=["a", "b"], block=1).to_csv("trials.csv", index=False)
+    return {"t.csv", "trials.csv"}
+
+
+def test_options_that_take_lists_may_be_repeated(saved_pair):
+    measures = "--measures", "AU12", "--measures", "AU04,yaw"
+    by = "--by", "condition", "--by", "block"
+    means = pd.read_csv(io.StringIO(mien("epochs", "t.csv", "--trials", "trials.csv", *measures, *by)[1]))
+    lags = pd.read_csv(io.StringIO(mien("synchrony", "t.csv", *measures)[1]))
+    assert list(means)[:2] == ["condition", "block"]
+    assert list(means.measure.unique()) == list(lags.measure) == ["AU12", "AU04", "yaw"]
+
+
+@pytest.mark.parametrize("max_lag", [0, 0.001])
+def test_a_plot_that_cannot_be_drawn_is_refused_before_anything_is_written(saved_pair, tmp_path, max_lag):
+    assert mien("synchrony", "t.csv", "--max-lag", max_lag, "--plot", "s.png", "-o", "s.csv")[0] == 2
+    assert {path.name for path in tmp_path.iterdir()} == saved_pair
+
+
+def test_a_plot_on_a_full_disk_gets_one_line(saved_pair, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", full)
+    status, _, errors = mien("synchrony", "t.csv", "--max-lag", 0.2, "--measures", "AU12", "--plot", "p.PDF")
+    assert (status, errors) == (1, "mien: p.PDF: cannot be written: No space left on device\n")

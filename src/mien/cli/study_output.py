@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -24,7 +25,11 @@ _PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 class StudyOutput:
-    """Made before the work, so that an output which may not be written is refused at once."""
+    """A command's table and its plot.
+
+    Make it before the work begins, so that an output which may not be written is refused at once. Then call `draw` if
+    there is a plot, and `write`, which saves both.
+    """
 
     def __init__(
         self,
@@ -39,11 +44,15 @@ class StudyOutput:
         self._study, inputs = study, [*study.records, *filter(None, [trials])]
         self._file = path and OutputFile(path, kind, inputs=inputs, suffixes=TABLE_SUFFIXES, force=force, recorded=True)
         self._plot = plot and OutputFile(plot, "plot", inputs=inputs, suffixes=_PLOT_SUFFIXES, force=force)
+        self._picture: bytes | None = None
 
     def write(
         self, table: pd.DataFrame | Iterable[pd.DataFrame], record: Record, noun: str, shown: Sequence[str]
     ) -> None:
-        """The table may come in pieces. A terminal gets only the first rows of the columns `shown`."""
+        """Write the table, which may come in pieces, and then any plot that was drawn.
+
+        A terminal gets only the first rows of the columns `shown`. `noun` is what a row is called in messages.
+        """
         pieces = iter([table] if isinstance(table, pd.DataFrame) else table)
         if self._file:
             with self._file.written(record) as partial, partial.open("wb") as file:
@@ -55,14 +64,20 @@ class StudyOutput:
         else:
             with writing("standard output"):
                 _write(pieces, sys.stdout.buffer, ".csv")
+        if self._plot and self._picture:
+            with self._plot.written() as partial:
+                partial.write_bytes(self._picture)
+            say(f"{self._plot.path}: drawn")
 
     def draw(self, plot: Callable[..., Figure], table: pd.DataFrame) -> None:
+        """Draw the plot in memory, so that one which cannot be drawn is refused before anything is written."""
         from matplotlib.figure import Figure
 
         if self._plot:
-            with self._plot.written() as partial:
-                plot(table, figure=Figure()).savefig(partial, dpi=150)
-            say(f"{self._plot.path}: drawn")
+            # Given a file on a full disk, Matplotlib's PDF writer would also hide that error under one of its own.
+            picture = io.BytesIO()
+            plot(table, figure=Figure()).savefig(picture, format=self._plot.path.suffix[1:], dpi=150)
+            self._picture = picture.getvalue()
 
 
 def _write(pieces: Iterable[pd.DataFrame], file: IO[bytes], suffix: str) -> int:
@@ -73,7 +88,7 @@ def _write(pieces: Iterable[pd.DataFrame], file: IO[bytes], suffix: str) -> int:
 
 
 def save_elan(events: pd.DataFrame, study: Study, path: Path, record: Record, *, force: bool) -> None:
-    """An ELAN file has one timeline, so several videos get one each."""
+    """Write events for ELAN. Its files have one timeline, so each video gets a file of its own."""
     paths = elan_paths(path, list(study.videos))
     files = [OutputFile(own, ELAN, inputs=study.records, force=force, recorded=True) for own in paths]
     for file, (source, video) in zip(files, study.videos.items(), strict=True):
@@ -84,6 +99,7 @@ def save_elan(events: pd.DataFrame, study: Study, path: Path, record: Record, *,
 
 
 def _show(table: pd.DataFrame, count: str) -> None:
+    # Only a terminal needs Rich, which is slow to import.
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text

@@ -1,4 +1,4 @@
-"""`mien epochs` and `mien synchrony`."""
+"""`mien epochs` and `mien synchrony`. Each imports its work only when it runs, so that `mien --help` is quick."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,12 +7,19 @@ import typer
 
 from mien.cli.events import TableOutput
 from mien.cli.options import Force, Tables, parse_numbers
+from mien.errors import UsageError
 from mien.wording import say
 
 Measures = Annotated[
-    str | None, typer.Option(metavar="AU12,AU04_intensity", help="Only these columns of the results; usually all.")
+    list[str] | None,
+    typer.Option(metavar="AU12,AU04_intensity", help="Only these columns of the results; usually all. Repeatable."),
 ]
 Plot = Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw a figure too: .png, .pdf or .svg.")]
+
+
+def _joined(repeats: list[str] | None) -> str | None:
+    """Join the values of an option that takes a list with commas, and may also be repeated."""
+    return ",".join(repeats) if repeats else None
 
 
 def epochs(
@@ -29,9 +36,10 @@ def epochs(
         ),
     ] = None,
     by: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
-            metavar="COLUMN", help="Give means by these columns of the trials: people first, with 95% intervals."
+            metavar="COLUMN",
+            help="Give means by these columns of the trials: people first, with 95% intervals. Repeatable.",
         ),
     ] = None,
     measures: Measures = None,
@@ -51,14 +59,18 @@ def epochs(
     rest = None if str(baseline).lower() == "none" else parse_numbers(baseline, ":", 2, f"--baseline {wanted}")
     study = Study(tables, warn=say, goes_on=True)
     destination = StudyOutput(study, output, "epochs table", force=force, trials=trials, plot=plot)
-    courses = time_courses(study, trials, span, "before" if baseline is None else rest, measures, rate)
-    averages = courses.averages(by or []) if by or plot else None
-    shown = ["source", "face", "trial", *(by or "").split(","), "time", "measure", "value", "low", "high", "people"]
-    destination.write(averages if by else courses.pieces(), record_of_epochs(study, courses, by), "row", shown)
+    courses = time_courses(study, trials, span, "before" if baseline is None else rest, _joined(measures), rate)
+    columns = _joined(by)
+    averages = courses.averages(columns or []) if columns or plot else None
     if plot:
         from mien.views.study_plots import plot_epochs
 
         destination.draw(plot_epochs, averages)
+    shown = ["source", "face", "trial", "time", "measure", "value"]
+    if columns and averages is not None:
+        destination.write(averages, record_of_epochs(study, courses, columns), "row", list(averages)[:-1])
+    else:
+        destination.write(courses.pieces(), record_of_epochs(study, courses, None), "row", shown)
     raise typer.Exit(1 if study.problems else 0)
 
 
@@ -79,13 +91,15 @@ def synchrony(
     from mien.series.study import Study
     from mien.series.synchrony import synchrony_in
 
+    if plot and max_lag == 0:
+        raise UsageError("--plot draws the correlation against the lag, so it needs a --max-lag above 0")
     study = Study(tables, warn=say, goes_on=True)
     destination = StudyOutput(study, output, "synchrony table", force=force, plot=plot)
-    best, every = synchrony_in(study, max_lag, measures)
+    best, every = synchrony_in(study, max_lag, _joined(measures))
     shown = ["source", "face", "other_face", "measure", "lag", "correlation", "chance_high"]
-    destination.write(every if all_lags else best, record_of_synchrony(study, max_lag), "row", shown)
     if plot:
         from mien.views.study_plots import plot_synchrony
 
         destination.draw(plot_synchrony, every)
+    destination.write(every if all_lags else best, record_of_synchrony(study, max_lag), "row", shown)
     raise typer.Exit(1 if study.problems else 0)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,38 +14,47 @@ import pandas as pd
 from mien.arrays import Array
 from mien.errors import DataError, UsageError
 from mien.series.matching import overlaps, with_trials
+from mien.series.participants import (
+    Appearance,
+    participant_column,
+    participants_of,
+    unnamed_people,
+    videos_with_several_people,
+)
 from mien.series.recordings import Person, Recording
-from mien.series.signals import sampled
+from mien.series.signals import TICK_SECONDS, sampled
 from mien.series.study import Study, Tables
 from mien.series.trials import Trial, Trials, own_columns, read_trials
-from mien.series.windows import Windows, measures_in, people_in
+from mien.series.windows import NOTHING_SEEN, Windows, listed_names, measures_in, people_in, why_empty
 from mien.spreadsheets.headers import name_key
 from mien.wording import counted
 
-Stretch = tuple[float, float]
+# A start and an end, in seconds from the start of a trial.
+Interval = tuple[float, float]
 
 MAX_TIMES = 100_000  # in one window
 CONFIDENCE = 0.95
-_PERSON_COLUMNS = ("participant", "participantid", "subject", "subjectid", "person")
-_OURS = ("source", "face", "trial", "time", "measure", "value", "low", "high", "people", "trials")
+_KEY_COLUMNS = ("source", "face", "trial")
+_RESULT_COLUMNS = (*_KEY_COLUMNS, "time", "measure", "value", "low", "high", "people", "trials")
 _ROWS_IN_A_PIECE = 250_000
 
 
 def epochs(
     table: Tables,
     trials: Trials,
-    window: Stretch = (-0.5, 3.0),
+    window: Interval = (-0.5, 3.0),
     *,
-    baseline: Stretch | Literal["before"] | None = "before",
+    baseline: Interval | Literal["before"] | None = "before",
     by: str | Sequence[str] | None = None,
     measures: str | Iterable[str] | None = None,
     rate: float | None = None,
 ) -> pd.DataFrame:
-    """A row for each trial, person, measure and time in `window`, which is seconds from the trial's start.
+    """Return a row for each trial, person, measure and time in `window`, which is seconds from the trial's start.
 
-    Each value is less its own mean in `baseline`: by default the part of the window before 0, and with None as it was
-    measured. With `by`, the name of one or more of the trials' columns, the rows are means over people instead, with
-    their 95% intervals; `by=[]` averages all trials. `rate` is times a second, by default the first video's.
+    From each value, its trial's mean in `baseline` is subtracted. That is the part of the window before 0 unless you
+    give another, and None keeps the values as they were measured. With `by`, the name of one or more of the trials'
+    columns, the rows are means over people instead, with their 95% intervals; `by=[]` averages all trials. `rate` is
+    the number of times in a second, by default the first video's frame rate.
     """
     courses = time_courses(Study(table), trials, window, baseline, measures, rate)
     return pd.concat(courses.pieces(), ignore_index=True) if by is None else courses.averages(by)
@@ -53,44 +62,61 @@ def epochs(
 
 @dataclass(frozen=True, eq=False)
 class TimeCourses:
+    """A study's time courses. There is one for each face in each trial."""
+
     keys: pd.DataFrame  # for each course: source, face, trial and the user's columns
-    measures: list[str]
-    times: Array
+    appearances: list[Appearance]  # for each course
     values: list[Array]  # for each course, (n_measures, n_times)
-    baseline: Stretch | None
-    has_company: bool  # some video has trials of several people
+    measures: list[str]
+    times: Array  # (n_times,) seconds from a trial's start
+    baseline: Interval | None
+    warn: Callable[[str], None]
 
     def pieces(self) -> Iterator[pd.DataFrame]:
-        """The long table, a part at a time: it has thousands of rows for each trial."""
+        """Yield the long table a part at a time, as it has thousands of rows for each trial."""
         step = max(_ROWS_IN_A_PIECE // self.values[0].size, 1)
         for first in range(0, len(self.values), step):
             yield self._long(self.keys[first : first + step], value=_rounded(self.values[first : first + step]))
 
     def averages(self, by: str | Sequence[str]) -> pd.DataFrame:
-        """People first: each person's trials are averaged, and then the people, so that each counts once."""
+        """Return the means and their t intervals for each value of the columns `by`.
+
+        Each person's trials are averaged first and then the people, so that each person counts once.
+        """
+        # SciPy would add more than 3% to a run that gives single trials.
         from scipy.special import stdtrit
 
-        names = self._columns_named(by.split(",") if isinstance(by, str) else by)
-        groups = self.keys.groupby(names or np.zeros(len(self.keys)), sort=False, dropna=False).ngroup().to_numpy()
-        people = self.keys.groupby(self.person_columns, sort=False, dropna=False).ngroup().to_numpy()
-        values = pd.DataFrame(np.reshape(self.values, (len(self.keys), -1)), dtype=float)
+        names = self._columns_named(listed_names(by))
+        keys, people = self._people()
+        groups = keys.groupby(names or np.zeros(len(keys)), sort=False, dropna=False).ngroup().to_numpy()
+        values = pd.DataFrame(np.reshape(self.values, (len(self.keys), -1))[keys.index], dtype=float)
         means = values.groupby([groups, people]).mean().groupby(level=0)
         mean, count = means.mean().to_numpy(), means.count().to_numpy()
         margin = stdtrit(count - 1, (1 + CONFIDENCE) / 2) * means.sem().to_numpy()
-        keys = self.keys.iloc[np.unique(groups, return_index=True)[1]][names]
+        conditions = keys.iloc[np.unique(groups, return_index=True)[1]][names]
         value, low, high = map(_rounded, (mean, mean - margin, mean + margin))
         trials = values.groupby(groups).count().to_numpy()
-        return self._long(keys, value=value, low=low, high=high, people=count, trials=trials)
+        return self._long(conditions, value=value, low=low, high=high, people=count, trials=trials)
 
     @property
     def person_columns(self) -> list[str]:
-        """What makes a person: the user's column of participants, or else the video; and the id, in company."""
-        own = [name for name in self.keys if name_key(name) in _PERSON_COLUMNS and self.keys[name].notna().all()][:1]
-        seen = self.keys.dropna(subset="face")
-        if own and not seen["trial"].duplicated().any():
-            return own
-        # Someone who is alone may have come back under a new id.
-        return ["source", "face"] if self.has_company else ["source"]
+        """The columns that tell people apart: the user's own if there is one, or else the video and perhaps the id."""
+        if column := participant_column(self.keys):
+            return [column]
+        return ["source", "face"] if videos_with_several_people(self.appearances) else ["source"]
+
+    def _people(self) -> tuple[pd.DataFrame, Array]:
+        """Return the keys of the courses that are averaged, which leaves out bystanders, and each one's person."""
+        if not (column := participant_column(self.keys)):
+            return self.keys, pd.factorize(pd.Series(unnamed_people(self.appearances)))[0]
+        participants = pd.Series(participants_of(self.appearances, self.keys[column]), dtype="string")
+        is_bystander = participants.isna() & np.array([one.is_seen for one in self.appearances])
+        if is_bystander.any():
+            trials = counted(self.keys["trial"][is_bystander].nunique(), "trial")
+            self.warn(f"in {trials}, someone besides the {column} is in view, and is left out of the means")
+        # The averages show each participant in one spelling, but numbers stay numbers.
+        keys = self.keys.assign(**{column: self.keys[column].groupby(participants).transform("first")})
+        return keys[~is_bystander], pd.factorize(participants[~is_bystander])[0]
 
     def _columns_named(self, typed: Sequence[str]) -> list[str]:
         known = {name_key(name): name for name in self.keys} | {name: name for name in self.keys}
@@ -101,6 +127,7 @@ class TimeCourses:
         return list(dict.fromkeys(known.get(name) or known[name_key(name)] for name in typed))
 
     def _long(self, keys: pd.DataFrame, **columns: Array) -> pd.DataFrame:
+        """Return a row for each row of `keys`, measure and time. Each column has its values in that order."""
         course, measure, time = np.indices((len(keys), len(self.measures), len(self.times))).reshape(3, -1)
         table = keys.iloc[course].reset_index(drop=True)
         table = table.assign(time=self.times[time].round(4), measure=pd.array(self.measures, "string")[measure])
@@ -108,72 +135,70 @@ class TimeCourses:
         return table.assign(**{name: values.ravel() for name, values in columns.items()})
 
 
+class _Course(NamedTuple):
+    appearance: Appearance
+    values: Array  # (n_measures, n_times), less the baseline
+    # Why all its values are empty, if they are, as the end of a sentence that starts "in this trial,".
+    problem: str | None = None
+
+
 def time_courses(
     study: Study,
     trials: Trials,
-    window: Stretch,
-    baseline: Stretch | Literal["before"] | None,
+    window: Interval,
+    baseline: Interval | Literal["before"] | None,
     measures: str | Iterable[str] | None,
     rate: float | None,
 ) -> TimeCourses:
-    _check("window", window)
+    """Cut a study's results into time courses. The arguments are those of `epochs`."""
+    _check_interval("window", window)
     rest = ((window[0], 0.0) if window[0] < 0 else None) if baseline == "before" else baseline
     if rest is not None:
-        _check("baseline", rest)
+        _check_interval("baseline", rest)
     listed, own = read_trials(trials, needs_end=False)
-    found: list[tuple[Trial, str, int | None, Array]] = []
+    courses: list[_Course] = []
     names: list[str] = []
-    times, has_company = np.empty(0), False
-    lost: Counter[str] = Counter()
+    times, n_cut = np.empty(0), 0
     sources: dict[int, str] = {}
     for recording, its_trials in with_trials(study, listed):
         sources |= {trial.number: recording.source for trial in its_trials}
-        if not (its_trials := [trial for trial in its_trials if overlaps(trial, recording)]):
-            continue
-        if not names:
-            names, times = measures_in(recording.schema, measures), _grid(window, rate, recording)
-        starts, faces = np.array([(trial.start, trial.face) for trial in its_trials], float).T
-        company = Counter[int]()
-        for person, numbers in people_in(recording, starts[:, None] + window, faces):
-            courses, resting = _courses(person, names, starts[numbers], times, rest)
-            company.update(numbers.tolist())
-            lost["baseline"] += int((np.isnan(resting).all(axis=1) & ~np.isnan(courses).all(axis=(1, 2))).sum())
-            courses -= resting[..., None]
-            found += [
-                (its_trials[n], recording.source, person.face, one) for n, one in zip(numbers, courses, strict=True)
-            ]
-        has_company |= max(company.values(), default=0) > 1 or len(set(faces[faces >= 0])) > 1
-        lost["cut"] += int(
-            ((starts + window[0] < recording.start - 1e-3) | (starts + window[1] > recording.end + 1e-3)).sum()
-        )
+        if its_trials := [trial for trial in its_trials if overlaps(trial, recording)]:
+            if not names:
+                names, times = measures_in(recording.schema, measures), _time_grid(window, rate, recording)
+            courses += _courses_in(recording, its_trials, names, times, window, rest)
+            first, last = recording.start - TICK_SECONDS - window[0], recording.end + TICK_SECONDS - window[1]
+            n_cut += sum(not first <= trial.start <= last for trial in its_trials)
     if not names:
         raise DataError(
             f"{listed[0].origin}: no trial lies within its video; give each start in seconds from its beginning"
         )
-    _report(study, found, lost, window, rest)
+    _report_empty_courses(courses, window, study.warn)
+    if n_cut:
+        study.warn(f"in {counted(n_cut, 'trial')}, the window reaches outside the video, and is empty there")
+
     # A trial with nobody in it keeps its rows, empty.
-    filled, empty = {one[0].number for one in found}, np.full_like(found[0][3], np.nan)
-    found += [
-        (trial, sources.get(trial.number, trial.source), trial.face, empty)
-        for trial in listed
-        if trial.number not in filled
-    ]
-    found.sort(key=lambda one: one[0].number)
-    keys = pd.DataFrame([(source, face, trial.number + 1) for trial, source, face, _ in found], columns=_OURS[:3])
+    filled, empty = {course.appearance.trial.number for course in courses}, np.full_like(courses[0].values, np.nan)
+    for trial in listed:
+        if trial.number not in filled:
+            source = sources.get(trial.number, trial.source)
+            courses.append(_Course(Appearance(trial, source, trial.face, is_seen=False, in_company=False), empty))
+    courses.sort(key=lambda course: course.appearance.trial.number)
+    appearances = [course.appearance for course in courses]
+    keys = pd.DataFrame([(one.source, one.face, one.trial.number + 1) for one in appearances], columns=_KEY_COLUMNS)
     keys = keys.astype({"source": "string", "face": "Int64"})
-    keys = keys.join(own_columns(own, [one[0].number for one in found], _OURS))
-    return TimeCourses(keys, names, times, [one[3] for one in found], rest, has_company)
+    keys = keys.join(own_columns(own, [one.trial.number for one in appearances], _RESULT_COLUMNS))
+    return TimeCourses(keys, appearances, [course.values for course in courses], names, times, rest, study.warn)
 
 
-def _check(name: str, stretch: Stretch) -> None:
-    if isinstance(stretch, str) or len(stretch) != 2 or not -math.inf < stretch[0] < stretch[1] < math.inf:
-        raise UsageError(f"{name} must be a start and a later end, in seconds from the trial's start, got {stretch!r}")
+def _check_interval(name: str, interval: Interval) -> None:
+    if isinstance(interval, str) or len(interval) != 2 or not -math.inf < interval[0] < interval[1] < math.inf:
+        raise UsageError(f"{name} must be a start and a later end, in seconds from the trial's start, got {interval!r}")
 
 
-def _grid(window: Stretch, rate: float | None, recording: Recording) -> Array:
-    """Whole steps from the trial's start, so that 0 is among them."""
+def _time_grid(window: Interval, rate: float | None, recording: Recording) -> Array:
+    """Return the times in the window that are whole steps from the trial's start, so that 0 is among them."""
     if rate is None:
-        rate = max(round(1 / max(float(np.median(np.diff(recording.edges))), 1e-3)), 1)
+        rate = max(round(1 / max(float(np.median(np.diff(recording.edges))), TICK_SECONDS)), 1)
     if not 0 < rate * (window[1] - window[0]) <= MAX_TIMES:
         raise UsageError(f"the rate must be above 0, and give a window at most {MAX_TIMES:,} times; it is {rate:g}")
     steps = np.arange(math.ceil(window[0] * rate - 1e-6), math.floor(window[1] * rate + 1e-6) + 1)
@@ -184,40 +209,68 @@ def _grid(window: Stretch, rate: float | None, recording: Recording) -> Array:
     return steps / rate
 
 
-def _courses(
-    person: Person, names: list[str], starts: Array, times: Array, rest: Stretch | None
-) -> tuple[Array, Array]:
-    """(n_trials, n_measures, n_times) values, and (n_trials, n_measures) means at rest."""
-    courses, resting = np.empty((len(starts), len(names), len(times)), np.float32), np.zeros((len(starts), len(names)))
-    windows = rest and Windows(person, starts[:, None] + rest)
-    for place, name in enumerate(names):
-        values = person.seen(name)
-        courses[:, place] = sampled(person, values, starts[:, None] + times)
-        if windows:
-            resting[:, place] = windows.mean(values)
-    return courses, resting
+def _courses_in(
+    recording: Recording, trials: list[Trial], names: list[str], times: Array, window: Interval, rest: Interval | None
+) -> Iterator[_Course]:
+    """Yield the course of each face in each of one video's trials."""
+    starts, faces = np.array([(trial.start, trial.face) for trial in trials], float).T
+    in_company = _shows_several(recording, starts[:, None] + window) & np.isnan(faces)
+    for person, numbers in people_in(recording, starts[:, None] + window, faces):
+        grid = starts[numbers, None] + times
+        measured = np.empty((len(numbers), len(names), len(times)), np.float32)
+        resting = np.zeros((len(numbers), len(names)))
+        baselines = rest and Windows(person, starts[numbers, None] + rest)
+        for place, name in enumerate(names):
+            values = person.seen(name)
+            measured[:, place] = sampled(person, values, grid)
+            if baselines:
+                resting[:, place] = baselines.mean(values)
+        is_seen = np.isfinite(sampled(person, person["frame"], grid)).sum(axis=1) > 0
+        for row, number in enumerate(numbers.tolist()):
+            trial, change = trials[number], (measured[row] - resting[row, :, None]).astype(np.float32)
+            problem = None
+            if is_seen[row] and np.isnan(change).all():
+                if rest and np.isfinite(measured[row]).any():
+                    problem = _problem_in("baseline", rest, trial, person, names)
+                else:
+                    problem = _problem_in("window", window, trial, person, names)
+            appearance = Appearance(trial, recording.source, person.face, bool(is_seen[row]), bool(in_company[number]))
+            yield _Course(appearance, change, problem)
 
 
-def _report(
-    study: Study,
-    found: list[tuple[Trial, str, int | None, Array]],
-    lost: Counter[str],
-    window: Stretch,
-    rest: Stretch | None,
-) -> None:
-    no_baseline = "no frame of the baseline, from {:g} to {:g} s, has a face".format(*rest or window)
-    if all(np.isnan(one[3]).all() for one in found):
-        cause = (
-            no_baseline
-            if lost["baseline"]
-            else "no frame of the window, from {:g} to {:g} s, has a face".format(*window)
-        )
-        raise DataError(f"in every trial, {cause}; are the trials' starts seconds on their videos' clocks?")
-    if lost["baseline"]:
-        study.warn(f"in {counted(lost['baseline'], 'trial')}, {no_baseline}, so the values are empty")
-    if lost["cut"]:
-        study.warn(f"in {counted(lost['cut'], 'trial')}, the window reaches outside the video, and is empty there")
+def _shows_several(recording: Recording, bounds: Array) -> Array:
+    """Say for each window, (n, 2) seconds, whether any of its frames shows two faces.
+
+    Two ids that only follow each other do not count, as they may be one person who came back.
+    """
+    n_faces = np.zeros(len(recording.frames))
+    for person in recording.people:
+        n_faces[person.first : person.first + len(person.rows)] += person.found
+    seconds_so_far = np.append(0, np.cumsum((n_faces > 1) * np.diff(recording.edges)))
+    before, by_the_end = np.interp(bounds.T, recording.edges, seconds_so_far)
+    return np.asarray(by_the_end - before > NOTHING_SEEN)
+
+
+def _problem_in(part: str, interval: Interval, trial: Trial, person: Person, names: list[str]) -> str:
+    """Say why the measures have no value in one part of a trial: its window or its baseline."""
+    when = "the {}, from {:g} to {:g} s,".format(part, *interval)
+    cause = why_empty(person, names, trial.start + interval[0], trial.start + interval[1])
+    return f"in {when} {cause}" if cause else f"no frame of {when} has a face"
+
+
+def _report_empty_courses(courses: list[_Course], window: Interval, warn: Callable[[str], None]) -> None:
+    """Warn of the trials that show a face and still have no value. Raise a `DataError` if no trial has one."""
+    filled = {course.appearance.trial for course in courses if np.isfinite(course.values).any()}
+    empty = {course.appearance.trial: course.problem for course in courses if course.appearance.trial not in filled}
+    problems = Counter(filter(None, empty.values()))
+    if not filled:
+        no_face = "no frame of the window, from {:g} to {:g} s, has a face".format(*window)
+        cause = problems.most_common(1)[0][0] if problems else no_face
+        hint = "; are the trials' starts seconds on their videos' clocks?" if cause.endswith("has a face") else ""
+        raise DataError(f"no trial has a value: {cause}{hint}")
+    for problem, count in problems.items():
+        warn(f"in {counted(count, 'trial')}, {problem}, so the values are empty")
 
 
 def _rounded(values: Array | list[Array]) -> Array:
-    return np.asarray(np.asarray(values, float).round(4) + 0.0)
+    return np.asarray(np.asarray(values, float).round(4) + 0.0)  # adding 0 turns -0 into 0

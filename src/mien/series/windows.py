@@ -1,52 +1,59 @@
-"""A person's series summed over windows of time, at a cost that grows with frames plus windows."""
+"""Sums over windows of time, who is in each, and the choice of measures."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from mien.arrays import Array
 from mien.errors import UsageError
+from mien.facs import SIDES
 from mien.results.schema import Schema
 from mien.series.recordings import Person, Recording
 from mien.spreadsheets.headers import name_key
 
-NOTHING_SEEN = 1e-5  # seconds
+# Less visible time than this, in seconds, is only an error of rounding.
+NOTHING_SEEN = 1e-5
 
 
 class Windows:
-    """Each frame counts by how much of it lies in a window. `bounds` is (n, 2) seconds."""
+    """Sums and means of one person's series over windows of time, whose `bounds` are (n_windows, 2) seconds.
+
+    Each frame counts by how much of it lies in a window. The cost grows with frames plus windows, not their product.
+    """
 
     def __init__(self, person: Person, bounds: Array) -> None:
         self._durations, self._bounds = person.durations, bounds.T
         self._edges = np.append(person.start, person.end[-1])
 
     def total(self, values: Array) -> Array:
-        """The integral over each window: for a mask, its seconds."""
+        """Return the integral of the values over each window. For a mask, that is the seconds in which it holds."""
         so_far = np.zeros(len(self._edges))
         np.multiply(values, self._durations, out=so_far[1:])
         at_bounds = np.interp(self._bounds, self._edges, so_far.cumsum(out=so_far))
         return np.asarray(at_bounds[1] - at_bounds[0])
 
     def mean(self, values: Array, visible: Array | bool = True) -> Array:
+        """Return each window's mean over the frames that are `visible` and not NaN, or NaN if it has none."""
         visible = visible & ~np.isnan(values)
         return per_second(self.total(np.where(visible, values, 0)), self.total(visible))
 
     def sum_at(self, times: Array, values: Array) -> Array:
-        """The sum of the values whose rising `times` are in each window."""
+        """Return, for each window, the sum of the values whose `times` lie in it. The times must be sorted."""
         starts, ends = np.append(0, values.cumsum())[times.searchsorted(self._bounds)]
         return np.asarray(ends - starts)
 
 
 def per_second(total: Array, seconds: Array) -> Array:
+    """Divide by visible time, with NaN where there was none."""
     return np.asarray(total / np.where(seconds > NOTHING_SEEN, seconds, np.nan))
 
 
 def people_in(recording: Recording, bounds: Array, faces: Array) -> Iterator[tuple[Person, Array]]:
-    """Each person, with the numbers of the windows that they were seen in, or that can mean nobody else.
+    """Yield each person with the numbers of their windows: those that name them, or in which they were seen.
 
-    `faces` gives the id that each window is for, or NaN for everyone in view.
+    `faces` gives the id that each window is for, or NaN for everyone in view. A video's only person gets all of those.
     """
     for person in recording.people:
         is_theirs = faces == person.face
@@ -59,12 +66,32 @@ def people_in(recording: Recording, bounds: Array, faces: Array) -> Iterator[tup
 
 
 def measures_in(schema: Schema, asked: str | Iterable[str] | None = None) -> list[str]:
-    """The columns that were asked for or, if none were, every score but those of one side."""
+    """Return the columns that were `asked` for, in any spelling. By default they are all scores but the sides'."""
     outputs = schema.of_kind("classes", "action", "level")
     if not asked:
         return [name for one in outputs for name in one.members or one.scores[: 1 + one.graded]]
     known = {name_key(name): name for output in outputs for name in output.scores}
-    names = asked.split(",") if isinstance(asked, str) else list(asked)
+    names = listed_names(asked)
     if unknown := [name for name in names if name_key(name) not in known]:
         raise UsageError(f"the results have no measure {unknown[0]!r}; they have {', '.join(measures_in(schema))}")
     return list(dict.fromkeys(known[name_key(name)] for name in names))
+
+
+def listed_names(names: str | Iterable[str]) -> list[str]:
+    """Return names that were given either as a list or as one text with commas between them."""
+    return [name.strip() for name in names.split(",")] if isinstance(names, str) else list(names)
+
+
+def why_empty(person: Person, names: Sequence[str], start: float, end: float) -> str | None:
+    """Say why these measures have no value from `start` to `end` seconds. None means that the person was not there."""
+    frames = person.found & (person.end > start + NOTHING_SEEN) & (person.start < end - NOTHING_SEEN)
+    if not frames.any():
+        return None
+    what = f"{names[0]} is" if len(names) == 1 else "the measures are"
+    for output in person.schema.outputs:
+        for name in set(output.scores).intersection(names):
+            confidence = person.confidence(output)[frames]
+            is_one_side = name.endswith(SIDES) and np.isfinite(person[output.name][frames]).any()
+            if (confidence < output.seen_from).any() or is_one_side:
+                return f"{what} hidden"
+    return f"{what} not scored: either the model gives no such score, or the face is too small"

@@ -28,7 +28,7 @@ _STYLES: list[dict[str, Any]] = [
 
 
 def plot_epochs(averages: pd.DataFrame, measures: Sequence[str] | None = None, figure: Figure | None = None) -> Figure:
-    """What `mien.epochs(..., by=...)` gives: a line for each condition, in a band that is its 95% interval."""
+    """Draw the table of `mien.epochs(..., by=...)`: a line for each condition, in a band that is its 95% interval."""
     if "people" not in averages:
         raise UsageError("these are single trials; give `by` to mien.epochs, or by=[] for the mean of all")
     by = list(averages.columns[: averages.columns.get_loc("time")])
@@ -54,10 +54,12 @@ def plot_epochs(averages: pd.DataFrame, measures: Sequence[str] | None = None, f
 
 
 def plot_synchrony(lags: pd.DataFrame, measures: Sequence[str] | None = None, figure: Figure | None = None) -> Figure:
-    """What `mien.synchrony(..., all_lags=True)` gives: a line for each pair, over the peaks that chance gives."""
+    """Draw the table of `mien.synchrony(..., all_lags=True)`: a line for each pair, over a band for chance."""
     pair = ["source", "face", "other_face"]
     if not lags.duplicated([*pair, "measure"]).any():
-        raise UsageError("these rows have one lag each; give all_lags=True to mien.synchrony, and a max_lag above 0")
+        raise UsageError(
+            "these rows have one lag each; a plot needs all_lags=True, and a longest lag of a frame or more"
+        )
     figure = figure or new_figure()
     for ax, rows in _panels(lags, measures, figure):
         pairs = rows.groupby(pair, sort=False)
@@ -66,7 +68,8 @@ def plot_synchrony(lags: pd.DataFrame, measures: Sequence[str] | None = None, fi
             own = {"color": _STYLES[0]["color"], "alpha": 0.3} if is_crowded else style
             label = None if is_crowded else literal(f" {source} #{face} and #{other}")
             ax.plot(line["lag"], line["correlation"], label=label, **own)
-        if not math.isnan(high := rows["chance_high"].max()):
+        # The band would be misread for a pair whose recording is too short to have one.
+        if not math.isnan(high := rows.dropna(subset="correlation")["chance_high"].max(skipna=False)):
             ax.axhspan(
                 -1, high, color=HIDDEN, alpha=0.15, linewidth=0, label="chance, 95%" + " (highest)" * (len(pairs) > 1)
             )
@@ -82,6 +85,7 @@ def plot_synchrony(lags: pd.DataFrame, measures: Sequence[str] | None = None, fi
 
 
 def _panels(table: pd.DataFrame, measures: Sequence[str] | None, figure: Figure) -> Iterator[tuple[Axes, pd.DataFrame]]:
+    """Lay out a panel for each measure, and yield it with that measure's rows."""
     known = list(table["measure"].unique())
     if measures is None:
         usual = [f"{name}_intensity" if f"{name}_intensity" in known else name for name in _USUAL if name in known]
