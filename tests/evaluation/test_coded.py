@@ -14,6 +14,7 @@ from mien.datasets import load_faces, read_labels
 from mien.errors import DataError
 from mien.evaluation.evaluate import evaluate_model
 from mien.evaluation.metrics import cohens_kappa
+from mien.evaluation.report import Report
 
 # The astronaut smiles, and the other person does not.
 SMILES = np.array([1, 1, 1, 1, 0, 0, 0, 0])
@@ -67,7 +68,7 @@ def test_two_coders_are_compared_with_each_other_and_with_the_model(coded, tmp_p
     tables = coded("Ann", ANN, AU38=SMILES), coded("Bo", BO, AU38=SMILES)
     status, output, _ = mien("evaluate", *tables, "-o", tmp_path / "out")
     assert status == 0 and "with Bo" in output and "between the coders" in " ".join(output.split())
-    report = json.loads((tmp_path / "out" / "report.json").read_text())
+    report = json.loads((tmp_path / "out" / "report.json").read_bytes())
     pairs = {tuple(pair["raters"]): pair["labels"] for pair in report["agreement"]["pairs"]}
     both = ~np.isnan(BO)
     for pair, first, second, rows in [
@@ -86,6 +87,38 @@ def test_two_coders_are_compared_with_each_other_and_with_the_model(coded, tmp_p
     worst = pd.read_csv(tmp_path / "out" / "disagreements.csv")
     assert sorted(path[-5:] for path in worst.path) == ["3.png", "7.png"]
     assert (tmp_path / "out" / "disagreements.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_methods_sentence_counts_the_frames_that_were_compared(coded):
+    second = np.array([3, np.nan, np.nan, 2, 0, np.nan, np.nan, np.nan])  # "cannot tell" in five of eight
+    report = evaluate_model([coded("Ann", ANN), coded("Bo", second)]).figures
+    ann = cohen_kappa_score(ANN > 0, SMILES, sample_weight=WEIGHTS)
+    assert report["agreement"]["with_model"]["kappa"].value == pytest.approx((8 * ann + 3 * 1) / 11)
+    for words in (
+        "2 coders, who between them coded 8 frames from 8 recordings, 3 of them twice",
+        "between mien and the coders on 8 frames",
+        "between the coders on 3 frames",
+    ):
+        assert words in report["methods"]
+    assert "1 coder on 3 frames from 3 recordings" in evaluate_model(coded("Bo", second)).figures["methods"]
+
+
+def test_a_report_is_saved_even_if_it_cannot_be_printed(coded, tmp_path, monkeypatch):
+    def closed(_):
+        raise BrokenPipeError
+
+    monkeypatch.setattr(Report, "__str__", closed)
+    assert mien("evaluate", coded("Łukasz", ANN), "-o", tmp_path / "out")[0] == 1
+    assert json.loads((tmp_path / "out" / "report.json").read_bytes())["agreement"]["coders"] == ["Łukasz"]
+
+
+def test_facs_notation_is_scored_as_columns_are(coded, tmp_path):
+    in_columns = pd.read_csv(coded("Ann", ANN))
+    codes = [f"12{' ABCD'[grade]}" if grade else "0" for grade in in_columns.pop("AU12_intensity")]
+    in_columns.assign(facs=codes).to_csv(tmp_path / "facs.csv", index=False)
+    first, second = (evaluate_model(tmp_path / name).figures for name in ("Ann.csv", "facs.csv"))
+    np.testing.assert_equal(second["action_units"]["units"], first["action_units"]["units"])
+    assert second["methods"] == first["methods"]
 
 
 def test_training_gets_what_the_coders_agree_on_and_each_face_once(coded):

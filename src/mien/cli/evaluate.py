@@ -1,4 +1,4 @@
-"""`mien evaluate`."""
+"""`mien evaluate`. It imports its work only when it runs, so that `mien --help` is quick."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -77,15 +77,20 @@ def evaluate(
         report = evaluate_model(data, model or "default", **common)
     else:
         report = evaluate_method(data, options, **plan, **common)
-    print(report.to_json() if as_json else report)
-    if files:
-        typer.echo(f"Wrote {', '.join(map(str, report.save(files)))}", err=True)
+    # The files come first, so that they are saved whatever becomes of the printing. If they fail, it is still printed.
+    try:
+        saved = report.save(files) if files else []
+    finally:
+        print(report.to_json() if as_json else report)
+    if saved:
+        typer.echo(f"Wrote {', '.join(map(str, saved))}", err=True)
     raise typer.Exit(1 if report.figures["unreadable"] else 0)
 
 
 def _options(
     method: str | None, model: str | None, task: Labels | None, plan: dict[str, Any], typed: dict[str, Any]
 ) -> Options:
+    """Return the training options that were typed, or raise a `UsageError` for those that do not go together."""
     if method is None:
         for name, value in (plan | typed).items():
             if value is not None and name not in ("seed", "jobs"):

@@ -1,5 +1,6 @@
 """How far a lab's coders agree with each other and with the model, and a sentence that says so."""
 
+from collections.abc import Iterable
 from itertools import combinations
 from typing import Any
 
@@ -10,7 +11,7 @@ from mien.arrays import Array
 from mien.datasets.listing import Task
 from mien.datasets.names import units_among
 from mien.evaluation import metrics
-from mien.evaluation.metrics import Estimate, Metrics
+from mien.evaluation.intervals import Estimate, Metrics, bootstrap
 from mien.evaluation.predictions import ROW, Predictions
 from mien.evaluation.scoring import frame_weights
 from mien.results.schema import PRESENT_FROM
@@ -18,12 +19,20 @@ from mien.wording import counted
 
 MODEL = "the model"
 _MISSED = "a missed face"
+# Each figure of agreement, and the suffix of the columns that it compares.
+_SUFFIXES = {"kappa": "", "icc": "_intensity"}
+
+Pair = tuple[str, str]
 
 
 def compare_coders(
     coded: pd.DataFrame, results: dict[Task, tuple[pd.Index, Predictions]], seed: int = 0
 ) -> dict[str, Any]:
-    """`coded` has a row for each coder and face, whose number is in `ROW`. `results` has the faces that were scored."""
+    """Return the `agreement` of a report: kappa and ICC for each pair of coders, and for each coder with the model.
+
+    `coded` has a row for each coder and face, whose number is in the column `ROW`. `results` has, for each task, the
+    numbers of the faces that were scored and the model's predictions.
+    """
     faces = coded.drop_duplicates(ROW).set_index(ROW)
     units = units_among(coded.dropna(axis=1, how="all").columns)
     labels = ["expression"] * bool(coded.expression.notna().any()) + units
@@ -32,69 +41,100 @@ def compare_coders(
         name: _decided(rows.set_index(ROW).reindex(index=faces.index, columns=columns), units)
         for name, rows in coded.groupby("coder", sort=False)
     }
-    pairs = {(first, second): (coders[first], coders[second]) for first, second in combinations(coders, 2)}
-    with_model = [(name, MODEL) for name in coders]
-    pairs |= {(name, MODEL): (own, _model_beside(own, results)) for name, own in coders.items()}
-    groups = {"between_coders": [pair for pair in pairs if pair not in with_model], "with_model": with_model}
-    # Every mean is over the same units, so that they can be set side by side.
-    common = {
-        name: [unit for unit in units if all(_can_be_judged(*pairs[pair], unit + suffix) for pair in with_model)]
-        for name, suffix in (("kappa", ""), ("icc", "_intensity"))
+    between_coders = {(first, second): (coders[first], coders[second]) for first, second in combinations(coders, 2)}
+    with_model = {(name, MODEL): (own, _model_answers(own, results)) for name, own in coders.items()}
+    pairs, groups = between_coders | with_model, {"between_coders": between_coders, "with_model": with_model}
+    # Which faces both raters of a pair gave an answer for, in each column.
+    compared = {pair: first.notna() & second.notna() for pair, (first, second) in pairs.items()}
+    n_compared = {pair: both.sum() for pair, both in compared.items()}
+    in_means = {
+        name: [unit for unit in units if any(_varies(*raters, unit + suffix) for raters in with_model.values())]
+        for name, suffix in _SUFFIXES.items()
     }
 
     def measure(weights: Array) -> Metrics:
-        values: dict[Any, Array] = {}
+        values: Metrics = {}
         for pair, (first, second) in pairs.items():
             for label in labels:
                 values[pair, label, "kappa"], values[pair, label, "icc"] = _agreement(first, second, label, weights)
-        for name in ("kappa", "icc"):
+        for name, suffix in _SUFFIXES.items():
             for title, among in (*((pair, [pair]) for pair in pairs), *groups.items()):
-                each = [values[pair, unit, name] for pair in among for unit in common[name]]
-                values[title, "mean", name] = metrics.mean_of_defined(np.reshape(each, (-1, len(weights))).T)
+                # A coder who coded a fifth of the faces counts for a fifth as much as one who coded them all.
+                of_units = [
+                    _weighted_mean([(values[pair, unit, name], n_compared[pair][unit + suffix]) for pair in among])
+                    for unit in (in_means[name] if among else ())
+                ]
+                values[title, "mean", name] = metrics.mean_of_defined(np.reshape(of_units, (-1, len(weights))).T)
         return values
 
-    subjects = faces.subject.to_numpy(object)
-    found = metrics.bootstrap(measure, subjects, seed=seed, weights=frame_weights(faces))
+    found = bootstrap(measure, faces.subject.to_numpy(object), seed=seed, weights=frame_weights(faces))
 
     def figures(title: Any, label: str) -> dict[str, Estimate]:
-        return {name: found[title, label, name] for name in ("kappa", "icc")}
+        return {name: found[title, label, name] for name in _SUFFIXES}
 
+    def basis(among: Iterable[Pair], name: str) -> dict[str, Any]:
+        """Return the units that a mean is over, and for each the number of faces that were really compared."""
+        counts = {}
+        for unit in in_means[name]:
+            defined = [pair for pair in among if not np.isnan(found[pair, unit, name].value)]
+            if masks := [compared[pair][unit + _SUFFIXES[name]] for pair in defined]:
+                counts[unit] = int(np.any(masks, axis=0).sum())
+        return counts
+
+    n_coders_of_face = sum(own[labels].notna().any(axis=1).astype(int) for own in coders.values())
     return {
         "coders": list(coders),
-        "faces": len(faces),
-        "files": int(faces.path.nunique()),
+        "faces": int(np.sum(n_coders_of_face > 0)),
+        "double_coded_faces": int(np.sum(n_coders_of_face > 1)),
+        "files": int(faces.path[n_coders_of_face > 0].nunique()),
         "pairs": [
             {
                 "raters": list(pair),
-                "faces": int((first[labels].notna() & second[labels].notna()).any(axis=1).sum()),
+                "faces": int(compared[pair][labels].any(axis=1).sum()),
                 "labels": {label: figures(pair, label) for label in labels},
                 "mean": figures(pair, "mean"),
             }
-            for pair, (first, second) in pairs.items()
+            for pair in pairs
         ],
-        "units_in_means": common,
+        "units_in_means": in_means,
         **{title: figures(title, "mean") for title in groups},
+        "faces_compared": {title: {name: basis(among, name) for name in _SUFFIXES} for title, among in groups.items()},
     }
 
 
 def methods_sentence(report: dict[str, Any]) -> str | None:
-    """From a report's figures. None if the coders saw no unit both present and absent."""
+    """Put a report's agreement into words for a paper. Return None if no coder saw a unit both present and absent."""
     agreement = report["agreement"]
-    if not (units := agreement["units_in_means"])["kappa"]:
+    compared = agreement["faces_compared"]
+    if not compared["with_model"]["kappa"]:
         return None
-    weighted = ", each weighted by the inverse of its probability of being sampled" * report["weighted"]
     covered = f" under a cover ({report['occlusion']})" if report["occlusion"] else ""
+    frames = f"{counted(agreement['faces'], 'frame')} from {counted(agreement['files'], 'recording')}"
+    if (n_coders := len(agreement["coders"])) == 1:
+        codes = f"1 coder on {frames}"
+    else:
+        codes = f"{n_coders} coders, who between them coded {frames}, {agreement['double_coded_faces']:,} of them twice"
+        codes += " or more" * (n_coders > 2)
     text = (
         f"Action units scored by mien {report['mien']} (model {report['model']!r}){covered} were compared with the "
-        f"codes of {counted(len(agreement['coders']), 'coder')} on {counted(agreement['faces'], 'frame')} from "
-        f"{counted(agreement['files'], 'recording')}{weighted}"
+        f"codes of {codes}"
     )
+    if report["weighted"]:
+        text += "; each frame was weighted by the inverse of its probability of being sampled"
     for name, measure in (("kappa", "Cohen's kappa for the presence"), ("icc", "ICC(3,1) for the intensity")):
-        if units[name]:
-            text += f"; mean {measure} of {', '.join(units[name])} was {_in_words(agreement['with_model'][name])}"
-            if not np.isnan((between := agreement["between_coders"][name]).value):
-                text += f" between mien and the coders, and {_in_words(between)} between the coders"
+        with_model, between = compared["with_model"][name], compared["between_coders"][name]
+        if with_model:
+            text += f"; mean {measure} of {', '.join(with_model)} was {_in_words(agreement['with_model'][name])}"
+            text += " between mien and the coders" * (n_coders > 1) + f" on {_frames_in_words(with_model)}"
+        if with_model and between:
+            text += f", and {_in_words(agreement['between_coders'][name])} between the coders on "
+            text += _frames_in_words(between) + f" ({', '.join(between)} only)" * (list(between) != list(with_model))
     return f"{text}."
+
+
+def _frames_in_words(faces_of_units: dict[str, int]) -> str:
+    fewest, most = min(faces_of_units.values()), max(faces_of_units.values())
+    return counted(most, "frame") if fewest == most else f"{fewest:,} to {most:,} frames per action unit"
 
 
 def _in_words(estimate: Estimate) -> str:
@@ -103,12 +143,12 @@ def _in_words(estimate: Estimate) -> str:
 
 
 def _decided(labels: pd.DataFrame, units: list[str]) -> pd.DataFrame:
-    """Presence as 0 or 1, and borderline as unknown."""
+    """Round presence to 0 or 1, and make a borderline label unknown."""
     return labels.assign(**labels[units].round().mask(labels[units] == 0.5))
 
 
-def _model_beside(coder: pd.DataFrame, results: dict[Task, tuple[pd.Index, Predictions]]) -> pd.DataFrame:
-    """The model's answers in the coder's form. As in the other figures, a missed face is an error."""
+def _model_answers(coder: pd.DataFrame, results: dict[Task, tuple[pd.Index, Predictions]]) -> pd.DataFrame:
+    """Return the model's answers in the form of a coder's table. As in the other figures, a missed face is an error."""
     answers = {}
     if "expression" in results:
         rows, read = results["expression"]
@@ -122,12 +162,19 @@ def _model_beside(coder: pd.DataFrame, results: dict[Task, tuple[pd.Index, Predi
     return pd.DataFrame(answers).reindex(index=coder.index, columns=coder.columns)
 
 
-def _can_be_judged(coder: pd.DataFrame, model: pd.DataFrame, column: str) -> bool:
+def _weighted_mean(parts: list[tuple[Array, int]]) -> Array:
+    """Average (n_samples,) figures, each by its number of faces, over those that are defined in each sample."""
+    values = np.ma.masked_invalid([figure for figure, _ in parts])
+    return np.ma.filled(np.ma.average(values, axis=0, weights=[max(count, 1) for _, count in parts]), np.nan)
+
+
+def _varies(coder: pd.DataFrame, model: pd.DataFrame, column: str) -> bool:
+    """Say whether a coder gave different answers on the faces that the model scored, without which none can agree."""
     return bool(coder[column][model[column].notna()].nunique() > 1)
 
 
 def _agreement(first: pd.DataFrame, second: pd.DataFrame, label: str, weights: Array) -> tuple[Array, Array]:
-    """Kappa and ICC, each on the faces that both have an answer for."""
+    """Return kappa and ICC for one label, each on the faces that both have an answer for."""
     classes = np.array([rater[label].to_numpy(object) for rater in (first, second)])
     grades = np.array([rater[f"{label}_intensity"].to_numpy(float) for rater in (first, second)])
     named, graded = ~pd.isna(classes).any(axis=0), ~np.isnan(grades).any(axis=0)

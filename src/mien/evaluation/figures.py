@@ -1,4 +1,4 @@
-"""An evaluation's figures."""
+"""The plots of an evaluation: its confusion matrix, its calibration, and bars for its action units."""
 
 from typing import Any
 
@@ -8,12 +8,13 @@ from matplotlib.figure import Figure
 from mien.arrays import Array
 from mien.drawing.axes import literal
 from mien.drawing.colours import class_colours
-from mien.evaluation.metrics import Estimate
+from mien.evaluation.intervals import Estimate
 
 _BLUE = "#0a66d0"
 
 
 def report_figures(report: dict[str, Any]) -> dict[str, Figure]:
+    """Return the plots that a report has results for, under the names of their files."""
     figures = {}
     if expression := report.get("expression"):
         figures["confusion.png"] = confusion_figure(np.array(expression["confusion"]), expression["classes"])
@@ -26,7 +27,7 @@ def report_figures(report: dict[str, Any]) -> dict[str, Figure]:
 
 
 def confusion_figure(counts: Array, classes: list[str]) -> Figure:
-    """`counts` as from `metrics.confusion_matrix`."""
+    """Draw the counts of `metrics.confusion_matrix` as percentages of each true class."""
     rows = counts.sum(axis=1) > 0
     columns = [*map(literal, classes), *["missed"] * bool(counts[:, -1].any())]
     percent = 100 * counts[rows, : len(columns)] / counts[rows].sum(axis=1, keepdims=True)
@@ -42,6 +43,7 @@ def confusion_figure(counts: Array, classes: list[str]) -> Figure:
 
 
 def bar_figure(groups: list[str], series: dict[str, list[Estimate]], label: str) -> Figure:
+    """Draw a bar with its interval for each series in each group. `label` names the vertical axis."""
     figure = Figure((max(2 + 0.22 * len(groups) * len(series), 5), 3.4), layout="constrained")
     ax, width = figure.subplots(), 0.8 / len(series)
     for number, ((name, estimates), colour) in enumerate(zip(series.items(), class_colours(list(series)), strict=True)):
@@ -57,14 +59,14 @@ def bar_figure(groups: list[str], series: dict[str, list[Estimate]], label: str)
 
 
 def _calibration_figure(report: dict[str, Any]) -> Figure:
-    said, right, faces = (
+    probability, right, faces = (
         np.array([entry[name] for entry in report["reliability"]]) for name in ("probability", "accuracy", "faces")
     )
     figure = Figure((4, 4.2), layout="constrained")
     ax = figure.subplots()
     ax.plot([0, 1], [0, 1], color="grey", linestyle="--", linewidth=0.8)
-    ax.plot(said, right, color=_BLUE, linewidth=1)
-    ax.scatter(said, right, 8 + 150 * faces / faces.max(initial=1), _BLUE, clip_on=False)
+    ax.plot(probability, right, color=_BLUE, linewidth=1)
+    ax.scatter(probability, right, 8 + 150 * faces / faces.max(initial=1), _BLUE, clip_on=False)
     ax.set(xlim=(0, 1), ylim=(0, 1), aspect="equal", xlabel="top probability (area: faces)", ylabel="share right")
     ax.set_title(f"calibration error {report['calibration_error'].value:.1%}", size="medium")
     return figure

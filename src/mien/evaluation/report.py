@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from mien.evaluation.disagreements import disagreement_figure
-from mien.evaluation.metrics import Estimate
+from mien.evaluation.intervals import Estimate
 from mien.evaluation.saving import ReportFiles, as_json
 from mien.evaluation.scoring import ENOUGH_POSITIVES, UNIT_METRICS
 from mien.files import AnyPath
@@ -20,6 +20,8 @@ METRIC_TITLES = dict(zip(UNIT_METRICS, ("ROC AUC", "PR AUC", "F1", "F1-norm", "2
 
 @dataclass(frozen=True, eq=False)
 class Report:
+    """The results of an evaluation. `print` shows its tables."""
+
     figures: dict[str, Any]  # as in the JSON, with an `Estimate` for each metric
     faces: pd.DataFrame  # each face's labels and scores, from the first run
     disagreements: pd.DataFrame | None = None  # with coders: the model's surest errors
@@ -48,6 +50,7 @@ class Report:
 
     def save(self, output: AnyPath | ReportFiles, *, force: bool = False) -> list[Path]:
         """Write the JSON, the faces and the figures: beside a `.json` file under its name, or else in a folder."""
+        # Matplotlib would add more than 3% to an evaluation that saves nothing.
         from mien.evaluation.figures import report_figures
 
         files = output if isinstance(output, ReportFiles) else report_files(output, force=force)
@@ -65,6 +68,7 @@ class Report:
 
 
 def report_files(output: AnyPath, *, inputs: Iterable[AnyPath] = (), force: bool = False) -> ReportFiles:
+    """Claim the files that `Report.save` may write. This raises a `UsageError` if one may not be replaced."""
     names = (
         "faces.csv",
         "confusion.png",
@@ -77,11 +81,13 @@ def report_files(output: AnyPath, *, inputs: Iterable[AnyPath] = (), force: bool
 
 
 def shown(estimate: Estimate, form: str = ".1%") -> str:
+    """Format an estimate as "value [low, high]", leaving out whatever is undefined."""
     interval = "" if math.isnan(estimate.low) else f" [{estimate.low:{form}}, {estimate.high:{form}}]"
     return "" if math.isnan(estimate.value) else f"{estimate.value:{form}}{interval}"
 
 
 def markdown_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Yield the lines of a Markdown table, under a heading if there is a title."""
     yield f"\n## {title}\n" if title else ""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     for row in (header, ["-" * width for width in widths], *rows):
@@ -135,9 +141,11 @@ def _agreement_lines(report: dict[str, Any]) -> Iterator[str]:
     header = [["", *(pair["raters"][0] for pair in pairs)], ["", *(f"with {pair['raters'][1]}" for pair in pairs)]]
     for name, title in (("kappa", "Cohen's kappa, on presence"), ("icc", "ICC(3,1), on intensity")):
         rows = [[label, *(shown(pair["labels"][label][name], ".2f") for pair in pairs)] for label in pairs[0]["labels"]]
-        rows.append(
-            [f"mean of {len(report['units_in_means'][name])}", *(shown(pair["mean"][name], ".2f") for pair in pairs)]
-        )
+        # Means are shown side by side, so a pair that lacks one of their units shows none.
+        units = report["units_in_means"][name]
+        lacking = [any(math.isnan(pair["labels"][unit][name].value) for unit in units) for pair in pairs]
+        means = ["" if lacks else shown(pair["mean"][name], ".2f") for pair, lacks in zip(pairs, lacking, strict=True)]
+        rows.append([f"mean of {len(units)}", *means])
         if rows := [row for row in rows if any(row[1:])]:
             yield f"\n{title}:"
             yield from _aligned([*header, ["faces", *(f"{pair['faces']:,}" for pair in pairs)], *rows])
@@ -150,6 +158,7 @@ def _faces(report: dict[str, Any]) -> str:
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> Iterable[str]:
+    """Yield rows as lines of text, with the first column aligned to the left and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for first, *others in rows:
         cells = [cell.rjust(width) for cell, width in zip(others, widths[1:], strict=True)]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from mien.evaluation.metrics import Estimate
+from mien.evaluation.intervals import Estimate
 from mien.files import AnyPath, refuse_overwriting
 from mien.outputs import OutputFile, reason_to_keep
 from mien.tables.writing import write_table
@@ -40,6 +40,7 @@ class ReportFiles:
         self._outputs = {name: OutputFile(path, kind, inputs=inputs, force=force) for name, path in paths.items()}
 
     def write(self, results: Any, others: Mapping[str, str | pd.DataFrame | Figure]) -> list[Path]:
+        """Write the results as JSON, and the other texts, tables and figures under their names. Return the paths."""
         contents = {JSON_NAME: as_json(results), **others}
         for name, content in contents.items():
             with self._outputs[name].written() as partial:
@@ -57,7 +58,7 @@ class ReportFiles:
 
 
 def as_json(value: Any) -> str:
-    """Plain JSON: an estimate is an object, and what is undefined is null."""
+    """Return plain JSON, in which an estimate is an object and what is undefined is null."""
     return json.dumps(_plain(value), indent=2, ensure_ascii=False, allow_nan=False)
 
 

@@ -1,4 +1,4 @@
-"""Labels and predictions to figures of merit. With several runs, each figure is the median over them."""
+"""Scoring predictions against labels. With several runs, each figure is the median over them."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,7 +11,7 @@ from mien.arrays import Array
 from mien.datasets.names import units_among
 from mien.errors import DataError
 from mien.evaluation import metrics
-from mien.evaluation.metrics import Estimate, Metrics
+from mien.evaluation.intervals import Estimate, Metrics, bootstrap
 from mien.evaluation.predictions import Predictions
 from mien.facs import EXPRESSIONS
 from mien.results.schema import HIDDEN_BELOW
@@ -22,7 +22,10 @@ ENOUGH_POSITIVES = 10
 
 
 def frame_weights(table: pd.DataFrame) -> Array | None:
-    """How many frames each coded row stands for, scaled to a mean of 1. With no coder, a weight may be a person's."""
+    """Return how many frames each coded row stands for, scaled to a mean of 1, or None if the rows have no weights.
+
+    The column `weight` counts only beside `coder`, since without one it may be the subject's body weight.
+    """
     known = table.reindex(columns=["coder", "weight"]).notna().all(axis=1)
     if not known.any():
         return None
@@ -35,7 +38,7 @@ def frame_weights(table: pd.DataFrame) -> Array | None:
 
 
 def score_expressions(table: pd.DataFrame, runs: Sequence[Predictions], seed: int = 0) -> dict[str, Any]:
-    """`table` is indexed as the predictions are."""
+    """Return the `expression` part of a report. `table` holds the labels, and is indexed as the predictions are."""
     names = {*table.expression, *(name for run in runs for name in run.scores)}
     classes = [*(name for name in EXPRESSIONS if name in names), *sorted(names - set(EXPRESSIONS))]
     # A class that a fold never trained on gets no probability there. A missed face stays NaN.
@@ -60,7 +63,7 @@ def score_expressions(table: pd.DataFrame, runs: Sequence[Predictions], seed: in
 
 
 def clips_of(table: pd.DataFrame) -> pd.Series:
-    """A number for each row of a clip, if clips are named. A clip's neutral start and its apex are two."""
+    """Return the number of each row's clip, where clips are named. A neutral start and an apex count as two clips."""
     if "clip" not in table:
         return pd.Series(dtype=int)
     return table.dropna(subset="clip").groupby(["dataset", "subject", "clip", "expression"]).ngroup()
@@ -71,19 +74,20 @@ def _expression_estimates(
 ) -> dict[str, Estimate]:
     truth = pd.Index(classes).get_indexer(table.expression)
     measures = [partial(metrics.expression_metrics, truth, run.to_numpy()) for run in runs]
-    return metrics.bootstrap(
+    return bootstrap(
         partial(_median, measures), table.subject.to_numpy(object), seed=seed, weights=frame_weights(table)
     )
 
 
 def _reliability(truth: Array, probabilities: Array, weights: Array | None) -> list[dict[str, float]]:
+    """Return the points of a calibration curve: each bin's mean top probability, accuracy and number of faces."""
     top, in_bin = metrics.calibration_bins(probabilities)
     right = metrics.top_classes(probabilities) == truth
-    worth = np.resize(1.0 if weights is None else weights, len(truth))
+    face_weights = np.resize(1.0 if weights is None else weights, len(truth))
     return [
         {
-            "probability": float(np.average(top[rows], weights=worth[rows])),
-            "accuracy": float(np.average(right[rows], weights=worth[rows])),
+            "probability": float(np.average(top[rows], weights=face_weights[rows])),
+            "accuracy": float(np.average(right[rows], weights=face_weights[rows])),
             "faces": int(rows.sum()),
         }
         for rows in in_bin.T
@@ -92,8 +96,11 @@ def _reliability(truth: Array, probabilities: Array, weights: Array | None) -> l
 
 
 def score_units(table: pd.DataFrame, runs: Sequence[Predictions], seed: int = 0) -> dict[str, Any]:
-    """A blank or borderline label is left out. A missed face gets the worst score: 0 if present and 1 if absent."""
-    is_missed, stands_for = ~table.index.isin(runs[0].scores.index), frame_weights(table)
+    """Return the `action_units` part of a report. `table` holds the labels, and is indexed as the predictions are.
+
+    A blank or borderline label is left out. A missed face gets the worst score: 0 if present and 1 if absent.
+    """
+    is_missed, weights_of_rows = ~table.index.isin(runs[0].scores.index), frame_weights(table)
     units: dict[str, dict[str, Any]] = {}
     skipped, measures = {}, {}
     for unit in units_among(table.columns):
@@ -109,8 +116,11 @@ def score_units(table: pd.DataFrame, runs: Sequence[Predictions], seed: int = 0)
         else:
             present = labels[known] > 0.5
             confidence = _column(runs[0].confidence, unit, table)[known]
-            is_hidden, worth = ~(confidence >= HIDDEN_BELOW), None if stands_for is None else stands_for[known]
-            hidden = None if np.isnan(confidence).all() else float(np.average(is_hidden, weights=worth))
+            is_hidden, face_weights = (
+                ~(confidence >= HIDDEN_BELOW),
+                None if weights_of_rows is None else weights_of_rows[known],
+            )
+            hidden = None if np.isnan(confidence).all() else float(np.average(is_hidden, weights=face_weights))
             units[unit] = {"positives": int(present.sum()), "negatives": int((~present).sum()), "hidden": hidden}
             coded = _column(table, f"{unit}_intensity", table)
             measures[unit] = [
@@ -129,7 +139,7 @@ def score_units(table: pd.DataFrame, runs: Sequence[Predictions], seed: int = 0)
         return flat
 
     averages: dict[str, dict[str, Any]] = {title: {"units": among} for title, among in means.items()}
-    estimates = metrics.bootstrap(measure, table.subject.to_numpy(object), seed=seed, weights=stands_for)
+    estimates = bootstrap(measure, table.subject.to_numpy(object), seed=seed, weights=weights_of_rows)
     for (title, name), estimate in estimates.items():
         (units | averages)[title][name] = estimate
     return {"faces": len(table), "missed": int(is_missed.sum()), "units": units, **averages, "skipped": skipped}
@@ -146,6 +156,7 @@ def _measure_unit(
 
 
 def _column(values: pd.DataFrame, name: str, like: pd.DataFrame) -> Array:
+    """Return a column for the rows of `like`, with NaN for the rows, or the whole column, that `values` lacks."""
     return np.asarray(values.reindex(index=like.index, columns=[name]), float)[:, 0]
 
 
