@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 
 from mien.datasets import load_faces, read_labels
 from mien.errors import DataError
+from mien.faces.crops import PART_PATCHES
 
 NAN = np.nan
 
@@ -124,7 +125,7 @@ def test_fer_plus_labels_only_a_single_top_vote_among_the_seven(root):
     assert read(root).expression.fillna("").tolist() == ["", "", "sadness"]
     data = load_faces(root, split="PublicTest")
     assert (len(data), data.table.votes_anger[0]) == (1, 3)
-    assert_array_equal(data.faces.images[0], load_faces(root).faces.images[2])
+    assert_array_equal(data.faces.cut(PART_PATCHES)[0], load_faces(root).faces.cut(PART_PATCHES)[2])
 
 
 def test_fer_plus_votes_must_match_row_for_row(root):
