@@ -23,7 +23,7 @@ from mien.media.picture import ArrayPicture, Plane
 from mien.models.storage import load_model
 from mien.occlusion.covers import Occluder, paint
 from mien.pipeline.finding import FaceFinder
-from mien.training.conv.descent import descend
+from mien.training.conv.descent import train_network
 from mien.training.conv.export import to_graph
 from mien.training.conv.network import Convolution
 from recipes.default.occluders import OccluderPainter
@@ -237,7 +237,7 @@ def main(data: Path, work: Path) -> None:
 
     checkpoint = checkpoint_path(work, "scout", sorted(work.glob("photos-*")), code_digest("recipes.scout"))
     options = {"learning_rate": 4e-3, "orthogonal": True, "checkpoint": checkpoint, "watch": watch}
-    descend(scout, scout, scenes.batch, steps=STEPS, **options)
+    train_network(scout, scout, scenes.batch, steps=STEPS, **options)
     typical = scenes.batch(np.random.default_rng(1))[0], scenes.batch(np.random.default_rng(2))[0]
     FILE.write_bytes(to_graph(scout, np.concatenate(typical)[:, None]).tflite.tobytes())
 

@@ -12,7 +12,7 @@ from mien.arrays import Array
 from mien.geometry import patches as geometry
 from mien.geometry.mesh import FACE_SIZE, MEAN_SHAPE
 from mien.media.picture import Plane
-from mien.training.conv.examples import cut_from, recorded_anew
+from mien.training.conv.examples import augmented, cut_from
 from recipes.default.occluders import OccluderPainter
 
 _MEAN_HEAD = geometry.head_patch(geometry.as_places(MEAN_SHAPE))
@@ -71,7 +71,7 @@ class Augmenter:
         """
         pixels = cut_from(self.pictures, rows, patches, self.size)
         covered = self._paste_overlays(pixels, rows, patches, rng)
-        return recorded_anew(pixels, rng), covered
+        return augmented(pixels, rng), covered
 
     def _paste_overlays(self, pixels: Array, rows: Array, patches: Array, rng: Generator) -> Array:
         """Paste overlays and shadows on some of the patches, in place, and return how far each landmark is covered."""

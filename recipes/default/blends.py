@@ -13,7 +13,7 @@ import pandas as pd
 
 from mien.geometry.landmarks import MIRROR
 from mien.geometry.patches import as_places, head_patch, within
-from mien.training.conv.examples import drawn_by
+from mien.training.conv.examples import sample_rows
 from recipes.default import labels
 from recipes.default.photos import Photos
 from recipes.pose import head_pose
@@ -39,8 +39,8 @@ def blend_photos(work: Path, count: int) -> dict:
     # The first face of a pair tends to show something rare. The second is sharp, and is turned about as far.
     sharp, blurred = rarity * is_fairface, rarity * table.dataset.eq("ferplus").to_numpy()
     shares = _SHARP_SHARE * sharp / sharp.sum() + (1 - _SHARP_SHARE) * blurred / blurred.sum()
-    firsts = drawn_by(np.cumsum(shares), count, rng)
-    seconds = drawn_by(np.cumsum(is_fairface * (1 + 1.5 * photos.is_older) * np.sqrt(rarity)), count, rng)
+    firsts = sample_rows(np.cumsum(shares), count, rng)
+    seconds = sample_rows(np.cumsum(is_fairface * (1 + 1.5 * photos.is_older) * np.sqrt(rarity)), count, rng)
     seconds = seconds[np.argsort(abs(yaw[seconds]), kind="stable")]
     wanted_yaw = abs(abs(yaw[firsts]) + rng.normal(0, 5, count))
     wanted_yaw = _MAX_YAW - abs(_MAX_YAW - wanted_yaw)  # reflected at the limit, so that none pile up there

@@ -17,10 +17,10 @@ from mien.geometry.patches import EYES, MOUTH_HALVES
 from mien.models.embedding import Dense
 from mien.models.model import ExpressionHead
 from mien.models.patch_experts import PatchExpert, PatchVisibility
-from mien.models.patch_fusion import PatchFusion, local_votes, pooled, say_of_patches
+from mien.models.patch_fusion import PatchFusion, local_votes, pooled, weigh_patches
 from mien.training.calibration import fit_calibration
-from mien.training.conv.descent import descend
-from mien.training.conv.examples import cut_from, drawn_by, jittered
+from mien.training.conv.descent import train_network
+from mien.training.conv.examples import cut_from, jittered, sample_rows
 from mien.training.conv.layouts import Layout
 from recipes.default.augmenter import USUAL_CONTRAST, Augmenter
 from recipes.default.labels import LOOK, class_weights, look_targets
@@ -62,10 +62,9 @@ def _examples(visibility: PatchVisibility, expert: PatchExpert, augmenter: Augme
             patches = pixels.reshape(len(own), 4, augmenter.size, augmenter.size)
         faces = AlignedFaces.from_arrays({PART_PATCHES: patches})
         seen = visibility.point_confidence(faces)
-        say = say_of_patches(seen) * rng.choice(_IN_VIEW, len(own), p=_IN_VIEW_SHARES)
-        batches.append(
-            (pooled(expert.layers.embedder(faces), say), local_votes(expert.local_predictions(faces), seen, say), say)
-        )
+        patch_weights = weigh_patches(seen) * rng.choice(_IN_VIEW, len(own), p=_IN_VIEW_SHARES)
+        votes = local_votes(expert.local_predictions(faces), seen, patch_weights)
+        batches.append((pooled(expert.layers.embedder(faces), patch_weights), votes, patch_weights))
     return tuple(map(np.concatenate, zip(*batches, strict=True)))
 
 
@@ -101,7 +100,7 @@ def train_fusion(
     classes = looks[:, LOOK.at["classes"]]
     weight = table.dataset.map({"ferplus": 1, "fairface": 0.4}).fillna(0.1) + 2 * table.valence.notna()
     shares = class_weights(classes, _CLASS_BALANCE) * (weight * table.split.eq("train")).to_numpy()
-    rows = drawn_by(np.cumsum(shares), n_examples, rng)
+    rows = sample_rows(np.cumsum(shares), n_examples, rng)
     features, votes, _ = _examples(visibility, expert, augmenter, rows, rng)
     fusions = []
     for group, added in zip(LOOK.groups, (votes, np.zeros((len(rows), 2), np.float32)), strict=True):
@@ -111,7 +110,7 @@ def train_fusion(
             chosen = rng.integers(len(rows), size=_BATCH)
             return inputs[chosen], targets[chosen]
 
-        descend(
+        train_network(
             network := _Fusion(features.shape[1], group.size), Layout([group]), batch, steps=steps, learning_rate=1e-3
         )
         weights = [
@@ -129,16 +128,20 @@ def calibrated(
     classes = np.nan_to_num(look_targets(table)[:, LOOK.at["classes"]]).argmax(axis=1)
     is_tuning = table.split.eq("tune") & table.dataset.eq("ferplus") & table.expression_whole.isin(head.expert.classes)
     rows = np.tile(np.flatnonzero(is_tuning), _CALIBRATION_REPEATS)
-    features, votes, say = _examples(visibility, head.expert, augmenter, rows, rng)
+    features, votes, patch_weights = _examples(visibility, head.expert, augmenter, rows, rng)
     first, second = head.refinement.layers
     probabilities, classes = softmax(votes + second(np.maximum(first(features), 0))), classes[rows]
     calibration = fit_calibration(probabilities, classes, rows, balance=_CLASS_BALANCE, floor=1e-4)
     probabilities = calibration(probabilities)
     is_right, top = probabilities.argmax(axis=1) == classes, probabilities.max(axis=1)
-    has_eyes, has_mouth = say[:, EYES].max(axis=1) > 0, say[:, MOUTH_HALVES].max(axis=1) > 0
+    has_eyes, has_mouth = patch_weights[:, EYES].max(axis=1) > 0, patch_weights[:, MOUTH_HALVES].max(axis=1) > 0
     covered = has_eyes ^ has_mouth
     settled_from = _lowest_reliable_probability(top[covered], is_right[covered])
-    kinds = {"whole": say.min(axis=1) > 0, "by the eyes": covered & has_eyes, "by the mouth": covered & has_mouth}
+    kinds = {
+        "whole": patch_weights.min(axis=1) > 0,
+        "by the eyes": covered & has_eyes,
+        "by the mouth": covered & has_mouth,
+    }
     print("Right on the tuning faces:", *(f"{name} {is_right[own].mean():.1%};" for name, own in kinds.items()))
     print(f"From {settled_from:.2f}, {(top[covered] >= settled_from).mean():.0%} of the partly hidden ones are named")
     return replace(head, calibration=calibration, settled_from=settled_from)

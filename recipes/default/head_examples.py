@@ -4,7 +4,7 @@ import numpy as np
 
 from mien.geometry.landmarks import MIRROR, POINTS
 from mien.geometry.patches import within
-from mien.training.conv.examples import drawn_by, jittered
+from mien.training.conv.examples import jittered, sample_rows
 from mien.training.conv.layouts import Group, Layout
 from recipes.default.augmenter import Augmenter
 from recipes.default.labels import POINT_STEP
@@ -61,7 +61,7 @@ class HeadExamples:
 
     def batch(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return (count, 64, 64) inputs, and (count, size) targets in the layout `HEAD`."""
-        rows, placing = drawn_by(self._cumulative_weights, count, rng), rng.choice(4, count, p=_PLACING_SHARES)
+        rows, placing = sample_rows(self._cumulative_weights, count, rng), rng.choice(4, count, p=_PLACING_SHARES)
         true = self._augmenter.heads[rows]
         patches = jittered(true, rng, np.where(placing == _CLOSE, 0.025, 0.075))
         turns = np.choose(placing, [0, rng.normal(0, 0.2, count), *rng.uniform(-np.pi, np.pi, (2, count))])

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from mien.arrays import Array
 from mien.geometry import patches as geometry
-from mien.training.conv.examples import drawn_by, jittered
+from mien.training.conv.examples import jittered, sample_rows
 from mien.training.conv.layouts import Layout
 from recipes.default.augmenter import USUAL_CONTRAST, Augmenter
 from recipes.default.labels import POINT_STEP
@@ -45,7 +45,7 @@ class PartExamples:
         lighting, but with their patches placed, and their chins cut off, differently.
         """
         twins, others = (
-            (drawn_by(self._cumulative_weights, size, rng), rng.integers(2**63)) for size in (count // 4, count // 2)
+            (sample_rows(self._cumulative_weights, size, rng), rng.integers(2**63)) for size in (count // 4, count // 2)
         )
         pieces = []
         for drawn, seed in (twins, others, twins):

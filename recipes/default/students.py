@@ -25,7 +25,7 @@ from mien.geometry.patches import (
     standardised,
 )
 from mien.occlusion.cut_outs import load_cut_outs
-from mien.training.conv.descent import descend, predict, restore
+from mien.training.conv.descent import predict, restore, train_network
 from mien.training.conv.examples import cut_from
 from mien.training.conv.network import PatchNetwork
 from recipes.datasets import Folders, manifest
@@ -74,7 +74,7 @@ def train_student(
             examples = _part_examples(name, stage, photos, augmenter, work)
         checkpoint = checkpoint_path(work, f"student-{name}-{number}", inputs_digest)
         resumed_at = steps_in(checkpoint)
-        descend(
+        train_network(
             network,
             replace(layout, steadiness=stage.consistency * layout.steadiness),
             partial(examples.batch, BATCH),

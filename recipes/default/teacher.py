@@ -13,8 +13,8 @@ import numpy as np
 import torch
 
 from mien.geometry.patches import as_places, face_unit, standardised
-from mien.training.conv.descent import descend, predict
-from mien.training.conv.examples import cut_from, drawn_by, jittered, recorded_anew
+from mien.training.conv.descent import predict, train_network
+from mien.training.conv.examples import augmented, cut_from, jittered, sample_rows
 from mien.training.conv.layouts import Layout
 from recipes.default import labels
 from recipes.default.convnext import ConvNext
@@ -56,14 +56,14 @@ def train_teacher(view: str, steps: int, work: Path, inputs_digest: str) -> dict
     cumulative_weights = np.cumsum(sampling_weights)
 
     def batch(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        inputs, own_targets = cutter.augmented(drawn_by(cumulative_weights, _BATCH, rng), targets, rng)
+        inputs, own_targets = cutter.augmented(sample_rows(cumulative_weights, _BATCH, rng), targets, rng)
         return inputs, own_targets.reshape(-1, layout.size)
 
     torch.manual_seed(0)
     network, checkpoint = ConvNext(layout.size), checkpoint_path(work, f"teacher-{view}", inputs_digest)
     resumed_at = steps_in(checkpoint)
     options = {"learning_rate": _LEARNING_RATE, "boost": network.boost, "watch": loss_printer(view)}
-    descend(network, layout, batch, steps=steps, checkpoint=checkpoint, **options)
+    train_network(network, layout, batch, steps=steps, checkpoint=checkpoint, **options)
     batches = np.array_split(np.arange(len(targets)), max(len(targets) // _LABELLING_BATCH, 1))
     outputs = predict(network, layout, map(cutter.plain, batches)).reshape(len(targets), 2, -1)
     np.save(work / outputs_name(view), outputs.mean(axis=1) if view == "look" else outputs)
@@ -98,7 +98,7 @@ class _ViewCutter:
         """Return augmented inputs for these photos, and their rows of `targets`. Every other one is mirrored."""
         patches, targets = jittered(self._patches[rows], rng, 0.025), targets[rows]
         patches[::2, 1], targets[::2] = -patches[::2, 1], targets[::2, ::-1].copy()
-        inputs = self._resized(recorded_anew(self._cut(rows, patches), rng))
+        inputs = self._resized(augmented(self._cut(rows, patches), rng))
         if self._name != "look":
             # Few labelled faces are one-sided, so some get the left half of another.
             count = int(_JOINED_SHARE * len(rows))
