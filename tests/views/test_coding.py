@@ -174,11 +174,11 @@ class Coder:
 
     def stop_the_clock(self):
         """From now on, time passes in the page only through `look`."""
-        self.browser.execute_script("window.clock = performance.now(); performance.now = () => clock")
+        self.browser.execute_script("window.clock = performance.now(); performance.now = () => window.clock")
 
     def look(self, seconds=2):
         self.stop_the_clock()
-        self.browser.execute_script("clock += 1000 * arguments[0]", seconds)
+        self.browser.execute_script("window.clock += 1000 * arguments[0]", seconds)
 
     def is_asked_for_a_name(self):
         return self.find("#name").is_displayed() and not self.find("#work").is_displayed()
@@ -276,12 +276,12 @@ def test_coding_goes_on_after_saving_by_keyboard(coder):
     coder.sign_in("Ann")
     coder.press("c")
     coder.stop_the_clock()
-    coder.browser.execute_script("window.downloads = 0; HTMLAnchorElement.prototype.click = () => downloads++")
+    coder.browser.execute_script("window.downloads = 0; HTMLAnchorElement.prototype.click = () => window.downloads++")
     coder.find("#save").send_keys(Keys.ENTER)
     coder.press(Keys.ENTER)
     assert coder.sees() == ("Frame 1 of 4", ["C"])
     coder.press("b", Keys.ENTER, "d")
-    assert coder.sees() == ("Frame 2 of 4", ["D"]) and coder.browser.execute_script("return downloads") == 1
+    assert coder.sees() == ("Frame 2 of 4", ["D"]) and coder.browser.execute_script("return window.downloads") == 1
 
 
 @pytest.mark.browser

@@ -29,9 +29,9 @@ pytestmark = pytest.mark.browser
 
 
 def play_to_the_end(browser):
-    browser.execute_script("window.hasStopped = false; video.onpause = () => { hasStopped = true; }")
+    browser.execute_script("window.hasStopped = false; video.onpause = () => { window.hasStopped = true; }")
     press(browser, Keys.SPACE)
-    wait_for(browser, "hasStopped")
+    wait_for(browser, "window.hasStopped")
 
 
 def test_steps_and_playing_stay_in_a_stretch_that_was_dragged(video, review, browser):
