@@ -27,7 +27,8 @@ def install(extras: str = "") -> None:
     if not PYTHON.exists():
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     print(f"Installing into {VENV}; this takes a minute or two.", flush=True)
-    run("pip", "install", "--quiet", "--editable", f".{extras}", folder=ROOT)
+    # Where a library's newest release has no wheel for this system, an older wheel spares the user a compiler.
+    run("pip", "install", "--quiet", "--prefer-binary", "--editable", f".{extras}", folder=ROOT)
     installed.write_bytes(declared)
 
 

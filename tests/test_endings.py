@@ -1,15 +1,21 @@
 """How a command ends when it is stopped, or cannot print."""
 
+import json
 import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import numpy as np
 import pytest
+from matplotlib.figure import Figure
+from PIL import Image
 from systems import posix_only
 
 from mien.cli.endings import stopping_cleanly
+from mien.errors import OutputError
 from mien.outputs import OutputFile
 
 
@@ -56,3 +62,40 @@ def test_standard_output_on_a_full_disk_is_one_line(buffering):
         command = [sys.executable, *buffering, "-m", "mien", "--version"]
         run = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (run.returncode, run.stderr.count("\n"), "No space left" in run.stderr) == (1, 1, True)
+
+
+@posix_only
+def test_a_pdf_that_does_not_fit_on_the_disk_is_one_line(tmp_path):
+    import resource
+
+    figure, limits = Figure(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    figure.subplots().plot(np.random.default_rng(0).random(2000))
+    with pytest.raises(OutputError, match=r"p\.pdf: cannot be written"):  # noqa: SIM117
+        with OutputFile(tmp_path / "p.pdf", "plot").written() as partial:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
+            try:
+                figure.savefig(partial)
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_scheduler_that_dies_is_one_line(tmp_path):
+    pytest.importorskip("distributed")
+    Image.new("RGB", (8, 8)).save(tmp_path / "a.png")
+    loopback = ["--host", "127.0.0.1", "--port", "0", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    command = [sys.executable, "-m", "dask", "scheduler", *loopback, "--scheduler-file", (file := tmp_path / "at.json")]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as scheduler:
+        try:
+            while not (file.exists() and file.read_text().endswith("}")):
+                assert scheduler.poll() is None
+                time.sleep(0.05)
+            address = json.loads(file.read_text())["address"]
+            command = [sys.executable, "-m", "mien", "analyze", "a.png", "-o", "out", "--scheduler", address]
+            run = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True)
+            assert "no workers yet" in run.stderr.readline()
+        finally:
+            scheduler.kill()
+    with run:
+        said = run.stderr.read()
+    assert (run.returncode, said.count("\n"), "the scheduler went away" in said) == (1, 1, True), said

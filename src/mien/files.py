@@ -1,5 +1,6 @@
-"""Finding files, telling them apart, and writing one so that it is either whole or absent."""
+"""Listing files, and writing one so that it is either whole or absent."""
 
+import errno
 import hashlib
 import os
 import secrets
@@ -8,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from mien.errors import OutputError, UsageError
+from mien.errors import MienError, OutputError, UsageError
 
 AnyPath = str | os.PathLike[str]
 
@@ -17,7 +18,10 @@ _DEEPEST_FOLDER = 100
 
 
 def files_below(folder: str) -> Iterator[str]:
-    """Every file but hidden and system ones. A folder that cannot be listed is given too, so that it is reported."""
+    """Yield the path of every file at any depth, sorted by name, but for hidden and system files.
+
+    A folder that cannot be listed is yielded itself, so that the caller reports it.
+    """
 
     def walk(below: str, above: frozenset[str]) -> Iterator[str]:
         real = os.path.realpath(below)
@@ -51,19 +55,33 @@ def refuse_overwriting(output: AnyPath, inputs: Iterable[AnyPath]) -> None:
 
 
 def digest_of(path: Path) -> str:
+    """Return the SHA-256 of a whole file, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager
 def writing(path: AnyPath) -> Iterator[None]:
-    """Report what the system refuses as one line about `path`."""
+    """Turn any refusal by the system within the block, such as a full disk, into an `OutputError` about `path`."""
     try:
         yield
-    except BrokenPipeError:
+    except (BrokenPipeError, MienError):
         raise
-    except OSError as error:
-        raise OutputError(f"{path}: cannot be written: {error.strerror or error}") from error
+    except Exception as error:
+        # A library that tidies up after a failed write may fail again with an error of its own, as Matplotlib does.
+        refusal = error if isinstance(error, OSError) else lack_of_space_behind(error)
+        if refusal is None:
+            raise
+        raise OutputError(f"{path}: cannot be written: {refusal.strerror or refusal}") from error
+
+
+def lack_of_space_behind(error: BaseException | None) -> OSError | None:
+    """Return the error of a full disk or quota, if that is this error or one that was being handled when it arose."""
+    while error is not None:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            return error
+        error = error.__context__
+    return None
 
 
 @contextmanager

@@ -1,7 +1,11 @@
-"""Running parts on an `Executor`, of processes on this machine or of a Dask cluster, and outliving workers that die."""
+"""Running a batch's parts in local processes or on a Dask cluster, and carrying on when a worker dies.
+
+loky and psutil are imported only when workers are started: that takes 3% of a run on one photo, which starts none.
+"""
 
 from __future__ import annotations
 
+import logging
 import os
 import signal
 import threading
@@ -28,16 +32,16 @@ _WAKE_SECONDS = 0.25
 def run_parts(
     perform: Callable[[Part], Done], parts: Sequence[Part], workers: int | str, waiting: Callable[[], None]
 ) -> Generator[tuple[Part, Done | None]]:
-    """Each part and its result, as they come. That is None for an input that keeps killing the workers that read it.
+    """Yield each part with its result, as they finish. The result is None for an input that keeps killing workers.
 
-    `workers` is a number of processes, or a scheduler's address. `waiting` is called while nothing comes.
+    `workers` is a number of processes, or a scheduler's address. `waiting` is called regularly while no result comes.
     """
     while parts:
         unfinished = dict(enumerate(parts))
-        with _cluster(workers) if isinstance(workers, str) else _processes(workers) as (executor, death):
+        with _cluster(workers) if isinstance(workers, str) else _processes(workers) as (executor, worker_died):
             ended: SimpleQueue[Future[Done]] = SimpleQueue()
             futures = {}
-            with suppress(death):
+            with suppress(worker_died):
                 for number, part in enumerate(parts):
                     futures[future := executor.submit(perform, part)] = number
                     future.add_done_callback(ended.put)
@@ -47,22 +51,23 @@ def run_parts(
                 except Empty:
                     waiting()
                     continue
-                with suppress(death):
+                with suppress(worker_died):
                     done = future.result()
                     yield unfinished.pop(number), done
-        # On a cluster, only the killers fail, after Dask's own retries. Here, one death fails all that is unfinished,
-        # of which the first were running. Those get half as many workers, which also helps if memory ran out.
+        # On a cluster, only the parts that kill workers fail, after Dask's own retries. Locally, one dead worker fails
+        # every unfinished part. The first of those were running, and are tried again, an input at a time, on half as
+        # many workers. That also helps if memory ran out.
         lost = list(unfinished.values())
         running, fewer = (len(lost), workers) if isinstance(workers, str) else (workers, max(workers // 2, 1))
         suspects, parts = lost[:running], lost[running:]
-        guilty = [part for part in suspects if len(part.inputs) == 1 and fewer == workers]
-        yield from ((part, None) for part in guilty)
-        singles = [single for part in suspects if part not in guilty for single in part.split()]
+        fatal = [part for part in suspects if len(part.inputs) == 1 and fewer == workers]
+        yield from ((part, None) for part in fatal)
+        singles = [single for part in suspects if part not in fatal for single in part.split()]
         yield from run_parts(perform, singles, fewer, waiting)
 
 
 def usable_cores() -> int:
-    """The cores that this process may use, within a container's or a batch system's share."""
+    """Return how many cores this process may use, within a container's or a batch system's share."""
     from loky import cpu_count
 
     return int(cpu_count())
@@ -70,10 +75,11 @@ def usable_cores() -> int:
 
 @contextmanager
 def _processes(count: int) -> Iterator[tuple[Executor, type[Exception]]]:
+    """Yield a pool of local processes, and the error that its futures raise when a worker dies."""
     # Unlike the standard pool, loky does not run the user's script again in each worker.
     from loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(count, initializer=_start, initargs=(os.getpid(),), env=ONE_THREAD)
+    pool = ProcessPoolExecutor(count, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD)
     try:
         if hasattr(signal, "pthread_sigmask"):
             # The first task starts the processes, which inherit this. So Ctrl-C prints nothing even while they start.
@@ -89,24 +95,41 @@ def _processes(count: int) -> Iterator[tuple[Executor, type[Exception]]]:
 
 @contextmanager
 def _cluster(address: str) -> Iterator[tuple[Executor, type[Exception]]]:
+    """Yield an executor on a Dask cluster, and the error that its futures raise when their workers die."""
     try:
         from distributed import Client, KilledWorker
+        from distributed.client import ClosedClientError
+        from distributed.comm.core import CommClosedError
     except ImportError:
         raise UsageError('a scheduler needs Dask: in the folder of mien, pip install ".[cluster]"') from None
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
-        raise MienError(f"{address}: no Dask scheduler answers there ({error})") from error
-    with client:
-        if not client.nthreads():  # type: ignore[no-untyped-call]
-            say(f"{address}: has no workers yet; waiting for them")
+    with _silenced("distributed"), _silenced("distributed.client"):
         try:
-            yield client.get_executor(pure=False), KilledWorker  # type: ignore[no-untyped-call]
-        except CancelledError:
+            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        except (OSError, ValueError) as error:
+            raise MienError(f"{address}: no Dask scheduler answers there ({error})") from error
+        try:
+            with client:
+                if not client.nthreads():  # type: ignore[no-untyped-call]
+                    say(f"{address}: has no workers yet; waiting for them")
+                yield client.get_executor(pure=False), KilledWorker  # type: ignore[no-untyped-call]
+        except (CancelledError, ClosedClientError, CommClosedError):
             raise MienError("the scheduler went away, or cancelled the work; run the command again") from None
 
 
-def _start(parent: int) -> None:
+@contextmanager
+def _silenced(logger_name: str) -> Iterator[None]:
+    """Dask logs a traceback for each lost connection, where mien reports the cause in one line."""
+    logger = logging.getLogger(logger_name)
+    level = logger.level
+    logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+def _start_worker(parent: int) -> None:
+    """Leave Ctrl-C to the parent process, and end this one if the parent is killed."""
     import psutil
 
     def end_with_the_parent() -> None:

@@ -1,6 +1,5 @@
 """What every command shares: how it prints, and how it ends when it is stopped or something is wrong."""
 
-import errno
 import io
 import math
 import os
@@ -11,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from mien.errors import MienError, OutputError, UsageError
-from mien.files import writing
+from mien.files import lack_of_space_behind, writing
 from mien.wording import say
 
 # Ctrl-C, a batch system's request, and a closed terminal. Windows has Ctrl-Break, and no hang-up.
@@ -61,10 +60,10 @@ def errors_in_one_line() -> Iterator[None]:
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except BrokenPipeError:  # the reader has had enough, as `head` does
         sys.exit(1)
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+    except Exception as error:
+        if (refusal := lack_of_space_behind(error)) is None:
             raise
-        say(f"{error.filename or 'the output'}: cannot be written: {error.strerror}")
+        say(f"{refusal.filename or 'the output'}: cannot be written: {refusal.strerror}")
         sys.exit(1)
 
 

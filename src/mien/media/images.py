@@ -1,9 +1,10 @@
-"""Still images to upright 8-bit pictures."""
+"""Reading still images as upright 8-bit pictures."""
 
 from pathlib import Path
 
 import cv2
 import numpy as np
+import pillow_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from mien.arrays import Array
@@ -15,15 +16,14 @@ from mien.media.picture import MAX_PIXELS, ArrayPicture, Picture, ReducedPicture
 _ENOUGH_PIXELS = 2000
 _ORIENTATION_TAG = 0x0112
 
+pillow_heif.register_heif_opener()
 # Pillow's own limit is lower than a 200-megapixel phone's photos.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 
 def read_image(path: Path, *, reduce: bool = True) -> Picture:
-    import pillow_heif
-
-    pillow_heif.register_heif_opener()
+    """Read an image file, or raise an `InputError`. With `reduce`, a large JPEG is sampled from a smaller decoding."""
     try:
         with Image.open(path) as image:
             if image.width * image.height > MAX_PIXELS:
@@ -31,8 +31,8 @@ def read_image(path: Path, *, reduce: bool = True) -> Picture:
             width, height = image.size
             if reduce and (share := _ENOUGH_PIXELS / max(width, height)) <= 0.5:
                 image.draft(None, (max(int(width * share), 1), max(int(height * share), 1)))
-            is_deep_colour = image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile)
-            picture = _deep_colour(path) if is_deep_colour else picture_from_pil(image)
+            is_16_bit = image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile)
+            picture = _read_16_bit_colour(path) if is_16_bit else picture_from_pil(image)
             if image.size == (width, height):
                 return picture
             if image.getexif().get(_ORIENTATION_TAG) in (5, 6, 7, 8):
@@ -46,8 +46,8 @@ def read_image(path: Path, *, reduce: bool = True) -> Picture:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or str(error).strip()}") from error
 
 
-def _deep_colour(path: Path) -> ArrayPicture:
-    """Of 16 bits, Pillow keeps the top 8, which a 10-bit camera leaves almost empty."""
+def _read_16_bit_colour(path: Path) -> ArrayPicture:
+    """Read 16-bit colour with OpenCV. Pillow keeps only the top 8 bits, which a 10-bit camera leaves almost empty."""
     pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
         raise ValueError("damaged or truncated")
@@ -55,6 +55,7 @@ def _deep_colour(path: Path) -> ArrayPicture:
 
 
 def picture_from_pil(image: Image.Image) -> ArrayPicture:
+    """Return a PIL image of any mode as a picture, turned upright as its EXIF tag asks."""
     if image.getexif().get(_ORIENTATION_TAG, 1) != 1:
         image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):
@@ -68,7 +69,7 @@ def picture_from_pil(image: Image.Image) -> ArrayPicture:
 
 
 def picture_from_array(pixels: Array) -> ArrayPicture:
-    """Grey, RGB or RGBA pixels: uint8, uint16, or floats from 0 to 1."""
+    """Return grey, RGB or RGBA pixels as a picture. They may be uint8, uint16, or floats from 0 to 1."""
     if pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4):
         pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels[..., :3]
     elif pixels.ndim != 2:
