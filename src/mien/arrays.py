@@ -1,4 +1,7 @@
-"""The array type used in annotations, whose shapes and dtypes docstrings give, and logits to probabilities."""
+"""The array type used in annotations, and two ways from logits to probabilities.
+
+Docstrings and comments give each array's shape and type.
+"""
 
 from typing import Any, TypeAlias
 
@@ -9,11 +12,14 @@ Array: TypeAlias = NDArray[Any]
 
 
 def sigmoid(log_odds: Array) -> Array:
-    """By tanh, which cannot overflow. SciPy has one, but the default path does not import SciPy."""
+    """Turn log odds into probabilities.
+
+    It uses tanh, which cannot overflow. SciPy has this function, but the default path does not import SciPy.
+    """
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * log_odds))
 
 
 def softmax(logits: Array) -> Array:
-    """Along the last axis."""
+    """Turn logits into probabilities that sum to 1 along the last axis."""
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=-1, keepdims=True))

@@ -29,7 +29,7 @@ class Network(threading.local):
         self.input_shape = tuple(only_input["shape"].tolist())
 
     def __call__(self, values: Array) -> dict[str, Array]:
-        """The outputs by name, in the graph's order."""
+        """Run the graph on one input, and return its outputs by name, in the graph's order."""
         if values.shape != self.input_shape:  # only a graph of convolutions can take another shape
             self._interpreter.resize_tensor_input(self._input, values.shape)
             self._interpreter.allocate_tensors()
@@ -41,7 +41,10 @@ class Network(threading.local):
 
 @contextmanager
 def silenced(descriptors: Sequence[int] = (_STANDARD_OUTPUT, _STANDARD_ERROR)) -> Iterator[None]:
-    """LiteRT announces what it does from C++, and has no setting to stop that."""
+    """Discard what is written to these file descriptors.
+
+    LiteRT announces what it does from C++, and has no setting to stop that.
+    """
     with _silencing, open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         kept = [os.dup(descriptor) for descriptor in descriptors]
         for descriptor in descriptors:

@@ -17,9 +17,10 @@ _BLOCK = 1024
 
 
 def near_copy_groups(faces: AlignedFaces, *, of_first: int | None = None) -> Array:
-    """(n,) group numbers. Copies may be mirrored, rescaled, recropped or differently exposed.
+    """Return (n,) group numbers, equal for copies, which may be mirrored, rescaled, recropped or differently exposed.
 
-    With `of_first`, only copies of that many faces are looked for.
+    With `of_first`, only copies of that many faces are looked for. The faces are compared as the mesh aligns them,
+    which is what `MIN_CORRELATION` was chosen on.
     """
     details = np.array([_detail(image) for image in mesh_images(faces)], np.float32).reshape(-1, *_THUMBNAIL[::-1])
     # A mirror keeps the even part and negates the odd part, so one product of each serves both ways round.
@@ -39,7 +40,7 @@ def near_copy_groups(faces: AlignedFaces, *, of_first: int | None = None) -> Arr
 
 
 def _detail(image: Array) -> Array:
-    """A unit-length thumbnail without the lighting."""
+    """Return a thumbnail of the inner face without its lighting, as a vector of length 1."""
     small = cv2.resize(image[_INNER_FACE], _THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32)
     detail = small - cv2.GaussianBlur(small, (0, 0), 2)
     return np.asarray(detail / max(float(np.linalg.norm(detail)), 1.0))

@@ -1,4 +1,4 @@
-"""What is said about labelled data before any long work: bad rows, missed faces, and counts."""
+"""Checking labelled data before any long work, and telling the user of bad rows, missed faces and counts."""
 
 import re
 import sys
@@ -12,6 +12,7 @@ from mien.datasets.labelled import LabelledFaces, align_labels, rows_of_split
 from mien.datasets.names import HELD_OUT_SPLITS, units_among
 from mien.datasets.reading import Paths, read_labels
 from mien.errors import DataError
+from mien.models.model_set import ModelSet
 from mien.results.schema import LANDMARKS
 from mien.tables.columns import REQUIRED, USUAL_OUTPUTS
 
@@ -30,7 +31,7 @@ def tell(line: str) -> None:
 def load_for_training(
     paths: Paths, task: Task, *, cropped: bool = False, split: list[str] | None = None, jobs: int | None = None
 ) -> LabelledFaces:
-    """The checked and listed faces that have labels for `task`: those of `split`, or else all but the held-out."""
+    """Check, align and list the faces with labels for `task`: those of `split`, or else all but the held-out."""
     table = labelled_rows(read_labels(paths, cropped=cropped), task)
     if split:
         table = rows_of_split(table, split)
@@ -48,7 +49,7 @@ def load_for_training(
 
 
 def labelled_rows(table: pd.DataFrame, task: Task) -> pd.DataFrame:
-    """The rows with a label for `task`. Every data set must have some."""
+    """Return the rows with a label for `task`. Every data set must have some."""
     columns = ["expression"] if task == "expression" else units_among(table.columns)
     is_labelled = table[columns].notna().any(axis=1)
     for dataset in table.dataset[~is_labelled.groupby(table.dataset).transform("any")].head(1):
@@ -58,6 +59,7 @@ def labelled_rows(table: pd.DataFrame, task: Task) -> pd.DataFrame:
 
 
 def check_trainable(table: pd.DataFrame, task: Task) -> None:
+    """Raise a `DataError` that names the cause if no model for `task` can be trained on these labels."""
     if task == "action_units":
         labels = table[units_among(table.columns)]
         if not ((labels > 0.5).any() & (labels < 0.5).any()).any():
@@ -79,8 +81,10 @@ def _is_column_name(name: str) -> bool:
     return name.lower() in _OWN_COLUMNS or re.fullmatch(r"au\d\d(_.*)?", name.lower()) is not None
 
 
-def align_and_list(table: pd.DataFrame, task: Task, *, jobs: int | None, tell: Tell = tell) -> LabelledFaces:
-    """Missing files are listed before the faces are aligned, and the rest after."""
+def align_and_list(
+    table: pd.DataFrame, task: Task, *, jobs: int | None, models: ModelSet | None = None, tell: Tell = tell
+) -> LabelledFaces:
+    """Align the faces of a table. Missing files are reported first, and missed faces and counts afterwards."""
     absent = [path for path in table.path.unique() if not Path(path).is_file()]
     missing = table[table.path.isin(absent)].drop_duplicates("path")
     if len(missing) == table.path.nunique():
@@ -91,7 +95,7 @@ def align_and_list(table: pd.DataFrame, task: Task, *, jobs: int | None, tell: T
             "in which a relative path starts at the table's folder"
         )
     _list("Missing files", [f"{row.origin}: {row.path}" for row in missing.itertuples()], tell)
-    data = align_labels(table, jobs=jobs)
+    data = align_labels(table, models=models, jobs=jobs)
     missed = data.missed[~data.missed.path.isin(absent)]
     problems = [f"{row.origin}: {Path(row.path).name}: {row.problem}" for row in missed.itertuples()]
     _list("Pictures that gave no face", problems, tell)
@@ -103,6 +107,7 @@ def align_and_list(table: pd.DataFrame, task: Task, *, jobs: int | None, tell: T
 
 
 def counts(table: pd.DataFrame, task: Task) -> Iterator[str]:
+    """Yield the lines that say how many faces there are of each class or unit, and of each subject."""
     subjects = table.subject[table.has_subject]
     yield f"{len(table):,} faces of " + (f"{subjects.nunique():,} subjects" if len(subjects) else "unnamed subjects")
     if task == "expression":

@@ -1,4 +1,4 @@
-"""From a table's rows to their pictures, with each video decoded once, and from pictures to what is worked out."""
+"""Reading the picture of each row of a table, and working on it in threads. Each video is decoded once."""
 
 import math
 import os
@@ -27,12 +27,12 @@ T = TypeVar("T")
 
 
 def is_still(path: str) -> bool:
-    """Whether a file is one picture. The others hold many, and a row's `frame` says which."""
+    """Say whether a file is one picture. Other files hold many, and a row's `frame` says which it means."""
     return os.path.splitext(path)[1].lower() in IMAGE_SUFFIXES  # noqa: PTH122 - several times faster
 
 
 def face_boxes(table: pd.DataFrame) -> Array:
-    """(n, 4): x, y, width and height of the face that each row is about. NaN where the row does not say."""
+    """Return (n, 4): x, y, width and height of the face that each row is about, or NaN where it does not say."""
     return np.asarray(table.reindex(columns=BOX.members), float)
 
 
@@ -62,7 +62,7 @@ def map_pictures(
 
 
 def _requests(table: pd.DataFrame, finder: Model | None) -> Iterator[tuple[int, Path | Picture | InputError]]:
-    """A still is left for the threads to read."""
+    """Yield each row's position with its picture or its error. For a still, yield its path, for a thread to read."""
     may_be_sideways = table.reindex(columns=["may_be_sideways"]).eq(True).to_numpy()[:, 0]
     for path, positions in table.groupby("path", sort=False).indices.items():
         if is_still(path):
@@ -86,6 +86,7 @@ def _requests(table: pd.DataFrame, finder: Model | None) -> Iterator[tuple[int, 
 
 
 def _frames(path: str, wanted: set[int]) -> Iterator[tuple[int, Picture]]:
+    """Yield the wanted frames of a video or of FER2013's file, each with its number."""
     if fer.is_fer_file(path):
         pictures = fer.fer_pictures(Path(path))
         yield from ((number, ArrayPicture(pictures[number])) for number in sorted(wanted) if number < len(pictures))
@@ -95,7 +96,7 @@ def _frames(path: str, wanted: set[int]) -> Iterator[tuple[int, Picture]]:
 
 
 def _stood_upright(frames: Iterator[tuple[int, Picture]], finder: FaceFinder) -> Iterator[tuple[int, Picture]]:
-    """A quarter turn clockwise, for a video whose face is more upright that way."""
+    """Turn a video's frames a quarter clockwise, if the face in its first frame is more upright that way."""
     on_its_side = None
 
     def uprightness(picture: Picture) -> float:

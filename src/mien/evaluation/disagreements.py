@@ -25,7 +25,7 @@ _GRADES = ("absent", *"ABCDE")
 
 
 def worst_disagreements(faces: LabelledFaces, read: Predictions) -> pd.DataFrame:
-    """The model's surest errors, worst first: each face once, and only a few for any one unit."""
+    """Return the model's surest errors, worst first: each face once, and only a few for any one unit."""
     points = faces.picture_landmarks
     boxes = np.hstack([points.min(axis=1), np.ptp(points, axis=1)]).round()
     table = faces.table.assign(**dict(zip(BOX.members, boxes.T, strict=True))).set_index(ROW)
@@ -45,6 +45,8 @@ def worst_disagreements(faces: LabelledFaces, read: Predictions) -> pd.DataFrame
 
 
 def disagreement_figure(worst: pd.DataFrame) -> Figure:
+    """Draw the faces of `worst_disagreements`, each with its code and the model's score."""
+    # Imported here, because Matplotlib is slow to load, and most evaluations draw nothing.
     from matplotlib.figure import Figure
 
     from mien.drawing.axes import literal

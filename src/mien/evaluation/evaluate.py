@@ -29,6 +29,7 @@ from mien.evaluation.report import Report
 from mien.evaluation.scoring import frame_weights, score_expressions, score_units
 from mien.files import AnyPath
 from mien.models.model import Model
+from mien.models.model_set import ModelSet, load_models
 from mien.models.storage import load_model
 from mien.occlusion.covers import Occluder
 from mien.occlusion.refit import occlude
@@ -52,10 +53,31 @@ def evaluate_model(
 ) -> Report:
     """Score whatever the model gives and the data has labels for, on `split` or else on the held-out rows."""
     name = "given" if isinstance(model, Model) else Path(model).name
-    model = model if isinstance(model, Model) else load_model(model)
-    run = _Run({"model": name}, occluder, seed, jobs, tell)
+    models = load_models(model)
+    run = _Run({"model": name}, models, occluder, seed, jobs, tell)
     coded = read_labels(data, cropped=cropped, by_coder=True)
-    labelled = numbered(agreed(coded))
+    table, by_task = _labels_to_score(numbered(agreed(coded)), models.chosen, task, split, run)
+
+    shown = run.shown(run.align(table, next(iter(by_task))))
+    predicted = predictions.predict(models.chosen, shown)
+
+    report = run.report({kind: (labels, [predicted[kind]]) for kind, labels in by_task.items()})
+    if "coder" not in table or table.coder.isna().all():
+        return report
+    coded = _in_splits_of(table, coded.assign(**{ROW: face_numbers(coded)}).dropna(subset="coder"))
+    read = {kind: (labels.index.difference(run.unreadable), predicted[kind]) for kind, labels in by_task.items()}
+    report.figures["data"] = list(dict.fromkeys([*report.figures["data"], *coded.dataset]))
+    report.figures["agreement"] = compare_coders(coded, read, seed)
+    report.figures["methods"] = methods_sentence(report.figures)
+    if "action_units" in by_task:
+        report = replace(report, disagreements=worst_disagreements(shown, predicted["action_units"]))
+    return report
+
+
+def _labels_to_score(
+    labelled: pd.DataFrame, model: Model, task: Task | None, split: list[str] | None, run: _Run
+) -> tuple[pd.DataFrame, dict[Task, pd.DataFrame]]:
+    """Choose the rows that the model is scored on, and note what is left out. Return them, and each task's."""
     rows = _scorable_rows(labelled, model, task)
     table = labelled[np.any(list(rows.values()), axis=0) | (labelled.expression.notna() & ("expression" in rows))]
     table = table[protocols.held_out_rows(table, split)]
@@ -67,20 +89,7 @@ def evaluate_model(
     table = table[np.any([rows[kind][table.index] for kind in chosen], axis=0)]
     for dataset in _trained_on(model, table):
         run.note(f"The model was trained on data named {dataset}. If these are its subjects, the figures are too high.")
-    faces = run.align(table, next(iter(chosen)))
-    shown = run.shown(faces)
-    predicted = predictions.predict(model, shown)
-    report = run.report({kind: (labels, [predicted[kind]]) for kind, labels in chosen.items()})
-    if "coder" not in table or table.coder.isna().all():
-        return report
-    coded = _in_splits_of(table, coded.assign(**{ROW: face_numbers(coded)}).dropna(subset="coder"))
-    read = {kind: (labels.index.difference(run.unreadable), predicted[kind]) for kind, labels in chosen.items()}
-    report.figures["data"] = list(dict.fromkeys([*report.figures["data"], *coded.dataset]))
-    report.figures["agreement"] = compare_coders(coded, read, seed)
-    report.figures["methods"] = methods_sentence(report.figures)
-    if "action_units" in chosen:
-        report = replace(report, disagreements=worst_disagreements(shown, predicted["action_units"]))
-    return report
+    return table, chosen
 
 
 def evaluate_method(
@@ -103,7 +112,9 @@ def evaluate_method(
     task = options.task
     table = labelled_rows(numbered(read_labels(data, cropped=cropped)), task)
     protocol = _checked_protocol(protocol, options, table, occluder, train_faces)
-    run = _Run({"method": options.method, "protocol": protocol}, occluder, options.seed, options.jobs, tell)
+    run = _Run(
+        {"method": options.method, "protocol": protocol}, load_models(), occluder, options.seed, options.jobs, tell
+    )
     own = protocols.own_folds(table, split) if protocol == "split" else []
     if own:
         used = np.any([fold.train | fold.test for fold in own], axis=0)
@@ -138,7 +149,8 @@ def evaluate_method(
 class _Run:
     """What scoring a model and scoring a method have in common."""
 
-    about: dict[str, Any]
+    about: dict[str, Any]  # what is scored, for the report
+    models: ModelSet
     occluder: Occluder | None
     seed: int
     jobs: int | None
@@ -147,23 +159,27 @@ class _Run:
     unreadable: list[int] = field(default_factory=list)
 
     def note(self, line: str) -> None:
+        """Tell the user something once, and keep it for the report."""
         if line not in self.notes:
             self.notes.append(line)
             self.tell(line)
 
     def align(self, table: pd.DataFrame, task: Task) -> LabelledFaces:
+        """Find the faces of the table's rows, and note the rows whose picture cannot be read."""
         if frame_weights(table) is None and "weight" in table:
             self.note("The column 'weight' is not used: it weights the figures only beside a column 'coder'.")
-        faces = align_and_list(table, task, jobs=self.jobs, tell=self.tell)
+        faces = align_and_list(table, task, models=self.models, jobs=self.jobs, tell=self.tell)
         self.unreadable = faces.missed[ROW][faces.missed.problem != NO_FACE].tolist()
         if self.unreadable:
             self.note(f"Left out: {len(self.unreadable):,} rows whose picture is missing or unreadable.")
         return faces
 
     def shown(self, faces: LabelledFaces) -> LabelledFaces:
+        """Return the faces as the model is to see them: covered, if that was asked for."""
         return faces if self.occluder is None else occlude(faces, self.occluder, seed=self.seed, jobs=self.jobs)
 
     def report(self, results: dict[Task, tuple[pd.DataFrame, Sequence[Predictions]]]) -> Report:
+        """Compute the figures. `results` holds, for each task, its labels and the predictions of each repeat."""
         tables = {task: table.drop(self.unreadable, errors="ignore") for task, (table, _) in results.items()}
         if any(table.empty for table in tables.values()):
             raise DataError("none of the pictures to be scored could be read")
@@ -200,7 +216,7 @@ def _in_splits_of(scored: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _outputs(model: Model, task: Task | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The classes and the units that are to be scored."""
+    """Return the model's own classes and units that are to be scored for this task."""
     classes = () if model.expression is None or task == "action_units" else model.expression.expert.classes
     units = () if model.action_units is None or task == "expression" else model.action_units.units
     unmeasured = () if model.action_units is None else model.action_units.unmeasured_units
@@ -209,7 +225,10 @@ def _outputs(model: Model, task: Task | None) -> tuple[tuple[str, ...], tuple[st
 
 
 def _left_out(table: pd.DataFrame, model: Model, task: Task | None, scored: list[Task]) -> Iterator[str]:
-    """The labels that the model has no output for. Where some units are scored, the report lists the others."""
+    """Yield a note on the labels that the model has no output for.
+
+    Where some units are scored, the report lists the rest.
+    """
     classes, _ = _outputs(model, task)
     if task != "action_units" and len(foreign := table.expression[~table.expression.isin(classes)].dropna()):
         yield (
@@ -222,7 +241,7 @@ def _left_out(table: pd.DataFrame, model: Model, task: Task | None, scored: list
 
 
 def _scorable_rows(table: pd.DataFrame, model: Model, task: Task | None) -> dict[Task, pd.Series]:
-    """For each kind of output, the rows that have a label which the model can give."""
+    """Return, for each task, a mask of the rows that have a label which the model can give."""
     classes, units = _outputs(model, task)
     rows: dict[Task, pd.Series] = {
         "expression": table.expression.isin(classes),
@@ -238,13 +257,14 @@ def _scorable_rows(table: pd.DataFrame, model: Model, task: Task | None) -> dict
 
 
 def _trained_on(model: Model, table: pd.DataFrame) -> list[str]:
-    """A model file names its data sets and not their subjects, so this is all that can be known."""
+    """Return the table's data sets that the model was trained on. A model file names data sets, but no subjects."""
     described = model.made.get("data", ())
     names = described.get("faces", {}) if isinstance(described, dict) else described
     return [name for name in table.dataset[~table.split.isin(HELD_OUT_SPLITS)].unique() if name in names]
 
 
 def _with_unseen_autoencoder(options: Options, scored: pd.DataFrame, run: _Run) -> Options:
+    """Return options that retrain the autoencoder, if the one they name may have seen the scored faces."""
     if isinstance(options, PaperOptions) and options.method == "wls-rf" and options.autoencoder != "retrain":
         for dataset in _trained_on(load_model(options.autoencoder), scored)[:1]:
             run.note(f"The autoencoder is retrained, since that of {options.autoencoder} may have seen {dataset}.")
@@ -255,6 +275,7 @@ def _with_unseen_autoencoder(options: Options, scored: pd.DataFrame, run: _Run) 
 def _checked_protocol(
     protocol: str | None, options: Options, table: pd.DataFrame, occluder: Occluder | None, train_faces: int | None
 ) -> str:
+    """Return the protocol that was asked for, or else the default one, if it suits the method and the data."""
     no_bags = None
     if not method_of(options).out_of_bag:
         no_bags = f"--method {options.method}, which is no forest"
@@ -273,7 +294,7 @@ def _checked_protocol(
 
 
 def _trainable(fold: Fold, table: pd.DataFrame, task: Task, most: int | None, run: _Run) -> Fold:
-    """The fold without what cannot train it. Every fold is checked before the first one is trained."""
+    """Return the fold without the faces that cannot train it. Every fold is checked before the first is trained."""
     train: Array = protocols.without_shared_subjects(fold, table.subject.to_numpy(object)).train
     if shared := int(fold.train.sum() - train.sum()):
         run.note(f"Left out of training: {shared:,} faces whose subject, or a near copy, is also scored.")
@@ -292,6 +313,7 @@ def _trainable(fold: Fold, table: pd.DataFrame, task: Task, most: int | None, ru
 def _predict_once(
     faces: LabelledFaces, shown: LabelledFaces, plan: list[Fold], options: Options, tell: Tell
 ) -> Predictions:
+    """Train on each fold of `plan`, and score its `shown` faces. With no folds, score one forest out of bag."""
     if not plan and (out_of_bag := method_of(options).out_of_bag):
         return cast(Predictions, resolve_name(out_of_bag)(faces, shown, options))
     parts = []

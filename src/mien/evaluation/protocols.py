@@ -16,12 +16,14 @@ from mien.errors import DataError, UsageError
 
 
 class Fold(NamedTuple):
+    """Which faces train a model, and which it is scored on."""
+
     train: Array  # (n,) bool
     test: Array  # (n,) bool
 
 
 def held_out_rows(table: pd.DataFrame, split: list[str] | None = None) -> Array:
-    """(n,) bool: the rows of `split`; or else each data set's test split, its validation split, or all of it."""
+    """Return (n,) bool: the rows of `split`, or else each data set's test split, its validation split, or all of it."""
     if split:
         return np.asarray(table.index.isin(rows_of_split(table, split).index))
     if "fold" in table and table.fold.nunique() > 1:
@@ -31,6 +33,7 @@ def held_out_rows(table: pd.DataFrame, split: list[str] | None = None) -> Array:
 
 
 def has_own_folds(table: pd.DataFrame) -> bool:
+    """Say whether the data comes divided into splits or folds."""
     return bool(table.split.nunique() > 1 or ("fold" in table and table.fold.nunique() > 1))
 
 
@@ -55,11 +58,12 @@ def own_folds(table: pd.DataFrame, split: list[str] | None = None) -> list[Fold]
 
 
 def without_shared_subjects(fold: Fold, subjects: Array) -> Fold:
+    """Return the fold without the training faces of anyone who is also scored."""
     return Fold(fold.train & ~pd.Series(subjects).isin(subjects[fold.test]).to_numpy(), fold.test)
 
 
 def subject_folds(subjects: Array, n_folds: int | None, *, seed: int = 0) -> list[Fold]:
-    """Subjects dealt at random into `n_folds`, or one for each subject."""
+    """Deal the subjects at random into `n_folds` folds. With None, each subject is a fold."""
     names, numbers = np.unique(subjects, return_inverse=True)
     if len(names) < 2:
         raise DataError(f"every face is of one subject, {names[0]}; a method is judged on subjects that it never saw")
@@ -69,7 +73,7 @@ def subject_folds(subjects: Array, n_folds: int | None, *, seed: int = 0) -> lis
 
 
 def with_copies_joined(data: LabelledFaces, scored: Array) -> LabelledFaces:
-    """Where no subject is named, a face that is `scored`, (n,) bool, and its near copies become one subject."""
+    """Where no subject is named, make one subject of each `scored` face, (n,) bool, and its near copies."""
     unnamed = np.flatnonzero(~data.table.has_subject.to_numpy(bool))
     if not len(unnamed):
         return data

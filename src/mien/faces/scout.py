@@ -1,4 +1,4 @@
-"""The scout: a small network of mien's own that says where small faces may be, far sooner than a detector can."""
+"""The scout: a small network of mien's own that marks where small faces may be, much faster than a detector."""
 
 import math
 from functools import cache
@@ -13,7 +13,7 @@ from mien.litert import Network
 from mien.media.picture import Picture
 
 FILE = Path(__file__).with_name("scout.tflite")
-# Each cell of this many pixels a side gives the logit of a face, the way to its centre, and its size.
+# Each cell of this many pixels a side gives the logit of a face, the offset to its centre, and its size.
 CELL = 16
 # That size is 0 for a head patch of this side, and this much more for each doubling.
 MIDDLE_SIDE, OCTAVE = 20, 8
@@ -28,7 +28,10 @@ def _network() -> Network:
 
 
 def hints(picture: Picture, tile_side: float) -> list[Detection]:
-    """The head patches of what may be the faces that tiles of this side are for, best first. Many are not faces."""
+    """Return the head patches of what may be small faces, best first. Many of them are not faces.
+
+    `tile_side` is the side of the detector's tiles, in pixels. The scout looks for the faces that those are sized for.
+    """
     scale = _PIXELS_ACROSS_A_TILE / tile_side
     to_input = Similarity(scale, (scale - 1) / 2 * (1 + 1j))
     width, height = (CELL * math.ceil(length * scale / CELL - 1e-6) for length in (picture.width, picture.height))
@@ -40,7 +43,10 @@ def hints(picture: Picture, tile_side: float) -> list[Detection]:
 
 
 def in_blocks(pixels: Array) -> Array:
-    """(height, width) grey to (1, height / 4, width / 4, 16), as a layer with few channels runs slowly."""
+    """Turn a (height, width) grey picture into the scout's input, (1, height / 4, width / 4, 16).
+
+    Each 4x4 block of pixels becomes 16 channels, because a layer with few channels runs slowly.
+    """
     height, width = pixels.shape
     # The four pixels of a block's row are moved as one number.
     rows = pixels.view(np.uint32).reshape(height // _BLOCK, _BLOCK, width // _BLOCK)

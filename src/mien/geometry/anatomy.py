@@ -30,13 +30,16 @@ ZONES = np.array(
 
 
 def unit_zones(units: Sequence[str]) -> Array:
-    """(n_units,): the row of `ZONES` that shares most with each unit's own triangles."""
+    """Return (n_units,): for each unit, the row of `ZONES` that shares most with its own triangles."""
     relevance = unit_relevance(units)
     return np.where(relevance.all(axis=1), WHOLE, (relevance @ ZONES[:WHOLE].T).argmax(axis=1))
 
 
 def unit_relevance(units: Sequence[str]) -> Array:
-    """(n_units, 79): 1 on a unit's own triangles. A code with no place, such as a head movement, gets them all."""
+    """Return (n_units, 79), with 1 on each unit's own triangles.
+
+    A code with no place on the face, such as a head movement, gets all the triangles.
+    """
     relevance = np.ones((len(units), len(TRIANGLES)), np.float32)
     for row, unit in zip(relevance, units, strict=True):
         for numbers, landmarks in _PLACES.items():

@@ -45,6 +45,6 @@ PARTS = {
 
 
 def eye_distance(landmarks: Array) -> Array:
-    """Pixels between the eye centres: (..., 68, 2) to (...)."""
+    """Return the distance between the centres of the eyes, for (..., 68, 2) landmarks."""
     right, left = landmarks[..., RIGHT_EYE, :].mean(axis=-2), landmarks[..., LEFT_EYE, :].mean(axis=-2)
     return np.asarray(np.linalg.norm(left - right, axis=-1))

@@ -66,5 +66,5 @@ NEIGHBOURS = (TRIANGLES[:, None, :, None] == TRIANGLES[None, :, None, :]).sum(ax
 
 
 def triangle_confidence(point_confidence: Array) -> Array:
-    """Eq. 9 of the first paper: (n, 49) to (n, 79)."""
+    """Give each triangle the confidence of its worst corner (Eq. 9 of the first paper): (n, 49) to (n, 79)."""
     return np.asarray(point_confidence[:, TRIANGLES.T].min(axis=1))

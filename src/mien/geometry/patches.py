@@ -1,6 +1,8 @@
 """Where the head patch and the four part patches lie on a face.
 
-Places are complex numbers, x + iy. A patch is three of them: its centre, and its whole width and height as arrows.
+A *place* is a complex number, x + iy, in pixels. A *patch* is three of them: its centre, and the vectors along its
+whole width and its whole height. A width that points the other way gives a mirror image.
+
 The part patches are the right eye, the left eye, and the right and left halves of the mouth. The left ones are
 mirrored, so that one network serves both sides.
 """
@@ -27,9 +29,12 @@ _OFFSETS = np.array([-0.1j, -0.1j, -0.245 + 0.14j, 0.245 + 0.14j])
 
 
 def _mean_of(*numbers: int) -> Array:
+    """Return the (68,) weights that average these landmarks."""
     return np.bincount(numbers, minlength=68) / len(numbers)
 
 
+# Weighted sums of the landmarks: the line through the outer eye corners, the vector from it to the nose, the midline,
+# the centre of the head, and the anchors of the four part patches.
 _SUMS = np.array(
     [
         _mean_of(45) - _mean_of(36),
@@ -43,26 +48,29 @@ _SUMS = np.array(
 
 
 def head_patch(landmarks: Array) -> Array:
-    """(..., 68) places to (..., 3)."""
+    """Return the (..., 3) patch around the whole head, for (..., 68) landmarks as places."""
     sums = landmarks @ _SUMS
     across = _HEAD_SIDE * _unit(sums)
     return np.stack([sums[..., 3], across, 1j * across], axis=-1)
 
 
 def part_patches(landmarks: Array) -> Array:
-    """(..., 68) places to (..., 4, 3)."""
+    """Return the four part patches, (..., 4, 3), for (..., 68) landmarks as places."""
     sums = landmarks @ _SUMS
     unit = _unit(sums)[..., None]
     return np.stack([sums[..., 4:] + unit * _OFFSETS, unit * _WIDTHS, unit * _HEIGHTS], axis=-1)
 
 
 def face_unit(landmarks: Array) -> Array:
-    """(..., 68) places to an arrow from the face's right to its left, one unit long."""
+    """Return the vector from the face's right to its left that is one unit long, for (..., 68) landmarks as places."""
     return _unit(landmarks @ _SUMS)
 
 
 def _unit(sums: Array) -> Array:
-    """In a profile the eyes coincide, and the nose and the midline take over."""
+    """Return `face_unit` from the landmarks' sums.
+
+    In a profile the eyes coincide, so the nose and the midline count too.
+    """
     eye_line, to_nose, midline = sums[..., 0], sums[..., 1], sums[..., 2]
     direction = eye_line - 0.35j * midline
     return np.asarray(direction * (np.maximum(abs(eye_line), 1.6 * abs(to_nose)) / abs(direction)))
@@ -79,24 +87,24 @@ def patch_matrices(patches: Array, size: int | tuple[int, int]) -> Array:
 
 
 def within(patches: Array, places: Array) -> Array:
-    """(..., n) places of the picture to (..., n, 2) shares of the width and the height, from the patch's centre."""
+    """Turn (..., n) places of the picture into (..., n, 2) shares of a patch's width and height, from its centre."""
     return np.asarray(((places - patches[..., :1])[..., None] / patches[..., None, 1:]).real)
 
 
 def in_picture(patches: Array, shares: Array) -> Array:
-    """The inverse of `within`."""
+    """Turn (..., n, 2) shares of a patch back into places of the picture. This undoes `within`."""
     return np.asarray(patches[..., :1] + (shares @ patches[..., 1:, None])[..., 0])
 
 
 def as_places(points: Array) -> Array:
-    """(..., 2 or more) x and y to x + iy."""
+    """Turn (..., 2) points, x then y, into places. A third coordinate is ignored."""
     return np.asarray(points[..., 0] + 1j * points[..., 1])
 
 
 def standardised(pixels: Array) -> Array:
-    """(n, size, size) grey patches as a network takes them, whatever their brightness and contrast.
+    """Remove the brightness and contrast from (n, size, size) grey patches, as the networks expect.
 
-    The lowest quarter has no say, as that is where a mask reaches into an eye's patch.
+    The mean and the spread leave out the lowest quarter, as that is where a mask reaches into an eye's patch.
     """
     levels = pixels.astype(np.float32)
     upper = levels[:, : pixels.shape[1] * 3 // 4].reshape(len(pixels), -1)

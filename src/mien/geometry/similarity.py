@@ -18,7 +18,7 @@ class Similarity(NamedTuple):
 
     @classmethod
     def fit(cls, source: Array, target: Array) -> Similarity:
-        """The least-squares (Procrustes) map between two (n, 2) sets of points."""
+        """Return the least-squares (Procrustes) map from one (n, 2) set of points to another."""
         start, end = as_places(source.astype(float)), as_places(target.astype(float))
         centred = start - start.mean()
         factor = np.vdot(centred, end) / np.vdot(centred, centred).real
@@ -43,4 +43,5 @@ class Similarity(NamedTuple):
         return Similarity(1 / self.factor, -self.shift / self.factor)
 
     def then(self, second: Similarity) -> Similarity:
+        """Return the map that applies this one first, and `second` after it."""
         return Similarity(second.factor * self.factor, second.factor * self.shift + second.shift)

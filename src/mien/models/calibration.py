@@ -1,4 +1,4 @@
-"""Fused votes to probabilities that mean what they say."""
+"""Calibration turns fused votes into probabilities: of the faces given 0.8 for a class, about 80% should show it."""
 
 from dataclasses import dataclass
 
@@ -16,4 +16,5 @@ class Calibration:
     floor: float  # added to each vote, so that a class with none keeps a finite logarithm
 
     def __call__(self, votes: Array) -> Array:
+        """Turn (n, n_classes) votes into probabilities."""
         return softmax(np.log(votes + self.floor) @ self.matrix + self.bias)

@@ -29,11 +29,14 @@ class Graph:
         return Network(self.content)
 
     def __call__(self, values: Array) -> dict[str, Array]:
+        """Run the network on one input, and return its outputs by name."""
         return self._network(values)
 
 
 @dataclass(frozen=True, eq=False)
 class Dense:
+    """A fully connected layer in floating point, with no activation."""
+
     weights: Array  # (n_inputs, n_outputs) float32
     bias: Array  # (n_outputs,) float32
 
@@ -47,7 +50,10 @@ class Dense:
 
 @dataclass(frozen=True, eq=False)
 class Embedder:
-    """The eye and mouth networks. Each patch's embedding depends on that patch's pixels alone."""
+    """The eye and mouth networks, which turn each part patch into `size` numbers.
+
+    Each patch's embedding depends on that patch's pixels alone.
+    """
 
     graph: Graph
     size: int
@@ -74,6 +80,9 @@ class PartLayers:
     mouth: Dense
 
     def __call__(self, faces: AlignedFaces) -> tuple[Array, Array]:
-        """Each is (n, 2, its layer's outputs), right then left."""
+        """Return the outputs for the eyes and for the halves of the mouth.
+
+        Each is (n, 2, n_outputs), right then left.
+        """
         embeddings = self.embedder(faces)
         return self.eye(embeddings[:, EYES]), self.mouth(embeddings[:, MOUTH_HALVES])

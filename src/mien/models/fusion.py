@@ -12,22 +12,28 @@ _PART_MEANS = np.array([np.isin(np.arange(len(POINTS)), points) / len(points) fo
 
 
 def part_confidence(point_confidence: Array) -> Array:
-    """(n, 49) to (n, 4), in the order of `PARTS`."""
+    """Average the (n, 49) confidence of the points over each part, giving (n, 4) in the order of `PARTS`."""
     return np.asarray(point_confidence @ _PART_MEANS.T)
 
 
 def fuse(local: LocalPredictions, triangles: Array | None = None) -> Array:
-    """Eq. 6 given (n, 79) triangle confidence, and Eq. 4 without: (n, n_classes) probabilities."""
+    """Average the local predictions into (n, n_classes) probabilities for the whole face.
+
+    With the (n, 79) confidence of the `triangles`, each counts by how well it is seen (Eq. 6). Without, this is Eq. 4.
+    """
     weights = local.weights if triangles is None else local.weights * (triangles + _TINY)
     return np.asarray((weights[:, None] @ local.leps)[:, 0] / weights.sum(axis=1, keepdims=True))
 
 
 def evidence_in_view(local: LocalPredictions, triangles: Array, top_class: Array) -> Array:
-    """The share of the local votes for each face's top class that come from triangles in view: (n,)."""
+    """Return (n,): the share of the local votes for each face's top class that come from triangles in view."""
     votes = local.weights * local.leps[np.arange(len(top_class)), :, top_class] + _TINY
     return np.asarray((votes * triangles).sum(axis=1) / votes.sum(axis=1))
 
 
 def action_unit_confidence(triangles: Array, relevance: Array) -> Array:
-    """Eq. 7: (n, 79) triangle confidence and (n_units, 79) relevance to (n, n_units)."""
+    """Average the (n, 79) confidence of the triangles by each unit's (n_units, 79) relevance (Eq. 7).
+
+    The result is (n, n_units).
+    """
     return np.asarray(triangles @ relevance.T / (relevance.sum(axis=1) + _TINY))

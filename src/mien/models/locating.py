@@ -37,13 +37,15 @@ _FITTED_POINTS = np.searchsorted(POINTS, np.select([_FITTED == 60, _FITTED == 64
 
 @dataclass(frozen=True, eq=False)
 class Locator:
+    """Fits rough landmarks and the pose with the head network, and refines the landmarks with the part patches."""
+
     graph: Graph
     # 68 times x and y in shares of the patch; yaw, pitch and roll in degrees; the face's direction; presence.
     head: Dense
     parts: PartLayers  # x and y of each patch's fitted landmarks, in shares of it
 
     def __call__(self, picture: Picture, square: Square) -> Fit:
-        """The rough fit of the face that is about at `square`."""
+        """Run the head network once on `square`, and return its rough fit of the face there."""
         pixels = picture.sample_grey(square.onto(patches.HEAD_SIZE).matrix, patches.HEAD_SIZE)
         outputs = self.head(self.graph(patches.standardised(pixels[None]))["head"][0])
         places = outputs[:136].view(np.complex64) * np.complex128(cmath.rect(square.side, square.angle)) + square.centre
@@ -57,7 +59,11 @@ class Locator:
         return Fit(places[:, None].view(float), next_square, presence, pose)
 
     def refined(self, faces: AlignedFaces, rough: Array, visibility: Array) -> Array:
-        """The (n, 68, 2) rough landmarks that `faces` were cut by, corrected by the patches that see them."""
+        """Correct the (n, 68, 2) rough landmarks by what the part patches see, and return the new ones.
+
+        Each correction counts by its point's (n, 49) `visibility`, so a hidden point stays where the head network put
+        it.
+        """
         places = patches.as_places(rough)
         where = patches.part_patches(places)
         fitted = [

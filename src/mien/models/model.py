@@ -98,9 +98,8 @@ class Model:
     def _with_video_calibration(self, output: Output) -> Output:
         if output.name not in self.video_calibration:
             return output
-        names = "video_threshold", "rest_weight"
-        numbers: dict[str, Any] = dict(zip(names, self.video_calibration[output.name], strict=True))
-        return replace(output, **numbers)
+        threshold, weight = self.video_calibration[output.name]
+        return replace(output, video_threshold=threshold, rest_weight=weight)
 
     def visibility(self, faces: AlignedFaces) -> Array:
         """Return each point's confidence, (n, 49). It is 0 for a point that is outside the picture or turned away."""

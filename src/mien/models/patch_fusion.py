@@ -1,4 +1,4 @@
-"""What the whole face shows, learned from the patches that are in view. A hidden patch has no weight at all."""
+"""The stages of `default` that read several patches together. A hidden patch has no weight in any of them."""
 
 from __future__ import annotations
 
@@ -30,14 +30,20 @@ _TINY = 1e-6
 
 
 def weigh_patches(visibility: Array) -> Array:
-    """(n, 49) to (n, 4): 0 for a patch that is hidden, or half of a hidden mouth, and 1 for one that is clear."""
+    """Turn the (n, 49) confidence of the points into a weight for each patch, (n, 4).
+
+    The weight is 1 for a clear patch, and 0 for one that is hidden or is half of a hidden mouth.
+    """
     seen = visibility @ _CORE_MEANS
     seen[:, MOUTH_HALVES] = np.minimum(seen[:, MOUTH_HALVES], seen[:, 4:])
     return np.asarray(((seen[:, :4] - HIDDEN_BELOW) / _FADE).clip(0, 1))
 
 
 def pooled(embeddings: Array, patch_weights: Array) -> Array:
-    """(n, 4, size) to (n, 2 * size + 2): the mean of the eyes in view, that of the mouth, and whether each is."""
+    """Pool (n, 4, size) embeddings into (n, 2 * size + 2) features.
+
+    They are the weighted mean of the eyes, that of the mouth's halves, and how well each of the two is seen.
+    """
     pairs = patch_weights.reshape(-1, 2, 1, 2)
     seen = pairs.max(axis=3)
     means = (pairs / (pairs.sum(axis=3, keepdims=True) + _TINY)) @ embeddings.reshape(
@@ -47,14 +53,14 @@ def pooled(embeddings: Array, patch_weights: Array) -> Array:
 
 
 def local_votes(local: LocalPredictions, visibility: Array, patch_weights: Array) -> Array:
-    """The logarithm of Eq. 6 over the patches in view; 0 where there are none."""
+    """Return the (n, n_classes) logarithm of Eq. 6 over the patches in view. It is 0 where none is in view."""
     votes = fuse(local, triangle_confidence(visibility) * (patch_weights @ TRIANGLE_PATCHES.T))
     return np.asarray(np.log(votes + 1e-3) * patch_weights.max(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True, eq=False)
 class PatchFusion:
-    """Layers over the pooled embeddings, with a rectifier between each two."""
+    """A small network over the pooled embeddings, with a ReLU between each two layers."""
 
     embedder: Embedder
     layers: tuple[Dense, ...]
@@ -66,7 +72,10 @@ class PatchFusion:
         return values
 
     def refined(self, faces: AlignedFaces, local: LocalPredictions, visibility: Array) -> tuple[Array, Array]:
-        """Class probabilities: Eq. 6, corrected by what the parts show together. And the LEPs that had any weight."""
+        """Return the class probabilities, and the local predictions with NaN for those of hidden patches.
+
+        The probabilities are those of Eq. 6, corrected by what the parts show together.
+        """
         patch_weights = weigh_patches(visibility)
         # A triangle in view, as by a nostril above a mask, may belong to a hidden patch.
         leps = np.where((patch_weights @ TRIANGLE_PATCHES.T > 0)[..., None], local.leps, np.float32("nan"))
@@ -75,6 +84,8 @@ class PatchFusion:
 
 @dataclass(frozen=True, eq=False)
 class Affect:
+    """Measures valence and arousal from all the patches in view."""
+
     outputs: ClassVar[tuple[Output, ...]] = AFFECT
     fusion: PatchFusion
 
@@ -85,6 +96,8 @@ class Affect:
 
 @dataclass(frozen=True, eq=False)
 class EyeMeasures:
+    """Measures each eye's opening, and the gaze and eye contact from the eyes that are open and in view."""
+
     outputs: ClassVar[tuple[Output, ...]] = (*EYE_OPENING, *GAZE)
     embedder: Embedder
     layer: Dense  # opening, the gaze's yaw and pitch in degrees, and the logits of eye contact and of a shut eye

@@ -58,6 +58,7 @@ def model_path(model: str | os.PathLike[str]) -> Path:
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write a model's file. Its stages must be listed in `STAGES`, or it cannot be opened again."""
     with Path(path).open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **_as_arrays(model))
 
@@ -74,7 +75,7 @@ def load_model(model: str | os.PathLike[str] = DEFAULT) -> Model:
 
 @cache
 def _bundled(name: str) -> Model:
-    """A model never changes, and `default` is wanted by every analyzer."""
+    """Open a bundled model only once: a model never changes, and every analyzer needs `default`."""
     return _open(BUNDLED[name])
 
 
@@ -116,7 +117,7 @@ def _as_arrays(model: Model) -> dict[str, Any]:
 
 
 def _describe(value: Any, stages: list[dict[str, Any]], arrays: dict[str, Any], seen: dict[int, int]) -> Any:
-    """`value` as JSON, adding its stages and arrays. A stage that two others share is stored once."""
+    """Return `value` as JSON, and add its stages and arrays. A stage that two others share is stored once."""
     if isinstance(value, np.ndarray):
         name = f"array_{len(arrays)}"
         arrays[name] = value
@@ -134,6 +135,7 @@ def _describe(value: Any, stages: list[dict[str, Any]], arrays: dict[str, Any], 
 
 
 def _restore(value: Any, stages: list[Any], arrays: Mapping[str, Array]) -> Any:
+    """Undo `_describe`, given the stages that have been restored so far."""
     if isinstance(value, list):
         return tuple(_restore(item, stages, arrays) for item in value)
     if "array" in value:

@@ -29,14 +29,17 @@ _BOXED = {"eyes": np.r_[RIGHT_BROW, LEFT_BROW, RIGHT_EYE, LEFT_EYE], "mouth": MO
 
 
 class Cover(NamedTuple):
+    """A picture with transparency, and where it goes."""
+
     rgba: Array  # (height, width, 4) uint8
     matrix: Array  # (2, 3): from the cover's pixels to those of the picture that it goes on
 
     def then(self, similarity: Similarity) -> Cover:
+        """Return the same cover, moved by a transform of the picture."""
         return Cover(self.rgba, similarity.matrix @ np.vstack([self.matrix, (0, 0, 1)]))
 
     def opacity_at(self, points: Array) -> Array:
-        """(n, 2) points of the picture to (n,) values from 0 to 1."""
+        """Return how opaque the cover is, from 0 to 1, at (n, 2) points of the picture."""
         inverse = cv2.invertAffineTransform(self.matrix)
         x, y = np.rint(points @ inverse[:, :2].T + inverse[:, 2]).astype(int).T
         height, width = self.rgba.shape[:2]
@@ -45,13 +48,13 @@ class Cover(NamedTuple):
 
 
 def box_cover(rgba: Array, corner: Array, size: Array) -> Cover:
-    """`rgba` stretched over an upright box, given as x then y."""
+    """Stretch `rgba` over an upright box, whose corner and size are given as x then y."""
     scale = size / rgba.shape[1::-1]
     return Cover(rgba, np.column_stack([np.diag(scale), corner + scale / 2]))
 
 
 def paint(pixels: Array, cover: Cover) -> Array:
-    """A copy of a grey or RGB uint8 picture with the cover on it."""
+    """Return a copy of a grey or RGB uint8 picture with the cover on it."""
     rgba, matrix = _no_finer_than_needed(cv2.cvtColor(cover.rgba, cv2.COLOR_RGBA2mRGBA), cover.matrix)
     height, width = rgba.shape[:2]
     corners = np.array([[-1, -1, 1], [width, -1, 1], [-1, height, 1], [width, height, 1]]) @ matrix.T
@@ -85,7 +88,7 @@ class Occluder:
 
     @classmethod
     def named(cls, kind: str, folder: str | Path | None = None) -> Occluder:
-        """One of `OCCLUSIONS`. Masks and hands come from the cut-outs in `folder`."""
+        """Return the occluder for one of `OCCLUSIONS`. Masks and hands come from the cut-outs in `folder`."""
         known = {name.lower(): name for name in OCCLUSIONS}
         if kind.lower() not in known:
             raise UsageError(f"--occlusion must be one of {', '.join(OCCLUSIONS)}, not {kind!r}")
@@ -97,7 +100,7 @@ class Occluder:
         return cls(kind, load_cut_outs(Path(folder), CUT_OUT_OCCLUSIONS[kind]))
 
     def cover(self, landmarks: Array, rng: np.random.Generator) -> Cover:
-        """A cover for the face with these (68, 2) landmarks, in their coordinates."""
+        """Draw a cover for the face with these (68, 2) landmarks, in their coordinates."""
         to_face = Similarity.fit(landmarks[POINTS, :2], MEAN_POINTS)
         return self._upright_cover(to_face.apply(landmarks[:, :2]), rng).then(to_face.inverse())
 
@@ -123,14 +126,14 @@ def _noise(corner: Array, size: Array, rng: np.random.Generator) -> Cover:
 
 
 def _mask(rgba: Array, landmarks: Array, rng: np.random.Generator) -> Cover:
-    """From the bridge of the nose to under the chin, and from cheek to cheek."""
+    """Place a mask from the bridge of the nose to under the chin, and from cheek to cheek."""
     left, right = landmarks[:17, 0].min() - 2, landmarks[:17, 0].max() + 2
     top, bottom = landmarks[28, 1] + rng.uniform(-3, 4), landmarks[8, 1] + rng.uniform(2, 8)
     return box_cover(rgba, np.array([left, top]), np.array([right - left, bottom - top]).clip(min=1))
 
 
 def _hand(rgba: Array, target: Array, lies_across: bool, rng: np.random.Generator) -> Cover:
-    """The thickest part of an upright hand, its palm, on the target."""
+    """Place an upright hand so that its thickest part, the palm, is on the target."""
     depth = cv2.distanceTransform(np.pad(rgba[..., 3] > 127, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
     row, column = np.unravel_index(depth.argmax(), depth.shape)
     # Over the mouth the fingers point sideways, so that they leave the eyes in view.

@@ -14,9 +14,9 @@ _LONGEST_SIDE = 384
 
 
 def load_cut_outs(folder: Path, word: str) -> tuple[Array, ...]:
-    """(height, width, 4) RGBA arrays, trimmed to what is opaque, from the files that have `word` in their path.
+    """Read the files that have `word` in their path, as (height, width, 4) RGBA arrays trimmed to what is opaque.
 
-    A file is a PNG or an .npz with an `rgba` stack. Side views, named `*_left` or `*_right`, are passed over.
+    A file is a PNG, or an .npz with an `rgba` stack. Side views, named `*_left` or `*_right`, are passed over.
     """
     folder = folder.resolve()
     files = [

@@ -21,7 +21,7 @@ _CALIBRATION_FOLDS = 20
 
 
 def expressions(clear: LabelledFaces, shown: LabelledFaces, options: ExpressionOptions) -> Predictions:
-    """One forest, grown on `clear`. Each face of `shown` is read by the trees that never saw its subject."""
+    """Grow one forest on `clear`, and score each face of `shown` by the trees that never saw its subject."""
     expert = grow_expert(clear, options)
     confidences = _confidences(clear, options)
 
@@ -45,13 +45,16 @@ def expressions(clear: LabelledFaces, shown: LabelledFaces, options: ExpressionO
 
 
 def action_units(data: LabelledFaces, shown: LabelledFaces, options: ActionUnitOptions) -> Predictions:
-    """The second forest votes as it grows, so the faces that are `shown` must be the clear ones."""
+    """Grow the second forest, and return its out-of-bag scores.
+
+    It votes as it grows, so the faces that are `shown` must be those of `data`.
+    """
     head, votes = grow_units(data, options, lep_experts(options))
     return calibrated_unit_votes(data, head.units, votes, options.seed)
 
 
 def calibrated_unit_votes(data: LabelledFaces, units: tuple[str, ...], votes: Array, seed: int) -> Predictions:
-    """(n, n_units) out-of-bag votes to probabilities, each by a calibration that is fitted on other subjects."""
+    """Turn (n, n_units) out-of-bag votes into probabilities, each by a calibration fitted on other subjects."""
     votes, logits, states = votes.copy(), log_odds(votes), unit_states(data.table, units)
     for others, rows in _calibration_folds(data, data, seed):
         for unit in range(len(units)):
@@ -63,7 +66,7 @@ def calibrated_unit_votes(data: LabelledFaces, units: tuple[str, ...], votes: Ar
 
 
 def _confidences(data: LabelledFaces, options: ExpressionOptions) -> list[tuple[Confidence | None, Any]]:
-    """Each confidence, with the subjects that it may judge. One that is retrained learns from the other half."""
+    """Return each confidence stage with the subjects that it may judge. A retrained one learns from the other half."""
     subjects = data.table.subject.to_numpy(object)
     if options.method != "wls-rf":
         return [(None, subjects)]
@@ -74,7 +77,7 @@ def _confidences(data: LabelledFaces, options: ExpressionOptions) -> list[tuple[
 
 
 def _calibration_folds(clear: LabelledFaces, shown: LabelledFaces, seed: int) -> list[tuple[Array, Array]]:
-    """Masks: the faces of `clear` to fit on, and those of `shown`, of other subjects, to calibrate."""
+    """Return pairs of masks: the faces of `clear` to fit on, and other subjects' faces of `shown` to calibrate."""
     subjects = clear.table.subject.to_numpy(object)
     folds = subject_folds(subjects, _CALIBRATION_FOLDS, seed=seed)
     return [(fold.train, shown.table.subject.isin(subjects[fold.test]).to_numpy()) for fold in folds]

@@ -50,14 +50,19 @@ class Analyzer:
         self.schema = self._scorer.schema
 
     def __call__(self, image: Source) -> Faces:
-        """The faces in one image: an RGB array, a PIL image or an image file. The largest is first."""
+        """Return the faces of one image, largest first. It is an RGB array, a PIL image or an image file."""
         return next(self.follow([Frame(0, math.nan, _as_picture(image))])).faces
 
     def stream(self, source: Source, name: str | None = None) -> Generator[FrameResult]:
-        """A result for each frame of a video, or one for an image. A file cut short ends in an `InputError`."""
+        """Yield a result for each frame of a video, or one for an image.
+
+        `name` is the results' `source`. A file that is cut short yields its readable frames, and then raises an
+        `InputError`.
+        """
         if name is None:  # pixels in memory have none
             name = as_text(os.fspath(source)) if isinstance(source, str | os.PathLike) else ""
         if isinstance(source, str | os.PathLike) and not is_image(path := Path(source)):
+            # Imported here, so that a run on photos does not wait for the video library to load.
             from mien.media.video import Video
 
             with Video(path, threads=self._threads) as video:
@@ -67,14 +72,21 @@ class Analyzer:
             yield from self.follow([Frame(0, math.nan, _as_picture(source))], name)
 
     def follow(self, frames: Iterable[Frame], name: str = "") -> Iterator[FrameResult]:
-        """`stream` over frames from anywhere, such as a camera. Each result comes before the next frame is taken."""
+        """Like `stream`, for frames from anywhere, such as a camera.
+
+        Each result is yielded before the next frame is taken.
+        """
         return joined(self._readings(([frame] for frame in frames), name), self.settings)
 
     def readings(self, frames: Iterable[Frame], name: str = "") -> Iterator[Reading]:
-        """The step before `stream`'s results, which can be taken from any seam of a video: see `seams`."""
+        """Score frames that start at any seam of a video, for `seams.joined` to turn into results.
+
+        This is how the stretches of a long video are analysed on different cores.
+        """
         return self._readings(_in_groups(frames), name)
 
     def _readings(self, groups: Iterable[list[Frame]], name: str) -> Iterator[Reading]:
+        """Find the faces frame by frame, and score each group of frames as one batch."""
         relay = Relay(lambda: Track(self._finder, self.settings))
         for frames in groups:
             found = []
@@ -90,6 +102,7 @@ class Analyzer:
 
 
 def _in_groups(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
+    """Gather frames into the groups that are scored together. No group spans a seam."""
     group: list[Frame] = []
     try:
         for frame in frames:
@@ -108,6 +121,7 @@ def _in_groups(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
 
 
 def _as_picture(image: Source) -> Picture:
+    # Imported here, so that a run on videos does not wait for the image libraries to load.
     from mien.media.images import picture_from_array, picture_from_pil, read_image
 
     if isinstance(image, Picture):

@@ -1,4 +1,4 @@
-"""Which of a frame's faces the user asked for."""
+"""Which of a frame's faces the user asked for, by `--area` and `--largest`."""
 
 from mien.pipeline.finding import Sighting
 
@@ -7,7 +7,7 @@ _CLEARLY_LARGER = 1.5
 
 
 def sides_in_area(faces: dict[int, Sighting], area: tuple[float, float, float, float] | None) -> dict[int, float]:
-    """The size of each face that is centred in the area, by id."""
+    """Return the side of each face's square, by id, for the faces that are centred in the area."""
     if area is not None:
         x, y, width, height = area
         places = {id_: face.square.centre - complex(x, y) for id_, face in faces.items()}
@@ -16,20 +16,29 @@ def sides_in_area(faces: dict[int, Sighting], area: tuple[float, float, float, f
 
 
 def contenders(sides: dict[int, float]) -> list[int]:
-    """Those whom `Largest` may choose, whatever came before. A stretch of a video does not know what did."""
+    """Return the ids that `Largest` could choose, whatever it chose in earlier frames.
+
+    All of them are scored, because a stretch of a video that is analysed apart does not know the earlier frames.
+    """
     most = max(sides.values(), default=0)
     return [id_ for id_, side in sides.items() if most <= _CLEARLY_LARGER * side]
 
 
 class Largest:
-    """Serves one input. It stays with one person, though people of like size lean in and out."""
+    """Chooses the largest face in each frame of one input.
+
+    It stays with one person while people of similar size lean in and out.
+    """
 
     def __init__(self) -> None:
         self._chosen, self._side = -1, 0.0
         self._others: set[int] = set()  # seen beside the chosen one, so surely someone else
 
     def __call__(self, sides: dict[int, float]) -> list[int]:
-        """The chosen id, or none while that person is away."""
+        """Take the next frame's face sizes by id.
+
+        Return the chosen id in a list, which is empty while that person is away.
+        """
         self._side = sides.get(self._chosen, self._side)
         if self._chosen in sides:
             self._others |= sides.keys()

@@ -38,12 +38,8 @@ class Scorer:
         if not self._settings.cropped:
             values[self.schema.too_small(np.ptp(landmarks, axis=1).max(axis=1))] = np.nan
         ids = np.array([id_ for id_, _ in sighted], np.int32)
-        return Faces(self.schema, ids, values, self._top_classes(values), landmarks, scores.visibility, scores.leps)
-
-    def _top_classes(self, values: Array) -> Array:
-        expression, at = self.schema.expression, self.schema.places
-        probabilities, parts = (values[:, [at[name] for name in one.members]] for one in (expression, VISIBILITY))
-        return expression.top_class(probabilities, parts, keep_hidden=self._settings.keep_hidden)
+        top = self.schema.top_classes(self.schema.expression, values, keep_hidden=self._settings.keep_hidden)
+        return Faces(self.schema, ids, values, top, landmarks, scores.visibility, scores.leps)
 
     def _geometry(self, sightings: Sequence[Sighting], landmarks: Array) -> tuple[Array, dict[str, Array]]:
         """Return the (n, 68, 2) landmarks in the file's own pixels, and the columns of pose, box and shape."""

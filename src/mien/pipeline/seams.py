@@ -1,8 +1,9 @@
-"""Following starts afresh every minute of a video, so that its stretches can be analysed apart, with the same result.
+"""Following starts afresh every minute of a video, so that the minutes can be analysed apart with the same result.
 
-At a seam a new follower starts beside the old one, and takes over once it has met everyone whom the old one knows.
-That is on the first frame, unless someone is away or can be followed but not found. Ids pass between the two by where
-each sees a face in the same frame, so nothing of anyone's appearance has to leave the process.
+Each minute is a *stretch*, and the border between two is a *seam*. At a seam a new follower starts beside the old one,
+and takes over once it has met everyone whom the old one knows. That is on the first frame, unless someone is away, or
+can be followed but not found. Ids pass between the two by where each sees a face in the same frame, so nothing of
+anyone's appearance has to leave the process.
 """
 
 from __future__ import annotations
@@ -27,14 +28,18 @@ STRETCH_SECONDS = 60.0
 
 
 def stretch_at(time: float) -> int:
+    """Return the number of the stretch that holds this time, in seconds. A still is in stretch 0."""
     return int(time // STRETCH_SECONDS) if math.isfinite(time) else 0
 
 
 def start_of(stretch: int) -> float:
+    """Return the time, in seconds, at which a stretch begins."""
     return stretch * STRETCH_SECONDS
 
 
 class Handover(NamedTuple):
+    """The moment at which a new follower takes over from the old one."""
+
     stretch: int  # whose follower takes over
     time: float  # of the first frame that is the new follower's
     same: list[tuple[int, int]]  # the new follower's id and the old one's, for each person whom both know
@@ -50,7 +55,7 @@ class Reading(NamedTuple):
 
 
 class Track:
-    """The faces of an input's frames, from some frame on."""
+    """Finds or follows the faces of an input from some frame on, and picks those that are to be scored."""
 
     def __init__(self, finder: FaceFinder, settings: Settings) -> None:
         self._finder, self._settings = finder, settings
@@ -60,6 +65,7 @@ class Track:
         self.to_score: dict[int, Sighting] = {}
 
     def see(self, frame: Frame) -> None:
+        """Take the next frame, and update `faces`, `sides` and `to_score`."""
         picture, area = frame.picture, self._settings.area
         if self._settings.mirrored:
             picture, area = FlippedPicture(picture), area and flipped_area(area, picture)
@@ -75,7 +81,7 @@ class Track:
 
 
 class Relay:
-    """One input's tracks, each taking over from the last. `track` is the one whose faces count."""
+    """Starts a new track at each seam of one input. `track` is the one whose faces count."""
 
     def __init__(self, new_track: Callable[[], Track]) -> None:
         self._new_track, self.track = new_track, new_track()
@@ -85,6 +91,7 @@ class Relay:
         self._same: dict[int, int] = {}
 
     def see(self, frame: Frame) -> Handover | None:
+        """Take the next frame. Return a `Handover` if the new track takes over at this frame."""
         stretch = stretch_at(frame.time)
         if self._stretch not in (None, stretch):
             self._next, self._met, self._same = self._new_track(), set(), {}
@@ -105,7 +112,10 @@ class Relay:
 
 
 def joined(readings: Iterable[Reading], settings: Settings) -> Iterator[FrameResult]:
-    """The results of a whole input: each person under one id, and only the largest if that was asked for."""
+    """Turn the readings of a whole input into its results.
+
+    Each person gets one id across the seams, and only the largest face is kept if that was asked for.
+    """
     ids, largest = _Ids({}, 0), Largest()
     for result, sides, handover in readings:
         ids = ids.after(handover) if handover else ids
@@ -120,22 +130,24 @@ def joined(readings: Iterable[Reading], settings: Settings) -> Iterator[FrameRes
 
 
 class _Ids(NamedTuple):
-    """From one follower's ids to the video's. Those who were not handed over are numbered on from `first_free`."""
+    """Maps one follower's ids to the video's. People who were not handed over are numbered on from `first_free`."""
 
     carried: dict[int, int]
     first_free: int
 
     def of(self, own: int) -> int:
+        """Return the video's id for one of the follower's own."""
         if own in self.carried:
             return self.carried[own]
         return self.first_free + own - sum(other < own for other in self.carried)
 
     def after(self, handover: Handover) -> _Ids:
+        """Return the map for the follower that takes over."""
         return _Ids({new: self.of(old) for new, old in handover.same}, self.of(handover.people))
 
 
 def _pairs(new: dict[int, Sighting], old: dict[int, Sighting]) -> dict[int, int]:
-    """Which of the old faces each new one is, the nearest first."""
+    """Match the new follower's faces to the old one's, nearest first. Return the old id for each new id."""
     close = [
         (abs(face.square.centre - twin.square.centre), one, other)
         for one, face in new.items()

@@ -12,6 +12,8 @@ from mien.errors import UsageError
 
 @dataclass(frozen=True)
 class Settings:
+    """The options of an analysis, as `Analyzer` and `mien.analyze` take them by keyword."""
+
     # A bundled model's name, a model file, or a `Model` in memory.
     model: str | os.PathLike[str] | Any = "default"
     cropped: bool = False  # each picture is one face crop
@@ -44,4 +46,5 @@ class Settings:
 
     @property
     def span(self) -> tuple[float, float]:
+        """The start and the end in seconds, which are infinite where they are not given."""
         return -math.inf if self.start is None else self.start, math.inf if self.end is None else self.end

@@ -51,9 +51,10 @@ def fit_calibration(
 
 
 def fit_platt(scores: Array, present: Array, *, pull: float = 0.0) -> tuple[float, float]:
-    """Platt's slope and offset from (n,) scores to log odds. The slope is positive, so the faces keep their order.
+    """Fit Platt scaling: return the slope and the offset that turn (n,) scores into log odds.
 
-    `pull` draws them towards 1 and 0, for scores that are log odds already.
+    The slope is positive, so the faces keep their order. `pull` draws the two towards 1 and 0, for scores that are log
+    odds already.
     """
     n_present = present.sum()
     targets = np.where(present, (n_present + 1) / (n_present + 2), 1 / (len(present) - n_present + 2))

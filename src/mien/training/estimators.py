@@ -114,7 +114,10 @@ class ExpressionClassifier(_FaceEstimator):
     histograms: int | None = None
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` names each face's subject, where `X` has no `subject` column. A missing label is unknown."""
+        """Train on the faces of `X`. A missing label is unknown.
+
+        `groups` names each face's subject, where `X` has no `subject` column.
+        """
         options, labels = self._options(), pd.Series(list(y))
         data = self._training_faces(X, pd.DataFrame({"expression": labels.map(str, na_action="ignore")}), groups)
         self.model_ = train_model(data, options)
@@ -124,7 +127,7 @@ class ExpressionClassifier(_FaceEstimator):
         return self
 
     def predict_proba(self, X: Any) -> Array:
-        """(n, n_classes), in the order of `classes_`."""
+        """Return (n, n_classes) probabilities, in the order of `classes_`."""
         return np.asarray(self._read(X)[list(map(str, self.classes_))])
 
     def predict(self, X: Any) -> Array:
@@ -165,7 +168,7 @@ class ActionUnitClassifier(_FaceEstimator):
         return self
 
     def predict_proba(self, X: Any) -> Array:
-        """(n, n_units): the probability that each unit is present, whatever its confidence."""
+        """Return (n, n_units): the probability that each unit is present, whatever its confidence."""
         return np.asarray(self._read(X).assign(**self._constants)[self.units_])
 
     def predict(self, X: Any) -> Array:

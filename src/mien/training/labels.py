@@ -20,7 +20,11 @@ MAX_CLASSES = 100
 
 
 def subjects_of(data: LabelledFaces) -> Array:
-    """(n,) names. A face whose subject is not known is named for its picture, in any table and wherever it is kept."""
+    """Return the (n,) names of the subjects.
+
+    A face with no known subject is named for its picture, in a way that does not depend on the table or on where the
+    files are kept.
+    """
     table = data.table.reindex(columns=["subject", "path", "origin", "frame", "has_subject"])
     names = []
     for subject, path, origin, frame, is_named in zip(*(table[column].tolist() for column in table), strict=True):
@@ -32,7 +36,7 @@ def subjects_of(data: LabelledFaces) -> Array:
 
 
 def expression_classes(table: pd.DataFrame) -> tuple[str, ...]:
-    """The classes to train: the usual ones in their usual order, then the others."""
+    """Return the classes to train: the usual ones in their usual order, and then the others."""
     counts = table.expression.value_counts()
     if counts.empty:
         raise DataError(f"{_sources(table)}: no face has an expression; add a column named 'expression'")
@@ -43,18 +47,18 @@ def expression_classes(table: pd.DataFrame) -> tuple[str, ...]:
 
 
 def class_numbers(table: pd.DataFrame, classes: tuple[str, ...]) -> Array:
-    """(n,) positions in `classes`, or UNKNOWN."""
+    """Return each row's position in `classes`, or UNKNOWN, as (n,) integers."""
     return np.asarray(pd.Index(classes).get_indexer(table.expression), np.int16)
 
 
 def unit_states(table: pd.DataFrame, units: tuple[str, ...]) -> Array:
-    """(n, n_units): 1 present, 0 absent, or UNKNOWN where the label is blank or exactly borderline."""
+    """Return (n, n_units): 1 for present, 0 for absent, or UNKNOWN where the label is blank or exactly borderline."""
     values = table[list(units)].to_numpy(float)
     return np.select([values > 0.5, values < 0.5], [1, 0], UNKNOWN).astype(np.int16)
 
 
 def trainable_units(table: pd.DataFrame) -> tuple[tuple[str, ...], dict[str, str]]:
-    """The units that have examples of both kinds, and why each of the others is skipped."""
+    """Return the units that have examples of both kinds, and the reason that each of the others is skipped."""
     units = tuple(units_among(table.columns))
     if not units:
         raise DataError(f"{_sources(table)}: has no action units; add columns named AU01, AU02 and so on")
@@ -67,13 +71,13 @@ def trainable_units(table: pd.DataFrame) -> tuple[tuple[str, ...], dict[str, str
 
 
 def with_expressions(data: LabelledFaces, options: Options) -> tuple[LabelledFaces, tuple[str, ...], dict[str, Any]]:
-    """The faces that have an expression, the classes, and a model's account of how it was made."""
+    """Return the faces that have an expression, the classes, and the `made` of a model that is trained on them."""
     classes, data = expression_classes(data.table), data[data.table.expression.notna().to_numpy()]
     return data, classes, _made(data, options)
 
 
 def with_units(data: LabelledFaces, options: Options) -> tuple[LabelledFaces, tuple[str, ...], dict[str, Any]]:
-    """The same for action units. The account's "skipped" names those that are left out."""
+    """Like `with_expressions`, for action units. The key "skipped" of `made` names the units that are left out."""
     units, skipped = trainable_units(data.table)
     data = data[data.table[list(units)].notna().any(axis=1).to_numpy()]
     return data, units, _made(data, options) | {"skipped": skipped}
@@ -84,7 +88,7 @@ def _made(data: LabelledFaces, options: Options) -> dict[str, Any]:
 
 
 def described_data(table: pd.DataFrame) -> dict[str, Any]:
-    """What a model file says of its data: counts, and no paths or subjects' names."""
+    """Return what a model file says of its data: counts, and no paths or subjects' names."""
     faces = {str(name): int(count) for name, count in table.dataset.value_counts().items()}
     return {"faces": faces, "subjects": int(table.subject.nunique())}
 

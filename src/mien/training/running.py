@@ -16,7 +16,7 @@ R = TypeVar("R")
 
 
 def in_threads(work: Callable[[T], R], items: Sequence[T], *, task: str, jobs: int) -> list[R]:
-    """`work` on each item, in order. An error or an interrupt drops the items that have not started."""
+    """Return `work(item)` for each item, in order. An error or an interrupt drops the items that have not started."""
     threads = ThreadPoolExecutor(jobs or cpu_count())
     try:
         return list(with_progress(threads.map(work, items), task, len(items)))
@@ -35,4 +35,5 @@ def score_faces(model: Model, data: LabelledFaces) -> pd.DataFrame:
 
 
 def batches(length: int, size: int = 256) -> list[slice]:
+    """Divide `length` rows into slices of at most `size`."""
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]

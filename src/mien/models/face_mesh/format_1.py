@@ -43,12 +43,12 @@ class _Tensor(NamedTuple):
 
 
 def grid_expert(layers: Sequence[ConvLayer], **others: Any) -> GridExpert:
-    """From the fields of a `ConvExpert`."""
+    """Build a `GridExpert` from the fields that format 1 stored for a `ConvExpert`."""
     return GridExpert(Graph(np.frombuffer(_to_flatbuffer(layers), np.uint8)), **others)
 
 
 def _to_flatbuffer(layers: Sequence[ConvLayer]) -> bytes:
-    """The last layer computes in floating point, so that the outputs are not coarse."""
+    """Write the layers as a `.tflite` file. The last one computes in floating point, so its outputs are not coarse."""
     program = _Program()
     values = [program.value((1, *INPUT_SHAPE), INPUT_STEP, 0)]
     for layer in layers[:-1]:

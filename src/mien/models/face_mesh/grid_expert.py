@@ -27,9 +27,9 @@ STRONG_LOG_ODDS = 5.0
 
 
 def network_input(image: Array) -> Array:
-    """An aligned face to (40, 40, 4) int8, whatever its brightness and contrast.
+    """Turn an aligned face into the network's (40, 40, 4) int8 input, with its brightness and contrast removed.
 
-    Halving first leaves a sharp face about as blurred as FER+'s, which are the only ones that show every expression.
+    Halving it first leaves a sharp face about as blurred as FER+'s, which are the only ones that show every expression.
     """
     middle = image[_MARGIN : _MARGIN + _SIDE, _MARGIN : _MARGIN + _SIDE]
     small = cv2.resize(middle.astype(np.float32), (_SIDE // 2, _SIDE // 2), interpolation=cv2.INTER_AREA)
@@ -43,7 +43,7 @@ def network_input(image: Array) -> Array:
 
 
 def _sampler(places: Array) -> Array:
-    """The (n, GRID * GRID) matrix that interpolates the grid at (n, 2) places of the aligned face."""
+    """Return the (n, GRID * GRID) matrix that interpolates the grid at (n, 2) places of the aligned face."""
     cells = ((places + 0.5 - _MARGIN) * GRID / _SIDE - 0.5).clip(0, GRID - 1)
     nearness = (1 - np.abs(cells[:, :, None] - np.arange(GRID))).clip(min=0)
     return np.asarray((nearness[:, 1, :, None] * nearness[:, 0, None, :]).reshape(len(places), -1), np.float32)
@@ -53,13 +53,13 @@ AT_POINTS, AT_TRIANGLES = _sampler(MEAN_POINTS), _sampler(TRIANGLE_CENTRES)
 
 
 def side_pooling(relevance: Array) -> Array:
-    """The (n_units, 2, GRID * GRID) weights that average each unit's evidence over its own triangles on each side."""
+    """Return (n_units, 2, GRID * GRID) weights that average each unit's evidence over its triangles on each side."""
     weights = relevance[:, None] * TRIANGLE_SIDES
     return np.asarray(weights / weights.sum(axis=2, keepdims=True) @ AT_TRIANGLES, np.float32)
 
 
 def intensity_of(log_odds: Array) -> Array:
-    """0 to 1 while an AU is more likely absent, then rising in step with the log odds, up to 5."""
+    """Turn log odds into an intensity: 0 to 1 while an AU is more likely absent, and then rising linearly to 5."""
     return np.where(log_odds < 0, 2 * sigmoid(log_odds), np.minimum(1 + log_odds * (2.5 / STRONG_LOG_ODDS), 5))
 
 

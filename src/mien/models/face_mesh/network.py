@@ -25,13 +25,15 @@ _VERTICES = np.array(
 
 
 class Mesh:
+    """Fits MediaPipe's landmark network to a face."""
+
     def __init__(self, graph: bytes | None = None) -> None:
-        """`graph` is another mesh with the same vertices."""
+        """`graph` is the `.tflite` file of another mesh with the same vertices, to use in place of the bundled one."""
         self._network = Network(graph or (NETWORKS / "face_landmark.tflite").read_bytes())
         self._size = self._network.input_shape[1]
 
     def __call__(self, picture: Picture, square: Square) -> Fit:
-        """Fit the face that is about at `square`."""
+        """Run the network once on `square`, and return its fit of the face there, with (68, 3) landmarks."""
         to_input = square._replace(side=square.side * MARGIN).onto(self._size)
         pixels = picture.sample_rgb(to_input, self._size)
         vertices, presence, *_ = self._network(pixels[None] * np.float32(1 / 255)).values()

@@ -28,7 +28,7 @@ _FLAT = 0.5
 
 
 def kernel_inputs(faces: AlignedFaces) -> tuple[Array, Array, Array]:
-    """The (n, 128, 128) images, (n, 49, 2) points and (n,) eye distances, in the one form that kernels compile for."""
+    """Return the (n, 128, 128) images, (n, 49, 2) points and (n,) eye distances, in the types that kernels take."""
     landmarks = mesh_landmarks(faces)
     points = np.array(landmarks[:, POINTS], np.float32, order="C")
     spans = np.array(np.fmax(eye_distance(landmarks), 1), np.float32)
@@ -90,7 +90,7 @@ def integrate(image: Array, channels: Array) -> None:
 
 @kernel
 def edge(position: float | np.floating) -> np.uint64:
-    """The nearest line between pixels, inside the face whatever `position` is, NaN included."""
+    """Return the nearest line between pixels. It is inside the face whatever `position` is, even NaN."""
     line = position + np.float32(1)
     line = line if line > 0 else np.float32(0)
     return np.uint64(np.int32(line if line < FACE_SIZE else np.float32(FACE_SIZE)))
@@ -98,7 +98,7 @@ def edge(position: float | np.floating) -> np.uint64:
 
 @kernel
 def box_sum(channels: Array, left: np.uint64, top: np.uint64, right: np.uint64, bottom: np.uint64, k: int) -> float:
-    """Orientation k, summed between four `edge` lines."""
+    """Sum the gradients of orientation k over a box, whose four sides come from `edge`."""
     step, first = np.uint64(N_ORIENTATIONS), np.uint64(k)
     near, far = left * step + first, right * step + first
     total = np.int32(channels[bottom, far] - channels[bottom, near] - channels[top, far] + channels[top, near])
@@ -106,7 +106,10 @@ def box_sum(channels: Array, left: np.uint64, top: np.uint64, right: np.uint64, 
 
 
 def point_descriptors(faces: AlignedFaces, window: float) -> Array:
-    """(n, 49, 225) float32: 5x5 cells of magnitude and orientations, in a square of `window` eye distances."""
+    """Describe a square of `window` eye distances around each point, giving (n, 49, 225) float32.
+
+    A descriptor holds the gradient's magnitude and its orientations in each of 5x5 cells.
+    """
     descriptors = np.empty((len(faces), len(POINTS), DESCRIPTOR_SIZE), np.float32)
     images, points, spans = kernel_inputs(faces)
     _describe(images, points, spans * np.float32(window / CELLS), descriptors)

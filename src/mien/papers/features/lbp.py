@@ -28,14 +28,14 @@ BIN_MIRROR = np.r_[
 
 
 def uniform_patterns(image: Array, radius: int = RADIUS_PIXELS) -> Array:
-    """The bin of each pixel of a uint8 image, whose edge is repeated."""
+    """Return the bin of each pixel's local binary pattern, for a uint8 image whose edge is repeated."""
     patterns = np.empty(image.shape, np.uint8)
     _find_patterns(cv2.copyMakeBorder(image, radius, radius, radius, radius, cv2.BORDER_REPLICATE), radius, patterns)
     return np.asarray(cv2.LUT(patterns, _BIN_OF_PATTERN))
 
 
 def register(image: Array, landmarks: Array) -> tuple[Array, Array]:
-    """An aligned face and its 49 points, moved so that the stable points best fit the mean shape's."""
+    """Move an aligned face so that its stable points best fit the mean shape. Return it with its 49 points."""
     points = landmarks[POINTS]
     onto_mean = Similarity.fit(points[STABLE_POINTS], MEAN_POINTS[STABLE_POINTS])
     moved = cv2.warpAffine(image, onto_mean.matrix, (FACE_SIZE, FACE_SIZE), borderMode=cv2.BORDER_REPLICATE)
@@ -43,7 +43,10 @@ def register(image: Array, landmarks: Array) -> tuple[Array, Array]:
 
 
 def region_histograms(faces: AlignedFaces) -> Array:
-    """(n, 27, 59) uint16 counts of pixels. A region with no pixel, such as a shut mouth's opening, has zeros."""
+    """Count the pixels of each pattern in each region, giving (n, 27, 59) uint16.
+
+    A region with no pixel, such as the opening of a shut mouth, has zeros.
+    """
     counts = np.zeros((len(faces), N_REGIONS, N_BINS), np.uint16)
     for image, landmarks, histograms in zip(mesh_images(faces), mesh_landmarks(faces), counts, strict=True):
         registered, points = register(image, landmarks)
@@ -52,7 +55,7 @@ def region_histograms(faces: AlignedFaces) -> Array:
 
 
 def root_shares(counts: Array) -> Array:
-    """The square root of each bin's share of its region, which gives rare and common patterns a like spread."""
+    """Return the square root of each bin's share of its region, which gives rare and common patterns a like spread."""
     totals = np.maximum(counts.sum(axis=-1, keepdims=True, dtype=np.float32), 1)
     return np.asarray(np.sqrt(counts / totals))
 

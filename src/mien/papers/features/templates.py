@@ -58,7 +58,7 @@ class FeaturePool:
 
     @classmethod
     def draw(cls, masks: Array, faces: AlignedFaces, rng: np.random.Generator) -> FeaturePool:
-        """Features for trees with these (n_trees, 79) masks, with the range that they have on `faces`."""
+        """Draw random features for trees with these (n_trees, 79) masks, and note the range of each on `faces`."""
         inside = _points_of(masks[np.arange(N_CORNERS) % len(masks)])
         corners = np.argsort(rng.random(inside.shape) - inside, axis=1)[:, :3]
         corners = np.unique(corners, axis=0).astype(np.uint8)
@@ -71,7 +71,7 @@ class FeaturePool:
         return replace(pool, bounds=ranked[[wild, -1 - wild]])
 
     def within(self, mask: Array) -> tuple[Array, Array, Array]:
-        """The numbers of the distances, angles and histograms that a (79,) mask holds."""
+        """Return the numbers of the distances, of the angles and of the histograms that lie in a (79,) mask."""
         inside = _points_of(mask)
         distances = np.flatnonzero(inside[_PAIRS].all(axis=1))
         angles = len(_PAIRS) + np.flatnonzero(inside[self.corners].all(axis=1).repeat(2))
@@ -79,20 +79,23 @@ class FeaturePool:
         return distances, angles, histograms
 
     def places(self, features: Array) -> Array:
-        """(len(features), 79) bool: each window's triangle, or the triangles that meet at a feature's points."""
+        """Mark the triangles that each feature reads, as (len(features), 79) bool.
+
+        They are a window's own triangle, or those that meet at a distance's or an angle's points.
+        """
         around = _CORNERS_OF.T
         angles = around[self.corners].any(axis=1).repeat(2, axis=0)
         histograms = np.eye(N_TRIANGLES, dtype=bool)[self.triangles].repeat(N_CHANNELS, axis=0)
         return np.asarray(np.vstack([around[_PAIRS].any(axis=1), angles, histograms])[features])
 
     def measure(self, faces: AlignedFaces) -> Array:
-        """(n, n_features) float32."""
+        """Measure every feature on every face, giving (n, n_features) float32."""
         measured = np.empty((len(faces), len(self)), np.float32)
         _measure(*kernel_inputs(faces), _PAIRS, self.corners, TRIANGLES[self.triangles], self.windows, measured)
         return measured
 
     def values(self, faces: AlignedFaces) -> Array:
-        """(n, n_features) uint8: each feature's place between its bounds."""
+        """Measure every feature, and round it to 256 steps between its bounds: (n, n_features) uint8."""
         values, (low, high) = np.empty((len(faces), len(self)), np.uint8), self.bounds
         for start in range(0, len(faces), _FACES_AT_ONCE):
             rows = slice(start, start + _FACES_AT_ONCE)
@@ -102,7 +105,7 @@ class FeaturePool:
 
 
 def _points_of(masks: Array) -> Array:
-    """(..., 79) masks to (..., 49): whether a point is a corner of one of their triangles."""
+    """Turn (..., 79) masks into (..., 49): whether each point is a corner of one of their triangles."""
     return np.asarray(masks @ _CORNERS_OF)
 
 

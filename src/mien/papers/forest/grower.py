@@ -63,7 +63,7 @@ def grow_tree(
 
 @kernel
 def _random(state: Array) -> np.uint64:
-    """64 random bits, by SplitMix64."""
+    """Return 64 random bits, by SplitMix64."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
     bits = (state[0] ^ (state[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -200,7 +200,10 @@ def _fill_histograms(
 
 @kernel
 def _best_split(histograms: Array, totals: Array, scratch: Array, first: int) -> tuple[int, int]:
-    """The candidate and threshold that leave the least entropy. Of equals, the next after candidate `first`."""
+    """Find the candidate and the threshold that leave the least entropy.
+
+    A tie goes to the next candidate after `first`.
+    """
     n_classes, n_bins, n_candidates = histograms.shape
     n_first, entropy, least, cuts = scratch[-1], scratch[-2], scratch[-3], scratch[-4]
     total = np.float32(totals.sum())

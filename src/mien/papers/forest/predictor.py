@@ -26,7 +26,7 @@ class Ballot(NamedTuple):
 
     @classmethod
     def of(cls, weights: Array) -> Ballot:
-        """From an (n_trees, n_groups) matrix."""
+        """Build a ballot from the (n_trees, n_groups) weight that each tree has in each group."""
         trees, groups = np.nonzero(weights)
         starts = np.searchsorted(trees, np.arange(len(weights) + 1)).astype(np.uint32)
         return cls(starts, groups.astype(np.uint32), weights[trees, groups].astype(np.float32), weights.shape[1])
@@ -104,7 +104,7 @@ _NODE = np.dtype([("link", np.uint32), ("feature", np.uint16), ("threshold", np.
 
 @kernel
 def _pack(is_split: Array, feature: Array, threshold: Array, n_trees: int, nodes: Array) -> bool:
-    """False if a child does not come after its parent, since a walk might then never end."""
+    """Fill `nodes`. Return False if a child does not come after its parent, since a walk might then never end."""
     n_splits = 0
     for node, own in enumerate(nodes):
         if is_split[node]:

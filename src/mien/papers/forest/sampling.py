@@ -17,7 +17,10 @@ MIN_FACES_PER_CLASS = 30
 
 
 def random_masks(n_masks: int, area: float, rng: np.random.Generator) -> Array:
-    """(n_masks, 79) bool: from one triangle, add random neighbours until `area` of the surface is covered."""
+    """Draw (n_masks, 79) bool masks.
+
+    Each grows from one triangle, by random neighbours, until it covers the share `area` of the face.
+    """
     masks = np.eye(N_TRIANGLES, dtype=bool)[rng.integers(N_TRIANGLES, size=n_masks)]
     while len(growing := np.flatnonzero(((masks * TRIANGLE_AREAS).sum(axis=1) < area) & ~masks.all(axis=1))):
         border = (masks[growing].astype(np.float32) @ NEIGHBOURS > 0) & ~masks[growing]
@@ -26,14 +29,14 @@ def random_masks(n_masks: int, area: float, rng: np.random.Generator) -> Array:
 
 
 def balanced(rows: Array, labels: Array, ratio: float, rng: np.random.Generator) -> Array:
-    """Those of `rows` that are left when no class may have more than `ratio` times the rarest one's."""
+    """Drop rows at random until no class has more than `ratio` times the rarest one's, and return the rest."""
     classes = [rows[labels[rows] == label] for label in np.unique(labels[rows])]
     most = max(int(min(ratio * min(map(len, classes), default=0), len(rows))), MIN_FACES_PER_CLASS)
     return np.concatenate([rows[:0], *(rng.permutation(members)[:most] for members in classes)])
 
 
 def subject_keys(subjects: Iterable[object]) -> Array:
-    """(n,) uint64: a hash of each name, which is all that a model keeps of its subjects."""
+    """Hash the subjects' names to (n,) uint64, which is all that a model keeps of them."""
     digests = b"".join(
         hashlib.blake2b(str(subject).encode(errors="replace"), digest_size=8).digest() for subject in subjects
     )
@@ -65,11 +68,11 @@ class Bags:
         return cls(subjects, salts, np.array(limits, np.uint64))
 
     def in_bag(self, keys: Array, tree: int) -> Array:
-        """(n,) bool, for keys that the bags were drawn from."""
+        """Return (n,) bool: whether each subject is in one tree's bootstrap. The keys are those it was drawn from."""
         return np.asarray(_scramble(keys ^ self.salts[tree]) <= self.limits[tree])
 
     def out_of_bag(self, keys: Array) -> Array:
-        """(n, n_trees) bool: the tree never saw the subject. A stranger is out of every bag."""
+        """Return (n, n_trees) bool: whether each tree never saw each subject. A stranger is out of every bag."""
         known = self.subjects[np.searchsorted(self.subjects, keys) % len(self.subjects)] == keys
         return np.asarray(~known[:, None] | (_scramble(keys[:, None] ^ self.salts) > self.limits))
 

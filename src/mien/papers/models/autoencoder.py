@@ -31,7 +31,7 @@ _FORGIVEN, _CLEAREST_POINTS = 0.6, 10
 
 
 def excess(deviations: Array) -> Array:
-    """(n, 49) log errors above the usual, pooled around each point and set against the face's clearest points."""
+    """Pool (n, 49) deviations from the usual log error around each point, and set them against the clearest points."""
     pooled = (deviations[:, None] @ _POOLING)[:, 0]
     return np.asarray(pooled - _FORGIVEN * np.sort(pooled, axis=1)[:, _CLEAREST_POINTS - 1, None])
 
@@ -58,7 +58,7 @@ class TiedLayer:
         return cls(steps, scales, hidden_bias.astype(np.float32), visible_bias.astype(np.float32))
 
     def encode(self, visible: Array) -> Array:
-        """(n, n_autoencoders, n_visible) to (n, n_autoencoders, n_hidden)."""
+        """Encode (n, n_autoencoders, n_visible) inputs as (n, n_autoencoders, n_hidden)."""
         visible = np.ascontiguousarray(visible, np.float32).reshape(len(visible), *self.visible_bias.shape)
         sums = np.empty((len(visible), *self.scales.shape), np.float32)
         _project(self.weights, visible, sums)
@@ -91,19 +91,22 @@ class Autoencoder:
             check_array(name, getattr(self, name), np.float32, (len(POINTS),))
 
     def point_confidence(self, faces: AlignedFaces) -> Array:
-        """(n, 49), calibrated: below 0.5 where the errors at and around a point are too large for a clear face."""
+        """Return the (n, 49) calibrated confidence of the points.
+
+        It is below 0.5 where the errors at and around a point are too large for a clear face.
+        """
         logits = self.slopes * (self.limits - excess(self.log_errors(faces) - self.usual))
         return sigmoid(logits)
 
     def raw_confidence(self, faces: AlignedFaces) -> Array:
-        """(n, 49): Eq. 8 as printed. It ranks points well, but is near 1 even where they are covered."""
+        """Return Eq. 8 as it is printed, (n, 49). It ranks points well, but is near 1 even where they are covered."""
         return np.asarray(1 - faces.derived(self._errors))
 
     def log_errors(self, faces: AlignedFaces) -> Array:
         return np.asarray(np.log(faces.derived(self._errors) + np.float32(1e-6)))
 
     def reconstruct(self, descriptors: Array) -> Array:
-        """(n, 49, 225) descriptors, through both layers and back."""
+        """Pass (n, 49, 225) descriptors through both layers and back."""
         codes = self.points.encode(descriptors)
         restored = np.zeros_like(codes)
         for group, part in zip(GROUPS, self.parts, strict=True):

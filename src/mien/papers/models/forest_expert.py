@@ -39,17 +39,20 @@ class ForestExpert:
         return Ballot.of(self.masks / self.masks.sum(axis=1, keepdims=True))
 
     def local_predictions(self, faces: AlignedFaces) -> LocalPredictions:
-        """Eq. 5. A triangle that no tree covers has no weight, and equal probabilities."""
+        """Average the votes of the trees that cover each triangle (Eq. 5).
+
+        A triangle that no tree covers has no weight, and equal probabilities.
+        """
         return self._predict(faces, None)
 
     def out_of_bag(self, faces: AlignedFaces, subjects: Iterable[object]) -> LocalPredictions:
-        """Eq. 5 over the trees that never saw each face's subject."""
+        """Like `local_predictions`, with only the trees that never saw each face's subject."""
         keys = subject_keys(subjects)
         check_array("subjects", keys, np.uint64, (len(faces),))
         return self._predict(faces, keys)
 
     def root_triangles(self) -> Array:
-        """(79,): the share of the trees' first splits that falls on each triangle, as in the paper's figure 6."""
+        """Return (79,): the share of the trees' first splits on each triangle, as in the paper's figure 6."""
         roots = self.forest.root_features
         places = self.pool.places(roots[roots >= 0]) & self.masks[roots >= 0]
         return np.asarray((places / places.sum(axis=1, keepdims=True)).sum(axis=0) / max(len(places), 1))

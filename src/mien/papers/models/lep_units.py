@@ -19,7 +19,10 @@ _FLOOR = 0.01
 
 
 def lep_values(predictions: Sequence[LocalPredictions]) -> Array:
-    """(n, 79 x all the experts' classes) uint8: their LEP maps side by side (M2), triangle by triangle."""
+    """Turn the experts' local predictions into the second forest's features, (n, 79 * all their classes) uint8.
+
+    The experts stand side by side (the paper's M2), triangle by triangle.
+    """
     leps = np.concatenate([local.leps for local in predictions], axis=2)
     return np.asarray(np.minimum(leps * 256, 255).astype(np.uint8).reshape(len(leps), N_TRIANGLES * leps.shape[2]))
 
@@ -72,7 +75,7 @@ class LepUnits(ActionUnitHead):
         return Ballot.of(np.eye(int(self.groups.max()) + 1)[of_trees])
 
     def votes(self, values: Array, voting: Array | None = None) -> Array:
-        """(n, n_units): the share of the votes for "present", from `lep_values`. NaN where no tree votes."""
+        """Return (n, n_units): the share of the votes for "present", given `lep_values`. NaN where no tree votes."""
         sums, weights = self.forest.tally(values, self._ballot, voting)
         outputs = np.arange(len(self.units)) % self.forest.votes.shape[1]
         with np.errstate(invalid="ignore"):

@@ -38,7 +38,7 @@ class RegionLayers:
         return cls(*(np.concatenate(same, axis=-1, dtype=np.float32) for same in zip(*arrays, strict=True)))
 
     def hidden(self, features: Array) -> Array:
-        """(n, 27, 59) features to (n, n_hidden, n_units)."""
+        """Return the (n, n_hidden, n_units) hidden activations for (n, 27, 59) features."""
         if self.weights.ndim == 3:
             sums = (features.swapaxes(0, 1) @ self.weights).swapaxes(0, 1)
         else:
@@ -46,11 +46,11 @@ class RegionLayers:
         return sigmoid(sums + self.hidden_bias)
 
     def logits(self, features: Array) -> Array:
-        """(n, n_units)."""
+        """Return each unit's log odds, (n, n_units), for (n, 27, 59) features."""
         return np.asarray((self.hidden(features) * self.output).sum(axis=1) + self.bias)
 
     def side_logits(self, features: Array) -> Array:
-        """(n, 2, n_units): what tied networks make of each half of the face, were the other half its mirror image."""
+        """Return tied networks' (n, 2, n_units) log odds for each half of the face, as if the other mirrored it."""
         return np.asarray(_HALF_FACES @ (self.hidden(features) * self.output) + self.bias)
 
 

@@ -46,7 +46,10 @@ def rerun_action_units(
     covered_data: Paths | None = None,
     cropped: bool = False,
 ) -> dict[str, Any]:
-    """The results, as in the JSON. The first layers are grown on `expression_data`, or else are `options.leps`."""
+    """Run the first paper's experiments on action units, and return the results as the JSON holds them.
+
+    The first layers are grown on `expression_data`, or else are those of `options.leps`.
+    """
     options = replace(options, local=False)
     first_layer = ExpressionOptions(method="ls-rf", trees=lep_trees, seed=options.seed, jobs=options.jobs)
     tables = [labelled_rows(read_labels(path, cropped=cropped), "expression") for path in expression_data]

@@ -20,6 +20,7 @@ from mien.datasets.listing import align_and_list, check_trainable, labelled_rows
 from mien.datasets.reading import Paths
 from mien.errors import DataError, UsageError
 from mien.evaluation import metrics
+from mien.evaluation.intervals import Metrics, bootstrap
 from mien.evaluation.predictions import ROW, Predictions, numbered
 from mien.evaluation.protocols import subject_folds
 from mien.evaluation.scoring import score_expressions
@@ -70,6 +71,7 @@ def rerun_expression(
     sweep: Sequence[float] = SWEEP,
     occluders: Path | None = None,
 ) -> Rerun:
+    """Grow the three forests, score them on clear and covered faces, and sweep the locality R."""
     options = replace(options or ExpressionOptions(), method="ls-rf")
     swept = [replace(options, locality=share) for share in sorted(set(sweep) - {options.locality})]
     covers = [
@@ -148,7 +150,10 @@ def _check(table: pd.DataFrame, options: ExpressionOptions) -> None:
 def _condition(
     data: LabelledFaces, opacity: Array, own: list[tuple[Autoencoder, set[str]]], other: Confidence, jobs: int
 ) -> Condition:
-    """`own` pairs each autoencoder with the subjects that it never saw."""
+    """Judge the points of faces under one cover in each way.
+
+    `own` pairs each autoencoder with subjects it never saw.
+    """
     confidence = {name: np.empty((len(data), len(POINTS)), np.float32) for name in (WLS, WLS_OTHER, WLS_RAW, WLS_TRUE)}
 
     def judge(rows: slice) -> None:
@@ -168,7 +173,7 @@ def _condition(
 def _votes(
     forest: ForestExpert, data: LabelledFaces, confidence: dict[str, Array], jobs: int
 ) -> dict[str, Predictions]:
-    """Eq. 4, and Eq. 6 for each kind of confidence."""
+    """Return the forest's out-of-bag votes: unweighted (Eq. 4), and weighted by each kind of confidence (Eq. 6)."""
     subjects = subjects_of(data)
     votes = {name: np.empty((len(data), len(forest.classes))) for name in (LS, *confidence)}
 
@@ -202,10 +207,10 @@ def _gains(table: pd.DataFrame, votes: dict[str, dict[str, Predictions]], seed: 
         pairs = [(LS, RS), *((name, base) for name in right if name.startswith(WLS) for base in (RS, LS))]
         differences = {f"{name} - {base}": right[name] - right[base] for name, base in pairs}
 
-        def measure(weights: Array, differences: dict[str, Array] = differences) -> metrics.Metrics:
+        def measure(weights: Array, differences: dict[str, Array] = differences) -> Metrics:
             return {name: weights @ values / weights.sum(axis=1) for name, values in differences.items()}
 
-        gains[title] = metrics.bootstrap(measure, table.subject.to_numpy(object), seed=seed)
+        gains[title] = bootstrap(measure, table.subject.to_numpy(object), seed=seed)
     return gains
 
 

@@ -23,7 +23,7 @@ _FOLDS_OF_TABLE_ONE = 3
 
 
 def rerun_regions(data: Paths, options: RegionRerunOptions, *, cropped: bool = False) -> dict[str, Any]:
-    """The results, as in the JSON."""
+    """Run the second paper's experiments, and return the results as the JSON holds them."""
     options = replace(options, wide_initialisations=options.wide_initialisations or options.initialisations)
     coded, results = load_coded_faces(data, cropped=cropped, jobs=options.jobs)
     units, _ = trainable_units(coded.table)

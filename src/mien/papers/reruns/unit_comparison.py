@@ -14,7 +14,7 @@ from mien.datasets.listing import align_and_list, check_trainable, labelled_rows
 from mien.datasets.reading import Paths
 from mien.errors import DataError
 from mien.evaluation import metrics
-from mien.evaluation.metrics import Metrics
+from mien.evaluation.intervals import Metrics, bootstrap
 from mien.evaluation.predictions import numbered
 from mien.evaluation.protocols import with_copies_joined
 from mien.evaluation.report import METRIC_TITLES, markdown_table, shown
@@ -75,7 +75,7 @@ def compare(
                 values[name, (first, second), "mean"] = values[name, first, "mean"] - values[name, second, "mean"]
         return values
 
-    found = metrics.bootstrap(measure, table.subject.to_numpy(object), seed=seed)
+    found = bootstrap(measure, table.subject.to_numpy(object), seed=seed)
     kept = [units[unit] for unit in usable]
     return {
         "positives": {units[unit]: int((labels[scored[:, unit], unit] > 0.5).sum()) for unit in usable},

@@ -12,7 +12,7 @@ from mien.arrays import Array
 from mien.drawing.axes import literal
 from mien.drawing.mesh import draw_mesh_values
 from mien.evaluation.figures import bar_figure
-from mien.evaluation.metrics import Estimate
+from mien.evaluation.intervals import Estimate
 from mien.evaluation.report import METRIC_TITLES, markdown_table
 from mien.geometry.mesh import MEAN_POINTS, NEIGHBOURS, TRIANGLE_AREAS, TRIANGLE_CENTRES, TRIANGLES
 from mien.geometry.regions import N_REGIONS, REGION_MIRROR, REGION_OF_TRIANGLE, REGIONS

@@ -48,7 +48,10 @@ def train_action_units(
 
 
 def grow_units(data: LabelledFaces, options: ActionUnitOptions, experts: Sequence[Expert]) -> tuple[LepUnits, Array]:
-    """The second forest, and its (n, n_units) out-of-bag share of votes: NaN where every tree saw the subject."""
+    """Grow the second forest.
+
+    Return it with its (n, n_units) out-of-bag share of votes, which is NaN where every tree saw the subject.
+    """
     units, _ = trainable_units(data.table)
     labels, subjects = unit_states(data.table, units), subjects_of(data)
     n_features = N_TRIANGLES * sum(len(expert.classes) for expert in experts)
@@ -99,7 +102,7 @@ def grow_units(data: LabelledFaces, options: ActionUnitOptions, experts: Sequenc
 
 
 def lep_experts(options: ActionUnitOptions) -> list[Expert]:
-    """The first layers that `options.leps` names."""
+    """Open the first layers that `options.leps` names."""
     experts = []
     for name in options.leps:
         if (expression := load_model(name).expression) is None:

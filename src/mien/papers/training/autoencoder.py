@@ -34,7 +34,7 @@ _LOG_ODDS_PER_SPREAD = 3.0
 
 
 def chosen_confidence(data: LabelledFaces, options: PaperOptions) -> Confidence:
-    """What `options.autoencoder` asks for."""
+    """Return the confidence stage that `options.autoencoder` asks for: another model's, or one trained on `data`."""
     if options.autoencoder == "retrain":
         return train_autoencoder(data, options)
     return load_models(options.autoencoder).confidence
@@ -69,7 +69,7 @@ def _calibrated(
 
 
 def _held_out(data: LabelledFaces, rng: np.random.Generator) -> Array:
-    """(n,) bool: some of the subjects, or the last faces of the only one."""
+    """Mark the faces to calibrate on, as (n,) bool: those of some subjects, or the last faces of the only one."""
     names, subjects = np.unique(subjects_of(data), return_inverse=True)
     if len(names) == 1:
         return np.arange(len(data)) >= (1 - _HELD_OUT_SHARE) * len(data)
@@ -102,7 +102,7 @@ def _fit(
 
 
 def _examples(data: LabelledFaces, n_examples: int, rng: np.random.Generator) -> Iterator[AlignedFaces]:
-    """Batches in which each data set, and each expression within it, is equally likely."""
+    """Yield batches of faces in which each data set, and each expression within it, is equally likely."""
     kinds = data.table[["dataset", "expression"]].astype(object).fillna("")
     by_dataset = kinds.groupby("dataset").expression
     weights = 1 / (by_dataset.transform("nunique") * kinds.groupby(list(kinds)).expression.transform("size")).to_numpy()
@@ -116,7 +116,7 @@ def _examples(data: LabelledFaces, n_examples: int, rng: np.random.Generator) ->
 
 
 def _degraded(image: Array, rng: np.random.Generator) -> Array:
-    """Half the time, the face as a smaller, duller and noisier picture would give it: those are not hidden either."""
+    """Half the time, make a face smaller, duller and noisier, so that such faces are not taken for hidden."""
     if rng.random() < 0.5:
         return image
     side = round(FACE_SIZE * rng.uniform(_SMALLEST_SCALE, 1))

@@ -30,7 +30,10 @@ class LayerFit:
         self._moments = [np.zeros((2, parameter.size), np.float32) for parameter in self.parameters]
 
     def gradients(self, clean: Array, kept: Array) -> tuple[Array, Array, Array]:
-        """Of half the mean squared error. Both are (n_autoencoders, n, n_visible); `kept` scales the noisy input."""
+        """Return the gradients of half the mean squared error.
+
+        Both arguments are (n_autoencoders, n, n_visible). The noisy input is `clean` times `kept`.
+        """
         weights, hidden_bias, visible_bias = self.parameters
         noisy = (clean - self._centre) * kept
         codes = expit(noisy @ weights.mT + hidden_bias) - 0.5

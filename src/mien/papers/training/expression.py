@@ -49,7 +49,10 @@ def train_expression(
 
 
 def grow_expert(data: LabelledFaces, options: ExpressionOptions, shared: FeaturePool | None = None) -> ForestExpert:
-    """The forest alone. For rs-rf, every tree's mask is the whole face. Forests that share a pool measure it once."""
+    """Grow the forest, with no calibration.
+
+    For rs-rf, every tree's mask is the whole face. Forests that are given one `shared` pool measure it only once.
+    """
     classes = expression_classes(data.table)
     data = data[data.table.expression.notna().to_numpy()]
     rng = np.random.default_rng(options.seed)
@@ -75,7 +78,7 @@ def grow_expert(data: LabelledFaces, options: ExpressionOptions, shared: Feature
 def out_of_bag_votes(
     expert: ForestExpert, data: LabelledFaces, confidence: Confidence | None = None, *, jobs: int = 0
 ) -> Array:
-    """(n, n_classes) by Eq. 6, or by Eq. 4 with no `confidence`. NaN where every tree saw the face's subject."""
+    """Return (n, n_classes) votes by Eq. 6, or by Eq. 4 with no `confidence`. NaN where every tree saw the subject."""
     subjects = subjects_of(data)
     data.prepare(MESH_FACE)
 

@@ -35,7 +35,10 @@ def grow_trees(
     options: ForestOptions,
     rng: np.random.Generator,
 ) -> tuple[list[Tree], Bags]:
-    """A tree for each plan, from (n, n_tasks) labels. `measure(faces, subjects)` gives (n, n_features) bytes."""
+    """Grow a tree for each plan from (n, n_tasks) labels, and return the trees with their bootstraps.
+
+    `measure(faces, subjects)` gives the (n, n_features) uint8 features.
+    """
     subjects = subjects_of(data)
     # Whatever crop `measure` reads is cut now, where it can be interrupted, and not by the first worker thread.
     measure(data[:1].faces, subjects[:1])
@@ -82,7 +85,7 @@ def grow_trees(
 
 
 def _rarest_first(labels: Array, size: int, rng: np.random.Generator) -> Array:
-    """A random `size` of the rows, in order. Rare classes are favoured: balancing drops the others anyway."""
+    """Draw `size` of the rows, in order. Rare classes are favoured, since balancing drops the others anyway."""
     weights = np.full(len(labels), 1 / len(labels))
     for column in labels.T:
         known = column != UNKNOWN

@@ -76,7 +76,7 @@ def train_region_head(
     seed: int = 0,
     jobs: int = 0,
 ) -> RegionHead:
-    """A calibrated network for each column of the (n, n_units) labels. NaN and exactly 0.5 are unknown."""
+    """Train a calibrated network for each column of the (n, n_units) labels. NaN and exactly 0.5 are unknown."""
     architecture = Architecture(method, tied)
     for unit, column in zip(units, labels.T, strict=True):
         if not ((column > 0.5).any() and (column < 0.5).any()):
@@ -123,7 +123,7 @@ class Examples:
 def fit_network(
     examples: Examples, architecture: Architecture, rng: np.random.Generator, *, calibrated: bool = False
 ) -> RegionLayers:
-    """One unit's network. Unless `calibrated`, its scores are good for ranking faces and no more."""
+    """Train one unit's network. Unless it is `calibrated`, its scores are good only for ranking faces."""
     network = _minimise(examples.balanced(rng), architecture, rng)
     votes = architecture.method == "region-vote"
     if not (calibrated or votes):
@@ -146,7 +146,7 @@ def fit_network(
 
 
 def unit_scores(network: RegionLayers, counts: Array, either_side: bool = False) -> Array:
-    """(n,) log odds from one unit's network: of the whole face, or of whichever half shows the unit more."""
+    """Return (n,) log odds from one unit's network: of the whole face, or of whichever half shows the unit more."""
     features = root_shares(counts)
     return (network.side_logits(features).max(axis=1) if either_side else network.logits(features))[:, 0]
 
@@ -183,7 +183,7 @@ def _inner_folds(
 
 
 def _areas_under_roc(scores: Array, present: Array) -> Array:
-    """Of all the columns at once, from the mean rank of the positives."""
+    """Return the area under the ROC curve of every column at once, from the mean rank of the positives."""
     return np.asarray((rankdata(scores, axis=0)[present].mean(axis=0) - (present.sum() + 1) / 2) / (~present).sum())
 
 
@@ -251,7 +251,7 @@ class SquaredError:
         return vector[: -2 * n - 1].reshape(self._shape), vector[-2 * n - 1 : -n - 1], vector[-n - 1 : -1], vector[-1:]
 
     def _tie(self, vector: Array) -> Array:
-        """A search that starts symmetric and follows symmetric gradients stays symmetric."""
+        """Make a vector symmetric. A search that starts symmetric and follows symmetric gradients stays so."""
         if self._tied:
             weights, hidden_bias, output, _ = self._parts(vector)
             weights[:, 0] = _symmetric(weights[:, 0])

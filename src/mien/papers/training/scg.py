@@ -15,7 +15,7 @@ _LEAST_DAMPING, _MOST_DAMPING = 1e-15, 1e15
 def minimise(
     objective: Callable[[Array], tuple[float, Array]], start: Array, *, iterations: int, tolerance: float = 1e-6
 ) -> Array:
-    """Descend from `start`, given the loss and its gradient, until that is shorter than `tolerance`."""
+    """Minimise `objective`, which returns a loss and its gradient, until the gradient is shorter than `tolerance`."""
     weights = start
     loss, gradient = objective(weights)
     direction = -gradient

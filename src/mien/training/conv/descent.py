@@ -34,10 +34,11 @@ def train_network(
     checkpoint: Path | None = None,
     watch: Callable[[int, float], None] = lambda step, loss: None,
 ) -> None:
-    """Train in place, on a GPU if there is one, going on from `checkpoint` if that exists.
+    """Train a network in place, on a GPU if there is one, and go on from `checkpoint` if that exists.
 
-    `orthogonal` takes Muon's steps, with which a new network needs far fewer examples. `boost` says how many times as
-    fast the weights of each name learn.
+    `batch` draws the inputs and the targets of one step, and `layout` gives the loss. `orthogonal` takes Muon's steps,
+    with which a new network needs far fewer examples. `boost` says how many times as fast the weights of each name
+    learn. `watch` is called with each step's number and loss.
     """
     network.to(_DEVICE, memory_format=torch.channels_last).train()
     first = restore(network, checkpoint) if checkpoint and checkpoint.exists() else 0
@@ -83,6 +84,7 @@ def restore(network: nn.Module, checkpoint: Path) -> int:
 
 
 def predict(network: Any, layout: Layout, batches: Iterable[Array]) -> Array:
+    """Run a network on batches of inputs, and return its outputs in the form of targets."""
     network.to(_DEVICE, memory_format=torch.channels_last).eval()
     with torch.inference_mode():
         outputs = [network.last(_embedding(network, torch.from_numpy(batch).to(_DEVICE))) for batch in batches]

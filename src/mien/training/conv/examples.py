@@ -1,4 +1,4 @@
-"""Training examples: patches that are moved and recorded afresh each time they are drawn."""
+"""Data augmentation: patches are moved, relit and degraded afresh each time that they are drawn."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,10 @@ _LEVELS = np.arange(256, dtype=np.float32) / 255
 
 
 def jittered(patches: Array, rng: Generator, amount: Array | float) -> Array:
-    """(n, 3) patches shifted by about `amount` of their sides, and turned, grown and stretched in proportion."""
+    """Move (n, 3) patches at random.
+
+    They shift by about `amount` of their sides, and turn, scale and stretch in proportion.
+    """
     x, y, turn, zoom, stretch = rng.normal(0, 1, (5, len(patches))).clip(-2.5, 2.5) * amount
     factor = np.exp(1.4 * zoom + 1.6j * turn)
     centre, across, down = patches.T
@@ -24,23 +27,23 @@ def jittered(patches: Array, rng: Generator, amount: Array | float) -> Array:
 
 
 def sample_rows(bounds: Array, count: int, rng: Generator) -> Array:
-    """Positions, given the running total of how often each should come."""
+    """Draw `count` row numbers at random. `bounds` is the running total of the rows' weights."""
     return np.asarray(np.searchsorted(bounds, rng.random(count) * bounds[-1]))
 
 
 def cut_from(pictures: Sequence[Array], rows: Array, patches: Array, size: int) -> Array:
-    """The pixels of (n, 3) patches, each from the grey picture of its row."""
+    """Return the pixels of (n, 3) patches, each from the grey picture that `rows` names."""
     matrices = patch_matrices(patches, size)
     return np.array([Plane(pictures[row]).sample(matrix, size) for row, matrix in zip(rows, matrices, strict=True)])
 
 
 def augmented(pixels: Array, rng: Generator) -> Array:
-    """A network's inputs, as if each patch had been filmed in another way."""
+    """Return a network's inputs for grey patches, as if each had been filmed in another way."""
     return standardised(np.array([_augmented_patch(patch, rng) for patch in pixels]))
 
 
 def _augmented_patch(patch: Array, rng: Generator) -> Array:
-    """Another tone curve, light from one side, a smaller or a sharpened face, a dim room, a cut chin."""
+    """Change the tone curve, and sometimes add side light, blur or sharpening, dim noise, or a cut chin."""
     gamma, light, focus, dark, edge = rng.random(5).tolist()
     levels: Array = (_LEVELS ** (1.6 ** (2 * gamma - 1)) * 255)[patch]
     if edge < 0.08:

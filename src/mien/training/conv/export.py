@@ -24,6 +24,8 @@ _ENDS = {"min": 0.01, "max": 0.99}
 
 
 class PartsGraph(nn.Module):
+    """The eye and mouth networks as one module, from a face's four patches to their embeddings."""
+
     def __init__(self, eye: PatchNetwork, mouth: PatchNetwork) -> None:
         super().__init__()
         self.eye, self.mouth = eye, mouth
@@ -33,7 +35,10 @@ class PartsGraph(nn.Module):
 
 
 def to_graph(module: nn.Module, typical_inputs: Sequence[Array]) -> Graph:
-    """Any module with one input and a dictionary of outputs. The 8 bits span what nearly all the inputs give."""
+    """Convert a module with one input and a dictionary of outputs into an 8-bit graph.
+
+    The range of each 8-bit tensor covers what nearly all of the `typical_inputs` give.
+    """
     # The converter and the quantizer print every step.
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -62,7 +67,7 @@ def to_graph(module: nn.Module, typical_inputs: Sequence[Array]) -> Graph:
 
 
 def last_layer(network: PatchNetwork, layout: Layout, *groups: str | tuple[str, float]) -> Dense:
-    """Some groups of a network's outputs, each times its factor if it has one."""
+    """Return a network's last layer for some groups of outputs. A group that is given with a factor is scaled by it."""
     named = [(group, 1.0) if isinstance(group, str) else group for group in groups]
     weights, bias = (
         np.concatenate([values.detach().cpu().numpy()[layout.at[name]] * np.float32(factor) for name, factor in named])

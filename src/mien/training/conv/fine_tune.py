@@ -50,7 +50,7 @@ _ENOUGH_SUBJECTS = 6
 
 
 class _PartTargets(NamedTuple):
-    """What one part's network is taught."""
+    """The targets for one part's network."""
 
     group: Group
     targets: Array  # (n, 2, group.size), NaN for unknown
@@ -69,6 +69,7 @@ class _FrozenStatistics(nn.Module):
 
 
 def tune_expression(data: LabelledFaces, options: ExpressionConvOptions) -> Model:
+    """Fine-tune the eye and mouth networks for new expressions, and calibrate on held-out subjects."""
     data, classes, made = with_expressions(data, options)
     everyone = ExpressionExamples.of(data, classes, embed(data, options.jobs), options)
     held_out = _held_out_subjects(
@@ -95,6 +96,7 @@ def tune_expression(data: LabelledFaces, options: ExpressionConvOptions) -> Mode
 
 
 def tune_action_units(data: LabelledFaces, options: ActionUnitConvOptions) -> Model:
+    """Fine-tune the eye and mouth networks for new action units, and calibrate on held-out subjects."""
     data, faces, per_unit, made = unit_examples(data, options)
     subjects = subjects_of(data)
     present = np.array([np.where(one.weights.any(axis=1), one.targets[:, 0], np.nan) for one in per_unit]).T
@@ -130,7 +132,10 @@ def tune_action_units(data: LabelledFaces, options: ActionUnitConvOptions) -> Mo
 def _tuned(
     data: LabelledFaces, start: PartLayers, part_targets: list[_PartTargets], options: ConvOptions
 ) -> PartLayers:
-    """`part_targets` are the eyes' and the mouth's. A part with nothing to learn stays as it is."""
+    """Fine-tune both networks, and convert them to 8 bits.
+
+    `part_targets` are for the eyes and for the mouth. A part with nothing to learn stays as it is.
+    """
     patches, networks, layers = data.faces.cut(PART_PATCHES), [], []
     parts = zip(("eye", "mouth"), (EYES, MOUTH_HALVES), (start.eye, start.mouth), part_targets, strict=True)
     for name, part, layer, wanted in parts:
@@ -170,7 +175,10 @@ def _fine_tune(network: PatchNetwork, patches: Array, wanted: _PartTargets, opti
 
 
 def _held_out_subjects(subjects: Array, kinds: Array, seed: int) -> Array:
-    """The faces of a few subjects; none, if the others would lack one of the (n, n_kinds) kinds of example."""
+    """Mark the faces of a few subjects to calibrate on, as (n,) bool.
+
+    None are marked if the others would then lack one of the (n, n_kinds) kinds of example.
+    """
     names = np.unique(subjects)
     chosen = np.random.default_rng(seed).permutation(names)[: math.ceil(_CALIBRATION_SHARE * len(names))]
     held_out = np.isin(subjects, chosen)

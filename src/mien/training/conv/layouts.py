@@ -23,6 +23,8 @@ _FORMS: dict[str, Callable[[Tensor], Tensor]] = {
 
 
 class Group(NamedTuple):
+    """Neighbouring outputs of a network that share a meaning and a loss."""
+
     name: str
     size: int
     loss: Literal["odds", "classes", "distance"]
@@ -31,12 +33,15 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
+    """All of a network's outputs, group by group."""
+
     groups: Sequence[Group]
     # If the last quarter of a batch is the first, placed a little differently: how much it counts that they agree.
     steadiness: float = 0
 
     @cached_property
     def at(self) -> dict[str, slice]:
+        """The slice of the outputs that each group takes, by its name."""
         ends = accumulate(group.size for group in self.groups)
         return {group.name: slice(end - group.size, end) for group, end in zip(self.groups, ends, strict=True)}
 
@@ -45,10 +50,11 @@ class Layout:
         return sum(group.size for group in self.groups)
 
     def unknown(self, *shape: int) -> Array:
+        """Return targets of this shape, with a last axis for the outputs, that are all NaN."""
         return np.full((*shape, self.size), np.nan, np.float32)
 
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        """A target of NaN teaches nothing."""
+        """Return the mean loss of a batch. A target of NaN is unknown, and adds nothing."""
         total = outputs.new_zeros(())
         for group in self.groups:
             given, wanted = outputs[:, self.at[group.name]], targets[:, self.at[group.name]]
@@ -66,7 +72,7 @@ class Layout:
         return total / len(outputs)
 
     def predictions(self, outputs: Tensor) -> Array:
-        """Outputs in the form of targets."""
+        """Turn raw outputs into the form of targets: probabilities, or distances."""
         return torch.cat([_FORMS[group.loss](outputs[:, self.at[group.name]]) for group in self.groups], dim=1).numpy()
 
 

@@ -24,7 +24,7 @@ def save_weights(eye: PatchNetwork, mouth: PatchNetwork, path: Path) -> None:
 
 
 def bundled_network(part: str, n_outputs: int) -> PatchNetwork:
-    """ "eye" or "mouth", with a new last layer."""
+    """Return the bundled network for the part "eye" or "mouth", with a new last layer."""
     network = PatchNetwork(PART_SIZE, n_outputs)
     with np.load(WEIGHTS) as saved:
         own = {name.partition(".")[2]: torch.from_numpy(saved[name]) for name in saved if name.startswith(part)}

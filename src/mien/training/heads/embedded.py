@@ -17,6 +17,8 @@ from mien.training.running import batches, in_threads
 
 @dataclass(frozen=True, eq=False)
 class EmbeddedFaces:
+    """Labelled faces after the eye and mouth networks, which do not change while heads are trained."""
+
     base: Model  # the model whose layers new heads start from
     embeddings: Array  # (n, 4, size)
     visibility: Array  # (n, 49)
@@ -27,7 +29,7 @@ class EmbeddedFaces:
 
     @cached_property
     def patch_weights(self) -> Array:
-        """(n, 4): how much each patch teaches. A hidden one teaches nothing."""
+        """How much each patch counts in training, (n, 4). A hidden one does not count."""
         return weigh_patches(self.visibility)
 
 

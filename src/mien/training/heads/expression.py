@@ -1,4 +1,8 @@
-"""New expressions: a local prediction from each patch, joined by Eq. 6, refined by the parts together, calibrated."""
+"""`--method heads` for expressions.
+
+A layer on each patch gives a local prediction, and Eq. 6 joins those. A layer over all the parts refines the result,
+which is then calibrated. Every layer starts from that of the base model.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +30,7 @@ from mien.training.labels import class_numbers, subjects_of, with_expressions
 from mien.training.options import ExpressionConvOptions, ExpressionHeadOptions
 from mien.training.running import batches
 
-# Which patches are left to speak when a half of the face is dropped, and what such a view counts beside a whole one.
+# Which patches are left when a half of the face is dropped, and what such a view counts beside a whole one.
 _HALVES, _HALF_WEIGHT = np.array([[1, 1, 0, 0], [0, 0, 1, 1]], np.float32), 0.4
 # Fewer pairs of a subject and a class than this would calibrate by luck.
 _ENOUGH_TO_CALIBRATE = 12
@@ -37,7 +41,10 @@ _FLOOR = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class ExpressionExamples:
-    """Faces with their classes. The refinement sees each twice, in `views`: as it is, and with a half dropped."""
+    """The training set: faces with their classes.
+
+    The refinement is trained on two `views` of each face: as it is, and with its eyes or its mouth dropped.
+    """
 
     faces: EmbeddedFaces
     classes: tuple[str, ...]
@@ -67,6 +74,7 @@ class ExpressionExamples:
 
     @cached_property
     def weights(self) -> Array:
+        """Each face's weight in the loss, (n,), by `balance` and by how many faces its subject repeats."""
         weights = np.bincount(self.labels)[self.labels] ** -self.options.balance
         return np.asarray(weights / weights.mean() * worth_of_a_face(self.subjects, self.labels))
 
@@ -76,18 +84,18 @@ class ExpressionExamples:
 
     @cached_property
     def views(self) -> tuple[Array, Array]:
-        """The (2n,) face of each view, and the (2n, 4) weights of its patches."""
+        """For each of the 2n views, the row of its face, and the weights of its four patches."""
         halves = np.random.default_rng(self.options.seed).choice(_HALVES, len(self.labels))
-        return np.tile(np.arange(len(self.labels)), 2), np.vstack(
-            [self.faces.patch_weights, self.faces.patch_weights * halves]
-        )
+        whole = self.faces.patch_weights
+        return np.tile(np.arange(len(self.labels)), 2), np.vstack([whole, whole * halves])
 
     def can_calibrate_on(self, rows: Array) -> bool:
+        """Say whether these rows show every class, and enough pairs of a subject and a class."""
         pairs = set(zip(self.subjects[rows].tolist(), self.labels[rows].tolist(), strict=True))
         return len(pairs) >= _ENOUGH_TO_CALIBRATE and len({label for _, label in pairs}) == len(self.classes)
 
     def votes(self, local_logits: Array) -> Array:
-        """Each view's logarithm of Eq. 6, from the patches' (n, 4, n_classes) logits."""
+        """Turn the patches' (n, 4, n_classes) logits into the logarithm of Eq. 6 for each view."""
         (rows, patch_weights), votes = self.views, []
         for batch in batches(len(rows)):
             own = rows[batch]
@@ -97,19 +105,21 @@ class ExpressionExamples:
 
 
 def train_expression(data: LabelledFaces, options: ExpressionHeadOptions) -> Model:
+    """Train a model of new expression heads, which keeps the lender's visibility."""
     data, classes, made = with_expressions(data, options)
     head = fit_head(ExpressionExamples.of(data, classes, embed(data, options.jobs), options))
     return Model(data.models.lender.confidence, head, made=made)
 
 
 def fit_head(examples: ExpressionExamples) -> ExpressionHead:
+    """Fit the patches' layers, the refinement and the calibration."""
     known = examples.faces.base.expression
     assert known is not None and known.refinement is not None and known.calibration is not None
     rows, patch_weights = examples.views
     with threadpool_limits(1), progress_bar("Fitting heads") as show:
         expert, local_logits = fit_expert(examples)
         show(0.4)
-        # `default`'s hidden layer stays. The embeddings are never negative, so they pass its rectifier beside it.
+        # The base model's hidden layer stays. The embeddings are never negative, so they pass its ReLU beside it.
         hidden, last = known.refinement.layers
         size, last = len(hidden.weights), _for_classes(last, examples)
         hidden = Dense(np.hstack([hidden.weights, np.eye(size, dtype=np.float32)]), np.pad(hidden.bias, (0, size)))
@@ -128,7 +138,7 @@ def fit_head(examples: ExpressionExamples) -> ExpressionHead:
 
 
 def fit_expert(examples: ExpressionExamples) -> tuple[PatchExpert, Array]:
-    """The patches' heads, and their (n, 4, n_classes) logits for subjects left out."""
+    """Fit the patches' layers. Return them with their (n, 4, n_classes) logits for subjects that were left out."""
     known, layers, logits = expert_of(examples.faces.base).layers, [], []
     targets, folds = examples.targets.repeat(2, axis=0), examples.folds.repeat(2)
     for part, layer in ((EYES, known.eye), (MOUTH_HALVES, known.mouth)):
@@ -142,7 +152,11 @@ def fit_expert(examples: ExpressionExamples) -> tuple[PatchExpert, Array]:
 
 
 def calibrated(head: ExpressionHead, examples: ExpressionExamples, logits: Array, is_left_out: Array) -> ExpressionHead:
-    """Given the logits of `examples.views`, and which of them come from a head that never saw their subject."""
+    """Return the head with a calibration and a `settled_from`, or as it is if there are too few subjects.
+
+    `logits` are those of `examples.views`. `is_left_out` marks the views that were scored by a head that never saw
+    their subject, and only those are used.
+    """
     rows, patch_weights = (values[is_left_out] for values in examples.views)
     labels, subjects, votes = examples.labels[rows], examples.subjects[rows], softmax(logits[is_left_out])
     if not examples.can_calibrate_on(rows):
@@ -158,11 +172,12 @@ def calibrated(head: ExpressionHead, examples: ExpressionExamples, logits: Array
 
 
 def _is_new(examples: ExpressionExamples) -> bool:
+    """Say whether any class is one that the base model lacks."""
     return not set(examples.classes) <= set(expert_of(examples.faces.base).classes)
 
 
 def _for_classes(layer: Dense, examples: ExpressionExamples) -> Dense:
-    """A layer of `default` with these outputs. A class that it lacks starts at the mean of those that it has."""
+    """Give a layer of the base model the examples' classes. A class that it lacks starts at the mean of the others."""
     choice = np.equal.outer(expert_of(examples.faces.base).classes, examples.classes).astype(np.float32)
     choice[:, ~choice.any(axis=0)] = choice.sum(axis=1, keepdims=True) / max(choice.sum(), 1)
     return Dense(layer.weights @ choice, layer.bias @ choice)

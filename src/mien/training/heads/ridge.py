@@ -1,4 +1,7 @@
-"""Logistic regression that corrects given logits, only as far as subjects left out bear the correction out."""
+"""Ridge logistic regression that adds a correction to given logits.
+
+Cross-validation by subject chooses the strength of the penalty, so a small data set changes a model only a little.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +36,7 @@ class Correction(NamedTuple):
 
 
 def deal_folds(subjects: Array, classes: Array, seed: int) -> Array:
-    """(n,) fold numbers. Subjects are dealt in the order of their rarest class, which spreads it over the folds."""
+    """Return (n,) fold numbers. Subjects are dealt in the order of their rarest class, to spread it over the folds."""
     rng, numbers = np.random.default_rng(seed), pd.factorize(subjects)[0]
     rarity = np.bincount(classes)[classes] + classes / (classes.max() + 1)
     rarest = pd.Series(rarity).groupby(numbers).min().to_numpy()
@@ -41,14 +44,17 @@ def deal_folds(subjects: Array, classes: Array, seed: int) -> Array:
 
 
 def worth_of_a_face(subjects: Array, classes: Array) -> float:
-    """One subject's faces of a class are much alike, so a hundred of them count as ten."""
+    """Return one face's weight. One subject's faces of a class are much alike, so a hundred count as ten."""
     return float(np.sqrt(len(set(zip(subjects.tolist(), classes.tolist(), strict=True))) / len(classes)))
 
 
 def correct(
     features: Array, logits: Array, targets: Array, weights: Array, folds: Array, *, is_new: bool
 ) -> Correction:
-    """`targets` are (n, k) probabilities. A row of weight 0 has no effect at all."""
+    """Fit a layer on (n, d) `features` that moves the (n, k) `logits` towards the (n, k) probabilities `targets`.
+
+    A row of weight 0 has no effect at all. `is_new` says that the logits mean nothing yet, and so may move further.
+    """
     taught = weights > 0
     if not taught.any():
         return Correction(zero_layer(features.shape[1], logits.shape[1]), logits, taught)
@@ -76,7 +82,7 @@ def added(layer: Dense, other: Dense, factor: float = 1.0) -> Dense:
 
 
 def _best_spread(problem: _Problem, folds: Array, scored: dict[int, Array], is_scored: Array) -> tuple[float, Array]:
-    """With its logits for the rows that are scored. Wider priors are tried until one does worse."""
+    """Try wider priors until one does worse. Return the best spread, with its logits for the left-out rows."""
     tried: list[tuple[float, Array]] = []
     losses: list[float] = []
     solutions: dict[int, Array] = {}
@@ -126,7 +132,7 @@ class _Problem:
         return Dense(weights, solution[-1] - mean @ weights)
 
     def solve(self, rows: Array, spread: float, start: Array | None = None) -> Array:
-        """(d + 1, k): the most probable correction, given these rows."""
+        """Return the most probable correction for these rows, as (d + 1, k) weights on `axes`."""
         axes, logits, weights = self.axes[rows], self.logits[rows], self.weights[rows, None]
         wanted, shape = self.targets[rows] * weights, (axes.shape[1], logits.shape[1])
         penalties = np.r_[np.full(shape[0] - 1, spread**-2), _BIAS_PENALTY][:, None]

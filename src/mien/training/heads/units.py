@@ -1,4 +1,4 @@
-"""New action units, each read from the patches of its own part of the face."""
+"""`--method heads` for action units: each is read from the patches of its own part of the face."""
 
 from __future__ import annotations
 
@@ -34,15 +34,16 @@ _CALIBRATION_PULL = 2.0
 
 @dataclass(frozen=True, eq=False)
 class UnitExamples:
-    """What teaches one unit."""
+    """The training set of one unit."""
 
     unit: str
     part: slice  # EYES or MOUTH_HALVES
     targets: Array  # (n, N_GRADES), NaN for unknown; the higher grades are known only where it is present
-    weights: Array  # (n, 2): how much each side's patch teaches
+    weights: Array  # (n, 2): how much each side's patch counts
 
 
 def train_action_units(data: LabelledFaces, options: Options) -> Model:
+    """Train a model of new action-unit heads, which keeps the lender's visibility."""
     data, faces, per_unit, made = unit_examples(data, options)
     head = fit_units(faces, per_unit, subjects_of(data), options.seed)
     return Model(data.models.lender.confidence, action_units=head, made=made)
@@ -51,7 +52,10 @@ def train_action_units(data: LabelledFaces, options: Options) -> Model:
 def unit_examples(
     data: LabelledFaces, options: Options
 ) -> tuple[LabelledFaces, EmbeddedFaces, list[UnitExamples], dict[str, Any]]:
-    """The labelled faces, the units that patches can learn from them, upper ones first, and the model's account."""
+    """Return the labelled faces, their embeddings, each learnable unit's examples, and the model's `made`.
+
+    The upper units come first. A unit that cannot be learned is named in `made["skipped"]`.
+    """
     data, units, made = with_units(data, options)
     faces, zones, skipped, per_unit = embed(data, options.jobs), unit_zones(units), made["skipped"], []
     for unit in np.array(units)[zones == WHOLE].tolist():
@@ -70,6 +74,7 @@ def unit_examples(
 
 
 def fit_units(faces: EmbeddedFaces, per_unit: list[UnitExamples], subjects: Array, seed: int) -> PatchUnits:
+    """Fit every unit's layers, and gather them into one head."""
     known = _known_units(faces)
     with threadpool_limits(1):
         layers = [_fit(one, faces, subjects, seed) for one in with_progress(per_unit, "Fitting heads", len(per_unit))]
@@ -87,12 +92,12 @@ def fit_units(faces: EmbeddedFaces, per_unit: list[UnitExamples], subjects: Arra
 
 
 def face_logits(sides: Array, patch_weights: Array) -> Array:
-    """(n, 2) to (n,): as in a model's reading, the stronger of the sides in view."""
+    """Turn the (n, 2) logits of the sides into those of the face: the stronger side in view, as in an analysis."""
     return np.asarray(np.where(patch_weights > 0, sides, sides.min(axis=1, keepdims=True)).max(axis=1))
 
 
 def calibration_of(logits: Array, present: Array, subjects: Array) -> tuple[float, float]:
-    """The slope and offset for faces of subjects left out, whose labels `present` are from 0 to 1."""
+    """Return the slope and the offset that calibrate logits of left-out subjects. `present` is from 0 to 1."""
     logits, subjects, present = (values[present != 0.5] for values in (logits, subjects, present > 0.5))
     if present.all() or not present.any():
         return 1.0, 0.0
@@ -113,7 +118,7 @@ def _examples_of(unit: str, part: slice, data: LabelledFaces, faces: EmbeddedFac
 
 
 def _fit(examples: UnitExamples, faces: EmbeddedFaces, subjects: Array, seed: int) -> list[Dense]:
-    """A layer of one output for each grade."""
+    """Fit one unit, and return a layer with one output for each grade."""
     rows, layers = examples.weights.any(axis=1), _start(examples.unit, _known_units(faces))
     features, subjects = faces.embeddings[rows, examples.part].reshape(2 * rows.sum(), -1), subjects[rows]
     states = (examples.targets[rows, 0] > 0.5).astype(int)
@@ -147,7 +152,7 @@ def _known_units(faces: EmbeddedFaces) -> PatchUnits:
 
 
 def _start(unit: str, known: PatchUnits) -> list[Dense]:
-    """`default`'s layer for each grade, or zeros if it lacks the unit."""
+    """Return the base model's layer for each grade of a unit, or zeros if it lacks the unit."""
     if unit not in known.units:
         return [zero_layer(known.layers.embedder.size, 1)] * N_GRADES
     both, first = _side_by_side([known.layers.eye, known.layers.mouth], known), N_GRADES * known.units.index(unit)
