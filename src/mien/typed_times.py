@@ -1,4 +1,4 @@
-"""Times as people type them."""
+"""Reading a time as people type it, in an option or in a table."""
 
 import math
 import re
@@ -7,7 +7,7 @@ _TIME = re.compile(r"([-+]?)(?:(?:(\d+):)?(\d+):)?((?:\d+\.?\d*|\.\d+)(?:e[-+]?\
 
 
 def seconds_in(text: str) -> float:
-    """The seconds in "90", "90 s", "1:30" or "0:01:30.0"; NaN for anything else."""
+    """Return the seconds in a time such as "90", "90 s", "1:30" or "0:01:30.0", or NaN for any other text."""
     if not (match := _TIME.fullmatch(text.strip().replace("\N{MINUS SIGN}", "-"))):
         return math.nan
     sign, hours, minutes, seconds = match.groups()

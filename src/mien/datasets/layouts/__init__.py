@@ -1,4 +1,4 @@
-"""The databases' own layouts, each read into one table."""
+"""Readers for the layouts in which known databases are published. Each gives a labels table."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +10,7 @@ from mien.datasets.layouts.class_folders import read_class_folders
 from mien.datasets.layouts.tree import Tree
 from mien.errors import DataError
 
-# Each database, with a file that only it has, and its reader.
+# For each database: a pattern for a file that only it has, and its reader.
 DATABASES: dict[str, tuple[str, Callable[[Tree], pd.DataFrame]]] = {
     "CK+": (sequences.CK_LABEL_FILE, sequences.read_ck_plus),
     "BU-4DFE": (sequences.BU4DFE_FRAME, sequences.read_bu4dfe),

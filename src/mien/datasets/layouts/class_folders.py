@@ -13,6 +13,7 @@ _SUBJECT_LIKE = re.compile(r"(s|p|sub|subj|subject|participant|actor|person|id)?
 
 
 def read_class_folders(tree: Tree) -> pd.DataFrame:
+    """Return a labels table in which each picture's class, split and subject come from the folders above it."""
     rows: list[dict[str | int, str | None]] = []
     for match in tree.find(rf"[^/]+{IMAGE}"):
         *folders, _ = match.string.removeprefix(f"{tree.root.as_posix()}/").split("/")
@@ -33,7 +34,11 @@ def read_class_folders(tree: Tree) -> pd.DataFrame:
 
 
 def _class_level(levels: pd.DataFrame, tree: Tree) -> int:
-    """The depth with the most names of expressions, else the first that varies and does not look like subjects."""
+    """Return the depth of the folders that name the classes.
+
+    It is the one with the most names of expressions or, if none has any, the first whose names vary and do not look
+    like those of subjects.
+    """
     names = {int(depth): {class_name(name) for name in levels[depth].dropna().unique()} for depth in levels}
     known = max(names, key=lambda depth: len(names[depth] & set(EXPRESSIONS)))
     if names[known] & set(EXPRESSIONS):

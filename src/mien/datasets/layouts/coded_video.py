@@ -31,6 +31,7 @@ _GEMEP_LAST_CLIP_OF_ACTORS = (18, 32, 41, 56, 63, 79, 87)
 
 
 def read_bp4d(tree: Tree) -> pd.DataFrame:
+    """Read the usual twelve units, with the intensities that there are, for each coded frame that is not occluded."""
     images = {(f"{m[1]}_{m[2]}".upper(), int(m[3])): m.string for m in tree.find(rf"([FM]\d{{3}})/(T\d+)/(\d+){IMAGE}")}
     graded = defaultdict(list)
     for match in tree.find(r"([FM]\d{3}_T\d+)_AU(\d+)\.csv"):
@@ -50,7 +51,7 @@ def read_bp4d(tree: Tree) -> pd.DataFrame:
 
 
 def _bp4d_codes(file: str) -> pd.DataFrame:
-    """A row for each frame. Only the header says which column is which unit: BP4D has 99 of them, and BP4D+ 34."""
+    """Return a row for each frame. Only the header says which column is which unit: BP4D has 99, and BP4D+ 34."""
     numbers = read_numbers(file, 2, ",")
     units = numbers[:1, 1:].astype(int).ravel().tolist()
     if len(set(units)) < len(units) or set(units).isdisjoint(_BP4D_UNITS):
@@ -59,7 +60,7 @@ def _bp4d_codes(file: str) -> pd.DataFrame:
 
 
 def read_disfa(tree: Tree) -> pd.DataFrame:
-    """The left camera, else the right, else frames that were extracted. Intensity 1 is present, as in the paper."""
+    """Read the left camera, or else the right, or else extracted frames. Intensity 1 is present, as in the paper."""
     sides = sorted(tree.find(r"(Left|Right)Video(SN\d{3})[^/]*\.(?:avi|mp4)"), key=lambda m: m[1].lower() == "left")
     videos = {match[2].upper(): match.string for match in sides}
     images = {(m[1].upper(), int(m[2])): m.string for m in tree.find(rf"(SN\d{{3}})/(\d+){IMAGE}")}
@@ -81,7 +82,7 @@ def read_disfa(tree: Tree) -> pd.DataFrame:
 
 
 def _first_image_number(images: dict[tuple[str, int], str], subject: str, n_frames: int) -> int:
-    """Scripts number the frames that they extract from 0, and FFmpeg from 1. Any of them may be missing."""
+    """Return the number of the first extracted frame: 0 from most scripts, and 1 from FFmpeg. Any may be missing."""
     if (subject, 0) in images:
         return 0
     if (subject, 1) in images and (subject, n_frames) in images:
@@ -95,7 +96,7 @@ def _first_image_number(images: dict[tuple[str, int], str], subject: str, n_fram
 
 
 def read_gemep_fera(tree: Tree) -> pd.DataFrame:
-    """The action-unit task. While the actor speaks, the lower face is unknown."""
+    """Read the action-unit task. While the actor speaks, the lower face is unknown."""
     videos = {match[1].lower(): match.string for match in tree.find(r"([a-z]+_\d{3})\.avi")}
     tables = []
     for match in tree.find(GEMEP_CODES):
@@ -114,7 +115,7 @@ def read_gemep_fera(tree: Tree) -> pd.DataFrame:
 
 
 def read_mmi(tree: Tree) -> pd.DataFrame:
-    """A unit is present at its apex, unknown in onset and offset, and else absent. Emotions are taken as in CK+."""
+    """Read each session. A unit is present at its apex, unknown in its onset and offset, and otherwise absent."""
     media = {m.string[: m.end(1)]: m.string for m in tree.find(rf"(S\d+-\d+)(?:\.avi|{IMAGE})")}
     documents: dict[tuple[str, str], dict[bool, str]] = defaultdict(dict)
     for match in tree.find(MMI_CODES):
@@ -135,6 +136,7 @@ def read_mmi(tree: Tree) -> pd.DataFrame:
 
 
 def _mmi_session(path: str, clip_file: str | None, phases_file: str | None) -> pd.DataFrame:
+    """Return one session's rows. Its emotion labels the frames with the most units at their apex, or the middle."""
     tags = {} if clip_file is None else {tag.get("Name"): tag.get("Value") for tag in _xml(clip_file).iter("Metatag")}
     emotion = _MMI_CLASSES.get((tags.get("Emotion") or "").strip())
     if not path.lower().endswith(".avi"):
@@ -155,6 +157,7 @@ def _mmi_session(path: str, clip_file: str | None, phases_file: str | None) -> p
 
 
 def _mmi_units(file: str, n_frames: int) -> dict[str, Array]:
+    """Return each unit's presence in each frame, from the markers at which its phases start."""
     units: dict[str, Array] = {}
     for element in _xml(file).iter("ActionUnit"):
         if not (number := re.fullmatch(r"\D*(\d{1,2})\D*", element.get("Number", ""))):
@@ -188,7 +191,7 @@ def _frame_count(path: str) -> int:
 
 
 def _grades(file: str, allowed: tuple[int, ...]) -> pd.Series:
-    """A file of `frame,intensity` lines, by frame."""
+    """Read a file of `frame,intensity` lines as intensities that are indexed by frame."""
     numbers = read_numbers(file, 2, ",")
     check_codes(numbers[:, 1], allowed, file)
     return pd.Series(numbers[:, 1], numbers[:, 0].astype(int)).groupby(level=0).last()

@@ -26,11 +26,12 @@ _SIDE = 48
 
 
 def is_fer_file(path: str, pattern: str = PICTURES_FILE) -> bool:
+    """Say whether a file has the name of FER2013's pictures or, with `ANY_FILE`, also that of the FER+ votes."""
     return bool(re.fullmatch(pattern, Path(path).name, re.IGNORECASE))
 
 
 def read_folder(tree: Tree) -> pd.DataFrame:
-    """FER+ if its votes are there, else FER2013's own labels."""
+    """Read the FER+ labels if its votes are there, or else FER2013's own."""
     pictures, votes = tree.find(PICTURES_FILE), tree.find(re.escape(VOTES_FILE))
     if not pictures:
         raise DataError(
@@ -42,19 +43,21 @@ def read_folder(tree: Tree) -> pd.DataFrame:
 
 
 def read_file(file: Path) -> pd.DataFrame:
+    """Read FER2013's own labels from its file of pictures, or the FER+ labels from its file of votes."""
     return read_fer2013(file) if is_fer_file(file.name) else read_folder(Tree(file.parent))
 
 
 def read_fer2013(pictures: Path) -> pd.DataFrame:
+    """Return a labels table in which `frame` is each picture's row in the file, from 0."""
     rows = [
         (class_of(row["emotion"], _CLASSES, f"{pictures}, row {line}"), row["usage"])
         for line, row in enumerate(_rows(pictures), start=2)
     ]
-    return _located(pd.DataFrame(rows, columns=["expression", "split"]), pictures)
+    return _with_paths(pd.DataFrame(rows, columns=["expression", "split"]), pictures)
 
 
 def read_fer_plus(pictures: Path, votes_file: Path) -> pd.DataFrame:
-    """Each class's votes in `votes_<class>`, and an expression where the single top vote is one of the seven."""
+    """Return each class's votes in `votes_<class>`, and an expression where one of the seven has the most alone."""
     try:
         given = pd.read_csv(votes_file, skipinitialspace=True, usecols=["Usage", "Image name", *VOTES])
         votes = given[list(VOTES)].astype(int)
@@ -65,11 +68,11 @@ def read_fer_plus(pictures: Path, votes_file: Path) -> pd.DataFrame:
     table = votes.add_prefix("votes_").assign(
         expression=top.where(is_single & top.isin(EXPRESSIONS)), split=given.Usage, image=given["Image name"]
     )
-    return _located(table, pictures)
+    return _with_paths(table, pictures)
 
 
 def fer_pictures(path: Path) -> Array:
-    """(n, 48, 48) uint8. Unpacking the file takes far longer than any use of it, so the pixels are cached."""
+    """Return all pictures, (n, 48, 48) uint8. They are cached, as unpacking takes far longer than any use of them."""
     pictures = cached_array(f"FER2013 {file_stamp(str(path))}", lambda: _parsed_pictures(path))
     votes_file = path.with_name(VOTES_FILE)
     if votes_file.exists() and (n_votes := len(pd.read_csv(votes_file))) != len(pictures):
@@ -104,6 +107,6 @@ def _rows(path: Path) -> Iterator[dict[str, str]]:
         raise DataError(f"{path}: {error}") from error
 
 
-def _located(table: pd.DataFrame, pictures: Path) -> pd.DataFrame:
+def _with_paths(table: pd.DataFrame, pictures: Path) -> pd.DataFrame:
     origins = [f"{pictures}, row {number + 2}" for number in table.index]
     return table.assign(path=str(pictures.absolute()), frame=table.index, origin=origins)

@@ -15,7 +15,7 @@ _CK_CLASSES = dict(enumerate(("neutral", "anger", "contempt", "disgust", "fear",
 
 
 def read_ck_plus(tree: Tree) -> pd.DataFrame:
-    """The first frame as neutral and the last three as the emotion. Only the last frame has FACS codes."""
+    """Label each first frame as neutral and the last three as the emotion. Only the last frame has FACS codes."""
     images = {(m[1].upper(), int(m[2])): m.string for m in tree.find(rf"(S\d{{3}}_\d{{3}})_(\d{{8}}){IMAGE}")}
     files = [(m[1].upper(), int(m[2]), m[3].lower(), m.string) for m in tree.find(CK_LABEL_FILE)]
     codes = {file: dict(read_numbers(file, 2)[:, :2].tolist()) for _, _, kind, file in files if kind == "facs"}
@@ -39,6 +39,7 @@ def read_ck_plus(tree: Tree) -> pd.DataFrame:
 
 
 def _ck_units(listed: dict[float, float], units: list[int]) -> dict[str, float]:
+    """Return the AU columns of one frame, from the intensity of each unit that its FACS file lists."""
     row = {}
     for unit in units:
         row[unit_name(unit)] = float(unit in listed)
@@ -49,7 +50,7 @@ def _ck_units(listed: dict[float, float], units: list[int]) -> dict[str, float]:
 
 
 def read_bu4dfe(tree: Tree) -> pd.DataFrame:
-    """The first frame as neutral and the middle three as the emotion, where the paper chose them by eye."""
+    """Label each first frame as neutral and the middle three as the emotion, where the paper chose them by eye."""
     sequences: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
     for match in tree.find(BU4DFE_FRAME):
         sequences[match[1], match[2]][int(match[3])] = match.string

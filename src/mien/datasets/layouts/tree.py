@@ -1,4 +1,4 @@
-"""The files under a database's folder, found by name wherever unpacking put them, and its small text files."""
+"""What the databases' readers share: finding files by name wherever unpacking put them, and reading their codes."""
 
 import os
 import re
@@ -15,22 +15,25 @@ from mien.files import files_below
 from mien.media.kinds import IMAGE_SUFFIXES
 
 IMAGE = "(?:" + "|".join(map(re.escape, sorted(IMAGE_SUFFIXES))) + ")"
+# This many frames of a posed sequence are taken to show its emotion.
 APEX_FRAMES = 3
 
 
 class Tree:
+    """All the files below a folder, as absolute paths with forward slashes."""
+
     def __init__(self, root: Path) -> None:
         self.root = Path(os.path.normpath(root.absolute()))
         self.files = sorted(_files_once(self.root))
 
     def find(self, pattern: str) -> list[re.Match[str]]:
-        """The files whose last path components match, in any letter case. A match's `string` is the whole path."""
+        """Match a pattern against the end of each path, in any letter case. A match's `string` is the whole path."""
         search = re.compile(f"/(?:{pattern})$", re.IGNORECASE).search
         return [match for file in self.files if (match := search(file))]
 
 
 def _files_once(root: Path) -> Iterator[str]:
-    """A folder that a link also leads to must not give its pictures twice."""
+    """Yield each file below a folder once, even if a link leads to its folder too."""
     names: dict[str, str] = {}
     for folder, files in groupby(files_below(str(root)), os.path.dirname):
         if names.setdefault(os.path.realpath(folder), folder) == folder:
@@ -38,7 +41,7 @@ def _files_once(root: Path) -> Iterator[str]:
 
 
 def read_numbers(file: str, columns: int, separator: str | None = None) -> Array:
-    """A text file of numbers as (n_lines, at least `columns`)."""
+    """Read a text file of numbers as an array with a row for each line. Each must have `columns` numbers or more."""
     try:
         with warnings.catch_warnings(action="ignore"):  # about an empty file
             numbers = np.loadtxt(file, delimiter=separator, ndmin=2, encoding="utf-8-sig")
@@ -52,6 +55,7 @@ def read_numbers(file: str, columns: int, separator: str | None = None) -> Array
 
 
 def class_of(code: object, classes: Mapping[int, str | None], origin: str) -> str | None:
+    """Return the class that a database's number stands for. `origin` names the file and row, for the message."""
     try:
         return classes[float(str(code))]  # type: ignore[index]
     except (KeyError, ValueError):
@@ -59,12 +63,13 @@ def class_of(code: object, classes: Mapping[int, str | None], origin: str) -> st
 
 
 def check_codes(codes: Array, allowed: tuple[int, ...], file: str, first_row: int = 1) -> None:
+    """Raise a `DataError` that names the first row with a code that is not allowed."""
     if len(wrong := np.argwhere(~np.isin(codes, allowed))):
         value, row = codes[tuple(wrong[0])], wrong[0, 0] + first_row
         raise DataError(f"{file}, row {row}: has {value:g}, and the codes are {', '.join(map(str, allowed))}")
 
 
 def middle_frames(count: int) -> range:
-    """Where a neutral-apex-neutral sequence with no marked apex is taken to peak."""
+    """Return the frames that stand for the apex of a sequence that starts and ends at rest, and marks none."""
     first = max((count - APEX_FRAMES + 1) // 2, 1)
     return range(first, min(first + APEX_FRAMES, count))

@@ -32,7 +32,7 @@ _AFFECTNET_COLUMNS = (
 
 
 def read_sfew(tree: Tree) -> pd.DataFrame:
-    """The aligned faces if they are there, else the whole frames. No actor is named, so a film stands for one."""
+    """Read the aligned faces if they are there, or else the whole frames. Each film stands for a subject."""
     rows = []
     for match in tree.find(SFEW_FRAME):
         # The innermost folder that names a split: the ones above it may be the user's own.
@@ -44,7 +44,7 @@ def read_sfew(tree: Tree) -> pd.DataFrame:
 
 
 def read_raf_db(tree: Tree) -> pd.DataFrame:
-    """The basic set, unless only the compound set is there; aligned faces if they are there, else the originals."""
+    """Read the basic set, unless only the compound set is there. Aligned faces are preferred to the originals."""
     listing = Path(min((match.string for match in tree.find(RAF_LABEL_FILE)), key=_is_compound))
     lines = {n: line.split() for n, line in enumerate(listing.read_text("latin-1").splitlines(), 1) if line.strip()}
     is_compound = _is_compound(str(listing)) or any(cells[-1] in ("8", "9", "10", "11") for cells in lines.values())
@@ -71,6 +71,7 @@ def _is_compound(path: str) -> bool:
 
 
 def read_affectnet(tree: Tree) -> pd.DataFrame:
+    """Read the full release from its CSV lists, or else the cropped release from its NumPy files."""
     lists = tree.find(r"(training|validation)\.csv")
     images = tree.find(rf"(Manually_Annotated_Images)/[^/]+/[^/]+{IMAGE}")
     if images and not lists:
@@ -103,6 +104,7 @@ def _affectnet_list(file: str, images: str) -> pd.DataFrame:
 
 
 def _known_affect(table: pd.DataFrame) -> pd.DataFrame:
+    """Replace -2, which AffectNet gives for an unknown valence or arousal, with NaN."""
     return table.replace({"valence": {-2: np.nan}, "arousal": {-2: np.nan}})
 
 
