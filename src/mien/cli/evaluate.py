@@ -8,11 +8,11 @@ import typer
 
 from mien.cli.options import Force
 from mien.cli.train import Cropped, Data
-from mien.cli.training_options import chosen_options, with_training_options
+from mien.cli.training_options import given_options, with_training_options
 from mien.errors import UsageError
 from mien.occlusion.kinds import OCCLUSIONS
-from mien.training.methods import METHODS
-from mien.training.options import ActionUnitOptions, ExpressionOptions, Options, flag
+from mien.training.methods import METHODS, OPTION_CLASSES, options_for
+from mien.training.options import Options, flag
 
 _METHODS = tuple(dict.fromkeys(name for methods in METHODS.values() for name in methods))
 
@@ -26,7 +26,7 @@ def _method_option(text: str, **settings: Any) -> Any:
     return typer.Option(help=text, rich_help_panel="Method", **settings)
 
 
-@with_training_options(ExpressionOptions, ActionUnitOptions)
+@with_training_options(*OPTION_CLASSES)
 def evaluate(
     data: Data,
     output: Annotated[
@@ -95,11 +95,11 @@ def _options(
         for name, value in (plan | typed).items():
             if value is not None and name not in ("seed", "jobs"):
                 raise UsageError(f"{flag(name)} goes with --method; a given model is scored as it is")
-        return chosen_options(ExpressionOptions, typed)
+        return options_for("expression", **given_options(typed))
     if model is not None:
         raise UsageError("give --model or --method, not both")
     if method not in _METHODS:
         raise UsageError(f"--method must be one of {', '.join(_METHODS)}, not {method!r}")
     if task is Labels.action_units or (task is None and method not in METHODS["expression"]):
-        return chosen_options(ActionUnitOptions, typed | {"method": method})
-    return chosen_options(ExpressionOptions, typed | {"method": method})
+        return options_for("action_units", method, **given_options(typed))
+    return options_for("expression", method, **given_options(typed))
