@@ -58,6 +58,16 @@ def test_a_box_is_read_in_any_spelling(tmp_path, header):
     assert table[["box_x", "box_y", "box_width", "box_height"]].to_numpy().tolist() == [[1250.5, -2, 30.5, 40]]
 
 
+@pytest.mark.parametrize("frames", [("1,200", "2,000"), ("1.200", "2.000"), ("1200.0", "2000.000")])
+def test_frames_are_whole_so_a_mark_among_their_digits_is_for_thousands(tmp_path, frames):
+    assert read(tmp_path, "path;frame\nv.mp4;{}\nv.mp4;{}\n".format(*frames)).frame.tolist() == [1200, 2000]
+
+
+def test_a_picture_is_found_whichever_way_its_accents_are_stored(tmp_path):
+    picture = write(tmp_path / "\u00e9.jpg")
+    assert picture.samefile(read(tmp_path, "path\ne\u0301.jpg\n").path[0])
+
+
 def test_a_column_of_the_users_own_keeps_its_ids_and_reads_decimal_commas(tmp_path):
     table = read(tmp_path, "path;item;rating\na.jpg;007;2,5\nb.jpg;12;\n")
     assert (table["item"].tolist(), table.rating[0]) == (["007", "12"], 2.5)

@@ -138,6 +138,13 @@ def test_a_passer_by_is_left_out_and_a_new_id_is_the_same_participant():
     assert [str(one.message)[:43] for one in warned] == ["in 1 trial, someone besides the participant"]
 
 
+def test_conditions_that_look_alike_are_kept_apart_and_named():
+    table, trials = two_participants()
+    with pytest.warns(UserWarning, match="condition has both 'joke' and 'Joke'"):
+        means = mean_of(table, trials.assign(condition=["joke"] * 7 + ["Joke"]), "condition")
+    assert means.trials.tolist() == [7, 1]
+
+
 def test_who_is_a_person_is_not_guessed_at():
     table, trials = two_participants()
     with pytest.raises(DataError, match="row 3: the participant is blank"):

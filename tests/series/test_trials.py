@@ -137,6 +137,11 @@ def test_other_times_show_that_a_point_is_decimal(tmp_path):
     assert read(tmp_path, "source;start;end\na;2.500;4.000\n")[0] == [("a", 2.5, 4, None)]
 
 
+@pytest.mark.parametrize("times", ["1,250.5;1,300", "1.250,5;1.300", "1250\N{FULLWIDTH FULL STOP}5;1300"])
+def test_one_time_with_both_marks_shows_what_they_mean_in_the_others(tmp_path, times):
+    assert read(tmp_path, f"source;start;end\na;{times}\n")[0] == [("a", 1250.5, 1300, None)]
+
+
 def workbook(**sheets):
     """Each sheet has the header of a table of trials, and then these rows."""
     book = Workbook()

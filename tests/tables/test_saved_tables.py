@@ -172,3 +172,16 @@ def test_however_a_table_is_saved_it_gives_the_same(table, tmp_path, seed):
     text = rng.choice(["", "\ufeff", "Pilot\n\n"]) + rng.choice([text, text.rstrip("\r\n"), text + "\n\n"])
     (tmp_path / "t.csv").write_text(text, encoding="utf-8", newline="")
     assert_same(read_table(tmp_path / "t.csv").rename(columns={"RATING": "rating"})[list(table)], table)
+
+
+def test_a_table_that_was_saved_as_a_workbook_gives_the_same(table, tmp_path):
+    table.assign(participant="007").to_excel(tmp_path / "t.xlsx", index=False)
+    assert_same(read_table(tmp_path / "t.xlsx"), table.assign(participant="007"))
+
+
+def test_marks_for_thousands_do_not_shrink_frames_or_times(table, tmp_path):
+    late = table.assign(frame=table.frame + 1000, time=table.time + 1200)
+    typed = late.assign(frame=late.frame.map("{:,}".format), time=late.time.map("{:,.6f}".format))
+    text = typed.to_csv(index=False, sep=";").translate(str.maketrans(",.", ".,")).replace(",mp4", ".mp4")
+    (tmp_path / "t.csv").write_text(text, encoding="utf-8", newline="")
+    assert_same(read_table(tmp_path / "t.csv"), late)

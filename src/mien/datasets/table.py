@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Collection, Mapping
+import unicodedata
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +13,7 @@ from mien.datasets.names import plain, unit_column
 from mien.datasets.pictures import is_still
 from mien.errors import DataError
 from mien.results.schema import BOX
-from mien.spreadsheets.cells import EITHER_MARK, AmbiguousNumberError, as_carried_column, decimal_marks, number_in
+from mien.spreadsheets.cells import EITHER_MARK, AmbiguousNumberError, Marks, as_carried_column, marks_shown, number_in
 from mien.spreadsheets.headers import name_key, refuse_duplicate_columns
 from mien.spreadsheets.table import open_table
 
@@ -58,7 +59,7 @@ def read_labels_table(path: Path) -> pd.DataFrame:
     table["path"] = [_absolute(path.absolute().parent, cell) for cell in table.path]
 
     measured = [name for name in names if name in BOX.members or (name == "weight" and "coder" in table)]
-    marks = typed.decimal_marks(rows, map(names.index, measured))
+    marks = typed.marks(rows, map(names.index, measured))
     for name in cells.columns:
         if unit_column(name):
             table[name] = _unit_values(table, name)
@@ -117,12 +118,15 @@ def _check_boxes(table: pd.DataFrame) -> None:
 
 def _absolute(folder: Path, typed: str) -> str:
     path = Path(typed.replace("\\", "/"))
-    return os.path.normpath(path.expanduser() if path.parts[:1] == ("~",) else folder / path)
+    whole = os.path.normpath(path.expanduser() if path.parts[:1] == ("~",) else folder / path)
+    if typed.isascii():
+        return whole
+    # macOS stores an accent apart from its letter, and other systems take the two spellings for two names.
+    spellings = whole, unicodedata.normalize("NFC", whole), unicodedata.normalize("NFD", whole)
+    return next(filter(os.path.exists, spellings), whole)
 
 
-def _numbers(
-    table: pd.DataFrame, name: str, marks: Collection[str], words: Mapping[str, int] | None = None
-) -> pd.Series:
+def _numbers(table: pd.DataFrame, name: str, marks: Marks, words: Mapping[str, int] | None = None) -> pd.Series:
     """Return a column as numbers, with NaN for each cell that is neither a number nor one of the `words`."""
     values: dict[str, float] = {}
     for cell in table[name].dropna().unique():
@@ -147,7 +151,7 @@ def _unit_values(table: pd.DataFrame, name: str) -> pd.Series:
     return values
 
 
-def _measurements(table: pd.DataFrame, name: str, marks: Collection[str]) -> pd.Series:
+def _measurements(table: pd.DataFrame, name: str, marks: Marks) -> pd.Series:
     """Return a weight or a part of a box. Only a box's corner may be 0 or less."""
     values = _numbers(table, name, marks)
     lowest = -math.inf if name in ("box_x", "box_y") else 0
@@ -158,15 +162,15 @@ def _measurements(table: pd.DataFrame, name: str, marks: Collection[str]) -> pd.
 
 def _frames(table: pd.DataFrame) -> pd.Series:
     """Return the frames as numbers. If one is no number they stay text, so that a later message can quote it."""
-    # Frames are whole, so only another frame can show that the mark in 2.000 is a decimal one.
-    marks = EITHER_MARK if table.path.map(is_still).all() else decimal_marks(table.frame.dropna())
+    # A photo's frame is not used, so nothing in it is refused.
+    marks = EITHER_MARK if table.path.map(is_still).all() else marks_shown(table.frame.dropna(), are_whole=True)
     values = _numbers(table, "frame", marks)
     if values.count() < table.frame.count():
         return table.frame
     return values.astype("int64") if ((values % 1 == 0) & (values.abs() < 2**31)).all() else values
 
 
-def _carried(cells: pd.Series, marks: Collection[str]) -> pd.Series:
+def _carried(cells: pd.Series, marks: Marks) -> pd.Series:
     """Return a column of the user's own, with NumPy's NaN for its blanks, as in the table's other columns."""
     column = as_carried_column(cells.fillna("").tolist(), marks)
     if not pd.api.types.is_numeric_dtype(column):

@@ -26,6 +26,7 @@ from mien.series.signals import TICK_SECONDS, sampled
 from mien.series.study import Study, Tables
 from mien.series.trials import Trial, Trials, own_columns, read_trials
 from mien.series.windows import NOTHING_SEEN, Windows, listed_names, measures_in, people_in, why_empty
+from mien.spreadsheets.cells import tidy
 from mien.spreadsheets.headers import name_key
 from mien.wording import counted
 
@@ -88,6 +89,7 @@ class TimeCourses:
 
         names = self._columns_named(listed_names(by))
         keys, people = self._people()
+        self._warn_of_look_alikes(keys[names].drop(columns="source", errors="ignore"))
         groups = keys.groupby(names or np.zeros(len(keys)), sort=False, dropna=False).ngroup().to_numpy()
         values = pd.DataFrame(np.reshape(self.values, (len(self.keys), -1))[keys.index], dtype=float)
         means = values.groupby([groups, people]).mean().groupby(level=0)
@@ -117,6 +119,14 @@ class TimeCourses:
         # The averages show each participant in one spelling, but numbers stay numbers.
         keys = self.keys.assign(**{column: self.keys[column].groupby(participants).transform("first")})
         return keys[~is_bystander], pd.factorize(participants[~is_bystander])[0]
+
+    def _warn_of_look_alikes(self, conditions: pd.DataFrame) -> None:
+        """Name values such as `joke` and `Joke`. They are most likely a slip, but `f` and `F` may be two stimuli."""
+        for name, column in conditions.items():
+            first_spellings: dict[str, str] = {}
+            for value in map(str, column.dropna().unique()):
+                if (first := first_spellings.setdefault(tidy(value).casefold(), value)) != value:
+                    self.warn(f"{name} has both {first!r} and {value!r}, which are averaged apart; is one a slip?")
 
     def _columns_named(self, typed: Sequence[str]) -> list[str]:
         known = {name_key(name): name for name in self.keys} | {name: name for name in self.keys}

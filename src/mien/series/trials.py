@@ -13,7 +13,14 @@ import pandas as pd
 
 from mien.errors import DataError
 from mien.files import AnyPath
-from mien.spreadsheets.cells import BLANKS, AmbiguousNumberError, as_carried_column, decimal_marks, with_decimal_point
+from mien.spreadsheets.cells import (
+    BLANKS,
+    AmbiguousNumberError,
+    Marks,
+    as_carried_column,
+    marks_shown,
+    with_decimal_point,
+)
 from mien.spreadsheets.headers import name_key, refuse_duplicate_columns
 from mien.spreadsheets.table import open_table
 from mien.typed_times import seconds_in
@@ -45,7 +52,7 @@ class Trial(NamedTuple):
 class _TimeColumn(NamedTuple):
     name: str  # "start" or "end"
     unit_seconds: float
-    decimal_marks: Collection[str]
+    marks: Marks
 
 
 def read_trials(trials: Trials, *, needs_end: bool = True) -> tuple[list[Trial], pd.DataFrame]:
@@ -68,8 +75,10 @@ def read_trials(trials: Trials, *, needs_end: bool = True) -> tuple[list[Trial],
         raise DataError(f"{name}: has a header and no trials")
 
     time_positions = {column: positions[column] for column in _TIMES if column in positions}
-    time_marks = decimal_marks(str(row[position]) for _, row in rows for position in time_positions.values())
-    marks = table.decimal_marks(rows, time_positions.values()) if table else time_marks | {"."}
+    time_marks = marks_shown(str(row[position]) for _, row in rows for position in time_positions.values())
+    marks = (
+        table.marks(rows, time_positions.values()) if table else time_marks._replace(decimal=time_marks.decimal or ".")
+    )
     times = []
     for column, position in time_positions.items():
         unit_seconds = _UNIT_SECONDS[name_key(header[position])]
@@ -124,7 +133,7 @@ def _seconds(origin: str, cell: Any, column: _TimeColumn) -> float:
     if isinstance(cell, pd.Timedelta):
         return float(cell.total_seconds())
     try:
-        text = with_decimal_point(cell, column.decimal_marks) if isinstance(cell, str) else str(cell)
+        text = with_decimal_point(cell, column.marks) if isinstance(cell, str) else str(cell)
     except AmbiguousNumberError as error:
         raise DataError(f"{origin}: {column.name} {error}") from None
     seconds = seconds_in(text)

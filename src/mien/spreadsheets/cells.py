@@ -3,14 +3,13 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
 # What spreadsheets, R and Python write for a missing value.
 BLANKS = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
-# For a column whose numbers are too small to have thousands.
-EITHER_MARK = frozenset(".,")
 
 _DECIMAL = re.compile(r"[-+]?(?:\d*|\d+(?::\d+)+)([.,])\d+(?:[eE][-+]?\d+)?")
 # 1,500 is one and a half in Berlin and fifteen hundred in Boston, and 1.500 is the reverse.
@@ -21,43 +20,58 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,\s'\u2019])\d{3}(?:\1\d{3})*(?:(?!\
 _PLAIN = re.compile(r"[-+]?(0|[1-9]\d{0,14})?(\.\d+)?(?<=\d)([eE][-+]\d{1,2})?")
 
 
+class Marks(NamedTuple):
+    """What the point and the comma are known to mean in a table. Each field holds none, one or both of them."""
+
+    decimal: str = ""
+    thousands: str = ""
+
+
+# For a column whose numbers are too small to have thousands.
+EITHER_MARK = Marks(decimal=".,")
+
+
 class AmbiguousNumberError(ValueError):
-    """A number such as 1,500, in a table that does not show whether that mark is its decimal mark."""
+    """A number such as 1,500, in a table that does not show what its mark means."""
 
 
-def decimal_marks(cells: Iterable[str]) -> frozenset[str]:
-    """Return the marks that these cells prove to be decimal marks: 2,5 proves the comma, but 1,500 proves nothing."""
-    marks = set()
+def marks_shown(cells: Iterable[str], *, are_whole: bool = False) -> Marks:
+    """Return what these cells prove: 2,5 proves a decimal comma, and 1,250.5 both marks, but 1,500 proves nothing.
+
+    If the numbers `are_whole`, as frames are, 1,500 does prove a mark for thousands, and only 1,000 is left open.
+    """
+    decimal, thousands = set(), set()
     for cell in set(cells):
-        if not _AMBIGUOUS.fullmatch(cell):
-            if decimal := _DECIMAL.fullmatch(cell):
-                marks.add(decimal[1])
-            elif (grouped := _GROUPED.fullmatch(cell)) and grouped[2]:
-                marks.add(grouped[2])
-    return frozenset(marks)
+        if ambiguous := _AMBIGUOUS.fullmatch(cell):
+            if are_whole and not cell.endswith("000"):
+                thousands.add(ambiguous[1])
+        elif number := _DECIMAL.fullmatch(cell):
+            decimal.add(number[1])
+        elif grouped := _GROUPED.fullmatch(cell):
+            thousands.add(grouped[1])
+            decimal.add(grouped[2] or "")
+    return Marks("".join(sorted(decimal)), "".join(sorted(thousands)))
 
 
-def with_decimal_point(text: str, marks: Collection[str]) -> str:
+def with_decimal_point(text: str, marks: Marks) -> str:
     """Rewrite a typed number as Python spells it: with a decimal point, and nothing between its thousands.
 
-    `marks` are the table's decimal marks. A number such as 1,500 raises an `AmbiguousNumberError` unless its mark is
-    among them.
+    A number such as 1,500 raises an `AmbiguousNumberError` unless the table's `marks` give its mark one meaning.
     """
-    text = text.replace("\N{MINUS SIGN}", "-")
-    if ambiguous := _AMBIGUOUS.fullmatch(text):
-        if ambiguous[1] not in marks:
-            small, large = float(text.replace(",", ".")), text.replace(ambiguous[1], "")
-            mark = "comma" if ambiguous[1] == "," else "point"
+    text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+    if grouped := _GROUPED.fullmatch(text):
+        mark, without_mark = grouped[1], text.replace(grouped[1], "")
+        if not _AMBIGUOUS.fullmatch(text) or (mark in marks.thousands and mark not in marks.decimal):
+            text = without_mark
+        elif mark in marks.thousands or mark not in marks.decimal:
             raise AmbiguousNumberError(
-                f"{text} may or may not be in thousands, as its {mark} may be a decimal mark or a separator; "
-                f"write {large}, or else {small:.4f}"
+                f"{text} may or may not be in thousands, as its {'comma' if mark == ',' else 'point'} may be a decimal "
+                f"mark or a separator; write {without_mark}, or else {text}0"
             )
-    elif grouped := _GROUPED.fullmatch(text):
-        text = text.replace(grouped[1], "")
     return text.replace(",", ".")
 
 
-def number_in(text: str, marks: Collection[str]) -> float:
+def number_in(text: str, marks: Marks) -> float:
     """Return the number in a cell, or NaN if it holds none. `marks` is as for `with_decimal_point`."""
     text = with_decimal_point(text, marks)
     try:
@@ -83,7 +97,7 @@ def in_first_spelling(names: pd.Series) -> pd.Series:
     return known.groupby(known.str.upper()).transform("first").reindex(names.index)
 
 
-def as_carried_column(cells: Sequence[str], marks: Collection[str]) -> pd.Series:
+def as_carried_column(cells: Sequence[str], marks: Marks) -> pd.Series:
     """Return a column of the user's own: as numbers if all its cells are and nothing is lost by that, else as text.
 
     Ids stay text: those with a leading zero, and those that would become one number, as the items 1.1 and 1.10 would.
@@ -96,6 +110,6 @@ def as_carried_column(cells: Sequence[str], marks: Collection[str]) -> pd.Series
     return pd.Series([None if cell in ("", "NA") else cell for cell in cells], dtype="string").str.normalize("NFC")
 
 
-def _carried_number(cell: str, marks: Collection[str]) -> float | None:
-    text = cell.replace(",", ".") if "," in marks else cell
+def _carried_number(cell: str, marks: Marks) -> float | None:
+    text = cell.replace(",", ".") if "," in marks.decimal else cell
     return float(text) if _PLAIN.fullmatch(text) else None

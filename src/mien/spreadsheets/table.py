@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mien.errors import DataError
-from mien.spreadsheets.cells import decimal_marks
+from mien.spreadsheets.cells import Marks, marks_shown
 from mien.spreadsheets.headers import HeaderScore, NumberedRow
 from mien.spreadsheets.text import text_rows
 
@@ -21,14 +21,15 @@ class TypedTable:
     rows: Iterator[NumberedRow]  # can be read once; none is blank, and each has a cell for each column
     separator: str | None  # None for a workbook
 
-    def decimal_marks(self, rows: Sequence[NumberedRow], number_columns: Iterable[int]) -> frozenset[str]:
-        """Return the decimal marks that these rows show, or the point if they show none.
+    def marks(self, rows: Sequence[NumberedRow], number_columns: Iterable[int]) -> Marks:
+        """Return what these rows show of the marks in numbers. Where they show nothing, the point is the decimal one.
 
         Between commas, and in a workbook, "6,12" is more often a list than a number. There, only the columns that
         must hold numbers count.
         """
         columns = list(number_columns if self.separator in (",", None) else range(len(self.header)))
-        return decimal_marks(row[column] for _, row in rows for column in columns) or frozenset(".")
+        shown = marks_shown(row[column] for _, row in rows for column in columns)
+        return shown if shown.decimal or "." in shown.thousands else shown._replace(decimal=".")
 
 
 def open_table(path: Path, score: HeaderScore, wanted: str, max_mebibytes: int | None = None) -> TypedTable:

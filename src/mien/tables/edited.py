@@ -24,8 +24,9 @@ from mien.spreadsheets.cells import (
     BLANKS,
     EITHER_MARK,
     AmbiguousNumberError,
+    Marks,
     as_carried_column,
-    decimal_marks,
+    marks_shown,
     number_in,
 )
 from mien.spreadsheets.headers import name_key, refuse_duplicate_columns
@@ -136,13 +137,14 @@ def _schema(cells: pd.DataFrame, record: Mapping[str, Any], path: Path) -> Schem
 def _with_types(cells: pd.DataFrame, schema: Schema, path: Path) -> pd.DataFrame:
     """Give each column the type that `mien analyze` gave it. What mien measured must be numbers."""
     measured = {*schema.columns, *_KNOWN.values()}
-    marks = decimal_marks(pd.concat([cells.time, cells.expression_confidence]).dropna().unique()) or EITHER_MARK
+    marks = marks_shown(pd.concat([cells.time, cells.expression_confidence]).dropna().unique())
+    marks = marks if marks.decimal else EITHER_MARK
     columns: dict[str, Any] = {}
     for name, column in cells.items():
         if name in TEXT_COLUMNS:
             columns[name] = pa.array(column).to_pandas()
         elif name in _WHOLE_NUMBERS:
-            own_marks = decimal_marks(column.dropna().unique())
+            own_marks = marks_shown(column.dropna().unique(), are_whole=True)
             columns[name] = pd.array(_checked_numbers(column, own_marks, path), "Int64")
         elif name in measured:
             columns[name] = _checked_numbers(column, marks, path).astype(float if name == "time" else np.float32)
@@ -151,7 +153,7 @@ def _with_types(cells: pd.DataFrame, schema: Schema, path: Path) -> pd.DataFrame
     return pd.DataFrame(columns)
 
 
-def _checked_numbers(cells: pd.Series, marks: frozenset[str], path: Path) -> Array:
+def _checked_numbers(cells: pd.Series, marks: Marks, path: Path) -> Array:
     """Return a column's numbers, or raise a `DataError` that names its first cell which is neither that nor blank."""
     numbers = _as_numbers(cells, marks)
     is_wrong = cells.notna().to_numpy() & ~np.isfinite(numbers)
@@ -166,9 +168,9 @@ def _checked_numbers(cells: pd.Series, marks: frozenset[str], path: Path) -> Arr
     return numbers
 
 
-def _as_numbers(cells: pd.Series, marks: frozenset[str]) -> Array:
+def _as_numbers(cells: pd.Series, marks: Marks) -> Array:
     """Return (n,) numbers, with NaN for each cell that is blank, ambiguous or no number."""
-    if "." in marks:
+    if "." in marks.decimal:
         # Most columns are spelt as Python spells numbers, and Arrow reads those far faster.
         with suppress(pa.ArrowInvalid):
             return np.asarray(pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False))
@@ -178,7 +180,7 @@ def _as_numbers(cells: pd.Series, marks: frozenset[str]) -> Array:
 
 # A score has four decimals, so a long table repeats the same few thousand cells.
 @lru_cache(2**16)
-def _number_or_nan(cell: str, marks: frozenset[str]) -> float:
+def _number_or_nan(cell: str, marks: Marks) -> float:
     try:
         return number_in(cell, marks)
     except AmbiguousNumberError:

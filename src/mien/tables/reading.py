@@ -31,6 +31,7 @@ from mien.tables.columns import (
     schema_of,
 )
 from mien.tables.edited import TEXT_COLUMNS, edited_pieces
+from mien.tables.rests import rest_attrs
 from mien.tables.writing import TABLE_SUFFIXES
 
 ROWS_IN_A_PIECE = 16_384
@@ -56,14 +57,18 @@ def read_pieces(path: Path, *, landmarks: bool = False, rows: int | None = ROWS_
     if is_media(path):
         raise DataError(f"{path}: is a picture or video, and not a table from `mien analyze`; analyse it first")
     record = read_record(path) or {}
+    rests = rest_attrs(record)
     try:
         if path.suffix.lower() == ".parquet":
-            yield from _parquet_pieces(path, record, landmarks, rows)
+            pieces = _parquet_pieces(path, record, landmarks, rows)
         elif "schema" in record and digest_of(path) == record.get("output_sha256"):
             # A CSV file that is exactly as mien wrote it needs none of the care that an edited one does.
-            yield from map(_with_true_sources, _unchanged_csv_pieces(path, record, landmarks, rows))
+            pieces = map(_with_true_sources, _unchanged_csv_pieces(path, record, landmarks, rows))
         else:
-            yield from map(_with_true_sources, edited_pieces(path, record, landmarks=landmarks, rows=rows))
+            pieces = map(_with_true_sources, edited_pieces(path, record, landmarks=landmarks, rows=rows))
+        for piece in pieces:
+            piece.attrs = rests | piece.attrs
+            yield piece
     except OSError as error:
         raise DataError(f"{path}: {error.strerror or f'is damaged ({_in_one_line(error)})'}") from error
     except ValueError as error:
