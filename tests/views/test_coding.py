@@ -122,6 +122,15 @@ def test_a_video_that_was_replaced_after_its_analysis_is_left_out(tmp_path):
     assert {frame["cells"]["path"] for frame in data_of(tmp_path / "page.html")["frames"]} == {str(videos[0])}
 
 
+def test_the_next_camera_card_is_not_shown_under_the_first_ones_table(tmp_path):
+    for person in (0, 1):
+        video = write_video(tmp_path / "card.mp4", [scene((head(person), 20 + 340 * person, 60))] * 3)
+        assert mien("analyze", video, "--jobs", 1, "-o", tmp_path / f"{person}.csv")[0] == 0
+    status, _, errors = mien("code", tmp_path / "0.csv", tmp_path / "1.csv", "-o", page := tmp_path / "page.html")
+    assert status == 1 and "card.mp4: has been replaced" in errors
+    assert not page.exists() or all(frame["cells"]["box_x"] > 300 for frame in data_of(page)["frames"])
+
+
 def test_photos_are_coded_too_and_a_missing_file_is_named(tmp_path):
     photos = [save(head(person), tmp_path / f"{person}.png") for person in (0, 1)]
     assert mien("analyze", *photos, "--jobs", 1, "-o", tmp_path / "photos.csv")[0] == 0

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from browsers import box_of, find, is_in_view, pixels_of, texts, wait_for
+from media_files import head, scene, write_video
 from numbered_frames import fitted
 from report_pages import (
     RATE,
@@ -18,6 +19,7 @@ from report_pages import (
 from results_tables import UNITS, during, mouth_hidden, showing, together, with_eyes
 from selenium.webdriver.support.select import Select
 
+import mien
 from mien.drawing.colours import SIDE_COLOURS, person_colour
 from mien.facs import EXPRESSIONS
 from mien.pipeline.settings import Settings
@@ -92,7 +94,7 @@ def test_the_baseline_is_said_in_words(tmp_path, review, browser):
     photo = saved(person("5.jpg", 1 / RATE, time=np.nan), tmp_path / "5.csv", baseline="auto")
     write_table(person("6.mp4", 1), tmp_path / "6.csv")
     review([*tables, photo, tmp_path / "6.csv"])
-    for number, words in enumerate([*(words for _, words in wanted), "No baseline", "not known"]):
+    for number, words in enumerate([*(words for _, words in wanted), "No baseline", "No baseline is stated"]):
         if number:
             find(browser, "#recording-on").click()
         wait_for(browser, f"document.body.dataset.shown === '{number}'")
@@ -111,8 +113,17 @@ def test_a_face_that_is_too_small_is_not_called_hidden(video, review, browser):
     assert not any("hidden" in text for text in texts(browser, "#lanes, #events")) and is_whole(browser, ".figure")
     lane = pixels_of(browser, "[data-lane=happiness] canvas")[5].astype(int)
     keys = texts(browser, "#key > span")
-    key = pixels_of(browser, f"#key > :nth-child({keys.index('face too small') + 1}) .swatch")[5, 5]
+    key = pixels_of(browser, f"#key > :nth-child({keys.index('in view, not scored') + 1}) .swatch")[5, 5]
     assert (np.abs(lane - key).max(axis=1) < 4).mean() == pytest.approx(0.25, abs=0.01)
+
+
+def test_a_person_with_no_baseline_is_not_called_hidden(tmp_path, review, browser):
+    video = write_video(tmp_path / "late.mp4", [scene()] * 3 + [scene((head(0), 200, 60))] * 9, rate=10)
+    with pytest.warns(UserWarning, match="baseline stretch"):
+        review(mien.analyze(video, baseline=(0, 0.2), jobs=1))
+    pointer_at(browser, 0.95).click().perform()
+    assert "at rest, from 0 to 0.2 s" in find(browser, "#baseline").text
+    assert figures(browser, "AU12")[0] == "not scored" and is_whole(browser, ".lane .figure")
 
 
 def test_the_current_expression_is_named_and_hidden_is_spelt_out(video, review, browser):

@@ -132,11 +132,9 @@ def _parse_units(units: str | Iterable[str]) -> list[str]:
 def _tracks_in(study: Study, warn: Callable[[str], None]) -> Iterator[_Track]:
     """Yield each person of each recording whose file can be shown, and tell `warn` of those that cannot."""
     in_memory = {} if study.records else study.places()
-    recorded = {
-        original.path: original
-        for table, record in study.records.items()
-        for original in originals_of(table, record).values()
-    }
+    originals = [one for table, record in study.records.items() for one in originals_of(table, record).values()]
+    # Several tables may name one path, as with camera cards. Then its file is not shown unless it fits them all.
+    recorded = {original.path: original for original in sorted(originals, key=lambda one: one.is_replaced)}
     for recording in study.recordings():
         if not recording.people:
             continue

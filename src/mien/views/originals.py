@@ -1,6 +1,7 @@
 """The photos and videos that a table was made from, as the pages need to know them before they show one."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ class Original:
     entry: Entry = field(default_factory=dict)  # what the table's record says of it
     is_mirrored: bool = False  # it was analysed with --mirrored
 
-    @property
+    @cached_property
     def is_replaced(self) -> bool:
         """Whether another file has taken its place, whose pictures would not belong with the scores."""
         if not (self.path and self.path.is_file()):

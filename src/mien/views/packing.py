@@ -22,8 +22,9 @@ from mien.series.recordings import Person, Recording
 from mien.views.checks import count_frames, is_hidden, is_too_small, measured_units
 from mien.views.lanes import decimals_for, lanes_of, words_for
 
-# A code is a score times a power of ten. These three are below any score's, and say why there is none.
-TOO_SMALL, HIDDEN, ABSENT = -32766, -32767, -32768
+# A code is a score times a power of ten. These four are below any score's, and say why there is none.
+# NOT_SCORED is for a part that was in view: the eyes were shut, say, or the person has no baseline.
+NOT_SCORED, TOO_SMALL, HIDDEN, ABSENT = -32765, -32766, -32767, -32768
 
 
 def pack(recording: Recording, max_samples: int, pictures: Mapping[int, str]) -> bytes:
@@ -86,16 +87,19 @@ def _codes(person: Person, decimals: Mapping[str, int], group: int) -> Iterator[
     is_small = 2 * total(is_too_small(person)) >= found
     # An action's or a class's score is rounded down, so as not to cross a threshold. The margin is for float32's error.
     rounded = {*BOX.members, *(level.name for level in person.schema.of_kind("level"))}
+    outputs = {column: output for output in person.schema.outputs for column in output.columns}
     for column, places in decimals.items():
         values = person.seen(column)
         if column in PART_COLUMNS:
             values[is_hidden(person, column.removeprefix("confidence_"))] = np.nan
         seen = total(is_seen := ~np.isnan(values))
         means = total(np.where(is_seen, values, 0)) / np.maximum(seen, 1e-12) * 10.0**places
-        codes = np.floor(means + (0.5 if column in rounded else 1e-3)).clip(TOO_SMALL + 1, -TOO_SMALL).astype("<i2")
+        codes = np.floor(means + (0.5 if column in rounded else 1e-3)).clip(NOT_SCORED + 1, -NOT_SCORED).astype("<i2")
         is_empty = 2 * seen <= found
         codes[is_empty] = HIDDEN
         if column not in PART_COLUMNS:  # how much of a part is in view is known at any size
+            is_in_view = person.confidence(outputs[column]) >= outputs[column].seen_from
+            codes[is_empty & (2 * total(is_in_view & ~is_seen) > found - seen)] = NOT_SCORED
             codes[is_empty & is_small] = TOO_SMALL
         codes[found <= away] = ABSENT
         yield codes

@@ -18,11 +18,13 @@ from mien.identity import locate_input
 from mien.media.kinds import is_media
 from mien.outputs import OutputFile, Record, read_record
 from mien.progress import with_progress
+from mien.rest.choice import AUTO, NONE
 from mien.results.schema import BOX, GAZE, Schema
 from mien.series.recordings import Recording, recordings_from
 from mien.series.study import Tables, tables_named
 from mien.tables.reading import read_pieces
 from mien.tables.records import path_from
+from mien.tables.rests import rests_in_attrs
 from mien.views.checks import check_recording
 from mien.views.excerpts import picture_size, portraits, small_copy, track_starts
 from mien.views.lanes import lanes_as_json
@@ -52,7 +54,7 @@ def report(
     file = OutputFile(output, "report", inputs=paths, suffixes=PAGE_SUFFIXES, force=force)
     page = _ReportBuilder(file, pictures=pictures, embed_video=embed_video)
     if isinstance(tables, pd.DataFrame):
-        page.add_table([tables], None, _SAMPLES_IN_A_STUDY)
+        page.add_table([tables], None, _SAMPLES_IN_A_STUDY, rests_in_attrs(tables.attrs).baseline)
     else:
         page.add_files(paths)
     page.write()
@@ -83,8 +85,13 @@ class _ReportBuilder:
         if paths and not self._layouts:
             raise DataError(self.problems[0])
 
-    def add_table(self, pieces: Iterable[pd.DataFrame], path: Path | None, max_samples: int) -> None:
-        """Add one table's recordings, which share `max_samples` by their lengths. A DataFrame has no `path`."""
+    def add_table(
+        self, pieces: Iterable[pd.DataFrame], path: Path | None, max_samples: int, baseline: Any = None
+    ) -> None:
+        """Add one table's recordings, which share `max_samples` by their lengths.
+
+        A DataFrame has no `path`, and so no record. Give the `baseline` that it states instead.
+        """
         recordings = list(recordings_from(pieces, stills=True))
         if not recordings:
             raise DataError(f"{path or 'the table'}: has no rows")
@@ -97,7 +104,9 @@ class _ReportBuilder:
         for recording, size in zip(recordings, sizes, strict=True):
             original = originals.get(recording.source) or Original(locate_input(recording.source, path))
             share = min(max(max_samples * size // total, 1000), _SAMPLES_IN_A_RECORDING)
-            self._add_recording(recording, share, original, record.get("settings", {}))
+            self._add_recording(
+                recording, share, original, record.get("settings", {"baseline": baseline} if baseline else {})
+            )
 
     def _add_recording(self, recording: Recording, max_samples: int, original: Original, settings: Record) -> None:
         number, duration, entry = len(self._recordings), recording.end - recording.start, original.entry
@@ -112,6 +121,7 @@ class _ReportBuilder:
                 "people": len(recording.people) if recording.n_frames else None,
                 "problem": problem,
                 "baseline": _describe_baseline(settings, is_video=len(recording.frames) > 0),
+                "warning": entry.get("warning"),
                 "size": [entry["width"], entry["height"]] if entry.get("width") else None,
                 "bytes": entry.get("bytes"),
                 "is_whole": bool(entry.get("bytes")) and not problem and settings.get("end") is None,
@@ -168,14 +178,15 @@ class _ReportBuilder:
 def _describe_baseline(settings: Record, *, is_video: bool) -> str:
     """Say what a recording's scores are relative to, from the `settings` of its table's record."""
     if not settings:
-        return "Baseline: not known, as this table came without its record."
+        return "No baseline is stated for this table."
     baseline = settings.get("baseline")
-    if baseline in (None, "none") or not (is_video or (isinstance(baseline, str) and baseline != "auto")):
+    is_path = isinstance(baseline, str) and baseline not in (AUTO, NONE)
+    if baseline is None or baseline == NONE or not (is_video or is_path):
         return "No baseline: scores are not relative to the person's face at rest."
-    if baseline == "auto":
-        where = "as mien found it in this video"
+    if isinstance(baseline, str):
+        where = f"as shown in {as_text(baseline)}" if is_path else "as mien found it in this video"
     else:
-        where = f"as shown in {baseline}" if isinstance(baseline, str) else "from {:g} to {:g} s".format(*baseline)
+        where = "from {:g} to {:g} s".format(*baseline)
     return f"Baseline: scores are relative to each person's face at rest, {where}."
 
 

@@ -1,12 +1,13 @@
 // One score as text and as a bar. A `lane` is described in views/lanes.py.
-// A score is a number; HIDDEN or TOO_SMALL where the face was found but not scored; or undefined where there is no face.
+// A score is a number, or one of the three reasons below for having none. It is undefined where there is no face.
 
 import { element } from "common/dom.js";
 
 export const HIDDEN = "hidden";
 export const TOO_SMALL = "too small";
+export const NOT_SCORED = "not scored"; // though it was in view and large enough
 
-export const isUnscored = (score) => score === HIDDEN || score === TOO_SMALL;
+export const isUnscored = (score) => [HIDDEN, TOO_SMALL, NOT_SCORED].includes(score);
 export const isPresent = (lane, score) => lane.present_from !== null && score >= lane.present_from;
 
 // Returns a score as text. Rounding first drops the sign of one that would read "-0".

@@ -32,7 +32,7 @@ function describe(recording, { people, group }) {
   byId("name").textContent = byId("name").title = recording.name;
   byId("problem").textContent = recording.problem ?? (people.length ? "" : "No face was found.");
   byId("people").replaceChildren(...people.map((person) => personButton(person, recording)));
-  byId("baseline").textContent = recording.baseline;
+  byId("baseline").textContent = [recording.baseline, recording.warning].filter(Boolean).join(" ");
   byId("averaged").textContent = group > 1 ? `Each score is the mean of ${group} frames.` : "";
 }
 

@@ -1,10 +1,10 @@
 // One person's timelines on canvases, a column of pixels at a time, so that an hour is as quick as a minute.
 
 import { data } from "common/dom.js";
-import { ABSENT_CODE, HIDDEN_CODE, INSTANT, TOO_SMALL_CODE } from "report/scores.js";
+import { ABSENT_CODE, HIDDEN_CODE, INSTANT, NOT_SCORED_CODE, TOO_SMALL_CODE } from "report/scores.js";
 
 // The backgrounds of the stretches that have no scores, by the reason.
-export const BACKGROUNDS = { "face too small": "#ecd0e8", "face not found": "#fbe3c4", "not analysed": "#c9ced6" };
+export const BACKGROUNDS = { "in view, not scored": "#ecd0e8", "face not found": "#fbe3c4", "not analysed": "#c9ced6" };
 const [PLAIN, EVENT] = ["#f5f6f8", "#1c2128"];
 // A column is hatched from this share hidden. The parts' lanes ask for less, so that a brief cover still shows.
 const HATCHED_FROM = { visibility: 0.1, other: 0.5 };
@@ -22,13 +22,13 @@ function hatching(context) {
 }
 
 // Summarises the codes from one sample to another: their extremes and mean, the share in which the person was found,
-// and the shares of those in which the score was hidden and the face too small.
+// and the shares of those in which the score was hidden, and in which it was empty for another reason.
 function summarise(codes, first, last) {
-  let [low, high, sum, seen, hidden, small] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY, 0, 0, 0, 0];
+  let [low, high, sum, seen, hidden, unscored] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY, 0, 0, 0, 0];
   for (let sample = Math.max(first, 0); sample <= Math.min(last, codes.length - 1); sample++) {
     const code = codes[sample];
     if (code === HIDDEN_CODE) hidden++;
-    else if (code === TOO_SMALL_CODE) small++;
+    else if (code === TOO_SMALL_CODE || code === NOT_SCORED_CODE) unscored++;
     else if (code !== ABSENT_CODE) {
       low = Math.min(low, code);
       high = Math.max(high, code);
@@ -36,14 +36,14 @@ function summarise(codes, first, last) {
       seen++;
     }
   }
-  const found = seen + hidden + small;
+  const found = seen + hidden + unscored;
   return {
     low,
     high,
     mean: sum / seen,
     found: found / (last - first + 1),
     hidden: hidden / found,
-    small: small / found,
+    unscored: unscored / found,
   };
 }
 
@@ -96,9 +96,9 @@ export class Painter {
         context.fillRect(x, canvas.height - heightOf(from), 1, heightOf(from) - heightOf(to));
       }
 
-      const { low, high, mean, hidden, small } = summaryOf(lane.column);
-      if (small >= 1 / 2) {
-        fill(BACKGROUNDS["face too small"], bottom * scale, top * scale);
+      const { low, high, mean, hidden, unscored } = summaryOf(lane.column);
+      if (unscored >= 1 / 2) {
+        fill(BACKGROUNDS["in view, not scored"], bottom * scale, top * scale);
         return;
       }
       if (hidden > (HATCHED_FROM[lane.kind] ?? HATCHED_FROM.other)) {

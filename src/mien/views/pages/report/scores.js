@@ -1,9 +1,10 @@
 // A recording's scores, as views/packing.py packs them. A slot is an analysed frame, or a gap between two.
 
 import { byId } from "common/dom.js";
-import { HIDDEN, TOO_SMALL } from "common/scores.js";
+import { HIDDEN, NOT_SCORED, TOO_SMALL } from "common/scores.js";
 
 // A code is a score times a power of ten, or one of these, which say why there is no score.
+export const NOT_SCORED_CODE = -32765;
 export const TOO_SMALL_CODE = -32766;
 export const HIDDEN_CODE = -32767;
 export const ABSENT_CODE = -32768;
@@ -102,6 +103,7 @@ class Scores {
   valueAt(person, column, slot) {
     const code = this.isFound(person, slot) ? person.codes.get(column)?.[this.sampleAt(person, slot)] : undefined;
     if (code === HIDDEN_CODE) return HIDDEN;
+    if (code === NOT_SCORED_CODE) return NOT_SCORED;
     if (code === TOO_SMALL_CODE) return TOO_SMALL;
     return code === undefined ? undefined : code / this.scaleOf(column);
   }
