@@ -26,5 +26,8 @@ ACTION_UNITS = {
     "AU43": "eyes closed",
 }
 
+# The units of the lips, chin and jaw, which speech makes too.
+LOWER_FACE_UNITS = frozenset(f"AU{number}" for number in range(10, 29))
+
 # The subject's own, in the order of every axis of sides.
 SIDES = ("right", "left")

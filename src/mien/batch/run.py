@@ -49,7 +49,7 @@ class Batch:
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise UsageError(f"jobs must be 1 or more, got {self.jobs}")
-        if (model := self.job.settings.model) not in BUNDLED:  # a worker may run in another folder
+        if (model := self.job.settings.model_file) not in BUNDLED:  # a worker may run in another folder
             self.job = replace(self.job, settings=replace(self.job.settings, model=Path(model).absolute()))
 
     def to_stream(self, inputs: Sequence[Input], write: Write, scratch: Path | None = None) -> None:
@@ -83,7 +83,7 @@ class Batch:
     def to_table(self, inputs: Sequence[Input], output: Path, *, force: bool = False) -> None:
         """Write one table. If that is interrupted, the rows so far are kept under another name."""
         description = describe(self.job)
-        read = [str(model_path(self.job.settings.model)), *(source.path for source in inputs)]
+        read = [str(model_path(self.job.settings.model_file)), *(source.path for source in inputs)]
         objection = partial(KnownInputs(inputs).reason_to_keep, description=description)
         table = OutputFile(output, RESULTS, inputs=read, force=force, recorded=True, objection=objection)
         with writing(output), scratch_folder(output.parent) as scratch:

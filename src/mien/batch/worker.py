@@ -89,7 +89,10 @@ class Worker:
         return self._formatted(self._rows.take())
 
     def _formatted(self, piece: pa.Table) -> pa.Table:
-        return convert(piece, self._job.format, several_sources=self._several_sources, sizes=self._sizes)
+        job = self._job
+        return convert(
+            piece, job.format, several_sources=self._several_sources, sizes=self._sizes, mirrored=job.settings.mirrored
+        )
 
     def _pieces(self, inputs: Iterable[Input], finished: Finished) -> Iterator[pa.Table]:
         """Yield the rows in mien's own columns, as one piece at least."""

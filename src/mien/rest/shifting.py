@@ -21,8 +21,8 @@ NEUTRAL = "neutral"
 HIGHEST_REST = 1.0
 # The resting level at which an output's `video_threshold` holds as it stands. Most action units rest near it.
 USUAL_REST = -3.0
-# The threshold stays this far above the rest, so that a resting face reads as 0.27 at most and ends any event.
-_ABOVE_REST = 1.0
+# The threshold stays this far above the rest, so that a resting face reads as 0.33 at most and ends any event.
+_ABOVE_REST = 0.7
 # The lowest shift keeps faint traces from being read as actions. The highest keeps an intensity of 3 well above 1.
 _LOWEST_SHIFT, _HIGHEST_SHIFT = -3.0, 3.0
 # Parted lips and a dropped jaw are what they are in anyone, and someone who talks throughout never shows them at rest.

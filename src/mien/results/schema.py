@@ -16,6 +16,8 @@ from mien.geometry.landmarks import PARTS
 
 # A part, a point or an action unit whose confidence is below this is hidden.
 HIDDEN_BELOW = 0.5
+# Past this yaw, the far side of the face counts as hidden.
+FAR_SIDE_DEGREES = 55
 # An action unit is present from this probability, which is where its intensity reaches 1.
 PRESENT_FROM = 0.5
 # With less of the evidence than this in view, an expression would be a guess.
@@ -134,7 +136,7 @@ EYE_OPENING = tuple(Output(f"eye_opening_{side}", "level", seen_by=(f"confidence
 MOUTH_OPENING = Output("mouth_opening", "level", seen_by=("confidence_mouth",))
 EYE_CONTACT = Output("eye_contact", "level", seen_by=PART_COLUMNS[:2], smoothing_seconds=_QUICK_SECONDS)
 GAZE = (_angle("gaze_yaw", 90.0, *PART_COLUMNS[:2]), _angle("gaze_pitch", 90.0, *PART_COLUMNS[:2]), EYE_CONTACT)
-AFFECT = (_look("valence", "confidence_mouth"), _look("arousal", *PART_COLUMNS[:2]))
+AFFECT = VALENCE, AROUSAL = _look("valence", "confidence_mouth"), _look("arousal", *PART_COLUMNS[:2])
 
 
 @dataclass(frozen=True)

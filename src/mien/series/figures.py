@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,11 @@ from mien.geometry.landmarks import PARTS
 from mien.results.schema import BOX, EYES_SHUT, HIDDEN_BELOW, PART_COLUMNS, PRESENT_FROM, Output
 from mien.series.event import Event, Rules
 from mien.series.events import Behaviour
-from mien.series.eyes import EYE_EVENTS
+from mien.series.eyes import EYE_EVENTS, LID_UNITS
+from mien.series.frame_rates import can_show
 from mien.series.head import GESTURES, head_speed
 from mien.series.recordings import Person
-from mien.series.speech import shows_speech
+from mien.series.speech import disturbed_by_speech, shows_speech
 from mien.series.windows import NOTHING_SEEN, Windows, per_second
 
 
@@ -29,10 +31,10 @@ class Figure(NamedTuple):
         """Its name in a wide table."""
         if self.statistic == "time_hidden":
             return f"time_hidden_{self.measure}"
-        return "duration" if self == DURATION else f"{self.measure}_{self.statistic}"
+        return self.statistic if self in (DURATION, TIME_SEEN) else f"{self.measure}_{self.statistic}"
 
 
-DURATION, TIME_SEEN = Figure("time", "duration"), Figure("time", "seen")
+DURATION, TIME_SEEN = Figure("time", "duration"), Figure("time", "time_seen")
 Column = tuple[Figure, Array]
 
 
@@ -41,11 +43,17 @@ class Figures:
 
     def __init__(self, person: Person, bounds: Array, rules: Rules, *, without_speech: bool) -> None:
         self._person, self._windows, self._behaviour = person, Windows(person, bounds), Behaviour(person, rules)
-        self._is_kept = ~(without_speech & (self._behaviour.speech == 1))
+        self._is_silent = ~(without_speech & (self._behaviour.speech == 1))
+        if without_speech and not can_show(person, "speech"):  # no moment is known to be silent
+            self._is_silent[:] = False
+        self._everywhere = np.ones(len(person.rows), bool)
+        self._disturbed = disturbed_by_speech(person.schema)
+        self._disturbed |= {name for name, units in rules.combinations.items() if self._disturbed & {*chain(*units)}}
         self._events: dict[str, list[Event]] = defaultdict(list)
         for event in self._behaviour.events:
-            if event.kind == "speech" or self._is_kept[np.searchsorted(person.start, event.onset)]:
-                self._events[event.kind if event.kind in (*EYE_EVENTS, "gaze") else event.name].append(event)
+            name = event.kind if event.kind in (*EYE_EVENTS, "gaze") else event.name
+            if event.kind != "hidden" and self._is_kept(name)[np.searchsorted(person.start, event.onset)]:
+                self._events[name].append(event)
 
     def __iter__(self) -> Iterator[Column]:
         person, windows, behaviour = self._person, self._windows, self._behaviour
@@ -60,16 +68,16 @@ class Figures:
         for name, combination in behaviour.rules.combinations.items():
             yield from self._of_state(name, behaviour.together(combination, smooth=False), behaviour.rules.threshold)
         if shows_speech(person.schema):
-            yield from self._of_state("speech", behaviour.speech, 1, is_kept=True)
+            yield from self._of_state("speech", behaviour.speech, 1)
         if behaviour.looking is not None:
             yield from self._of_state("gaze", behaviour.looking, PRESENT_FROM)
-        yield Figure("head", "time_visible"), (seconds := windows.total(self._visible(person["pitch"])))
-        yield Figure("head_speed", "mean"), windows.mean(head_speed(person), self._is_kept)
+        yield Figure("head", "time_visible"), (seconds := windows.total(~np.isnan(person["pitch"])))
+        yield Figure("head_speed", "mean"), windows.mean(head_speed(person))
         yield from self._counts(GESTURES, seconds)
 
     def _of_classes(self, output: Output) -> Iterator[Column]:
         path = self._behaviour.paths[output.name]
-        visible = self._is_kept & (path >= 0)
+        visible = self._is_kept(output.name) & (path >= 0)
         yield Figure(output.name, "time_visible"), (seconds := self._windows.total(visible))
         for number, name in enumerate(output.members):
             yield Figure(name, "mean"), self._windows.mean(self._person.seen(name), visible)
@@ -79,7 +87,7 @@ class Figures:
     def _of_output(self, output: Output) -> Iterator[Column]:
         name, windows = output.name, self._windows
         values = self._person.seen(name)
-        visible = self._visible(values)
+        visible = self._is_kept(name) & ~np.isnan(values)
         seconds = windows.total(visible)
         if output.seen_by:
             yield Figure(name, "time_visible"), seconds
@@ -88,7 +96,8 @@ class Figures:
             return
         if graded := output.roles.get("_intensity"):
             yield Figure(graded, "mean"), windows.mean(self._person.seen(graded), visible)
-        yield Figure(name, "share"), windows.mean(values >= self._behaviour.rules.threshold, visible)
+        acted = self._behaviour.acting.seen(name) if name in LID_UNITS else values
+        yield Figure(name, "share"), windows.mean(acted >= self._behaviour.rules.threshold, visible)
         counted = EYE_EVENTS if name == EYES_SHUT else (name,)
         yield from self._counts(counted, seconds)
         if output.sided:
@@ -96,9 +105,11 @@ class Figures:
             onsets, sizes = np.array(sorted((event.onset, event.asymmetry) for event in events)).reshape(-1, 2).T
             count = windows.sum_at(onsets, np.ones(len(sizes)))
             yield Figure(name, "asymmetry"), windows.sum_at(onsets, sizes) / np.where(count > 0, count, np.nan)
+        if output.baseline:
+            yield Figure(name, "rest"), np.full(len(seconds), self._person.resting.get(name, np.nan))
 
-    def _of_state(self, name: str, score: Array, threshold: float, *, is_kept: bool = False) -> Iterator[Column]:
-        visible = ~np.isnan(score) & (is_kept | self._is_kept)
+    def _of_state(self, name: str, score: Array, threshold: float) -> Iterator[Column]:
+        visible = self._is_kept(name) & ~np.isnan(score)
         yield Figure(name, "time_visible"), (seconds := self._windows.total(visible))
         yield Figure(name, "share"), self._windows.mean(score >= threshold, visible)
         yield from self._counts([name], seconds)
@@ -108,8 +119,10 @@ class Figures:
         for name in names:
             onsets = np.array([event.onset for event in self._events[name]])
             count = self._windows.sum_at(onsets, np.ones(len(onsets)))
-            yield Figure(name, "count"), np.where(seconds > NOTHING_SEEN, count, np.nan)
-            yield Figure(name, "per_minute"), per_second(60 * count, seconds)
+            watched = seconds * can_show(self._person, name)
+            yield Figure(name, "count"), np.where(watched > NOTHING_SEEN, count, np.nan)
+            yield Figure(name, "per_minute"), per_second(60 * count, watched)
 
-    def _visible(self, values: Array) -> Array:
-        return np.asarray(self._is_kept & ~np.isnan(values))
+    def _is_kept(self, name: str) -> Array:
+        """(n,) the slots that count for a measure: without speech, only the silent ones for what speech disturbs."""
+        return self._is_silent if name in self._disturbed else self._everywhere

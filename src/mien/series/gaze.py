@@ -9,7 +9,7 @@ import numpy as np
 from mien.arrays import Array
 from mien.results.schema import GAZE, PRESENT_FROM
 from mien.series.event import Event
-from mien.series.eyes import MAX_BLINK_SECONDS
+from mien.series.eyes import MIN_CLOSURE_SECONDS
 from mien.series.recordings import Person, runs
 from mien.series.signals import TICK_SECONDS, gaussian, seconds_of
 
@@ -41,7 +41,7 @@ def looking(person: Person, target: str | tuple[float, float], blinks: Iterable[
         score = PRESENT_FROM ** ((apart / TARGET_DEGREES) ** 2)
     for start, stop in runs(np.isnan(score)):
         is_brief = (
-            seconds_of(person, start, stop) <= MAX_BLINK_SECONDS + 2 * TICK_SECONDS or is_blinking[start:stop].all()
+            seconds_of(person, start, stop) <= MIN_CLOSURE_SECONDS + 2 * TICK_SECONDS or is_blinking[start:stop].all()
         )
         if start > 0 and stop < len(score) and is_brief and (confidence[start:stop] >= YAW.seen_from).all():
             score[start:stop] = np.linspace(score[start - 1], score[stop], stop - start + 2)[1:-1]

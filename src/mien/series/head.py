@@ -10,6 +10,7 @@ import numpy as np
 from mien.arrays import Array
 from mien.results.schema import PART_COLUMNS, POSE
 from mien.series.event import Event, event_over
+from mien.series.frame_rates import can_show
 from mien.series.recordings import Person
 from mien.series.signals import TICK_SECONDS, bouts, gaussian, strokes, turns_in
 
@@ -28,6 +29,8 @@ def gestures(person: Person) -> Iterator[Event]:
     angles = {name: gaussian(person, _angle(person, name), SMOOTHING_SECONDS) for name in ("yaw", "pitch")}
     confidence = np.mean([person[name] for name in PART_COLUMNS], axis=0)
     for kind, (axis, other, turns) in GESTURES.items():
+        if not can_show(person, kind):
+            continue
         angle, raw = angles[axis], _angle(person, axis)
         moves = strokes(
             person, angle, slowest=SLOWEST_DEGREES_A_SECOND, smallest=SMALLEST_DEGREES, longest=LONGEST_SECONDS

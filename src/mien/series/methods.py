@@ -42,13 +42,16 @@ def record_of_events(study: Study, rules: Rules, *, without_speech: bool = False
         "hold_above": signals.HOLD_SHARE * rules.threshold,
         "min_event_seconds": events.MIN_EVENT_SECONDS,
         "max_blink_seconds": eyes.MAX_BLINK_SECONDS,
+        "min_closure_seconds": eyes.MIN_CLOSURE_SECONDS,
     }
     clauses = [
         f"Events were at least {events.MIN_EVENT_SECONDS:g} s with an action unit's probability at "
         f"{rules.threshold:g} or more after confidence-weighted Gaussian smoothing (SD {seconds:g} s)",
         *(f"{name} was {units}" for name, units in combinations.items()),
-        f"blinks were eye closures of at most {eyes.MAX_BLINK_SECONDS:g} s",
-        "speech was told from the movement of the lips" + " and left out" * without_speech,
+        f"blinks were dips of the lids of at most {eyes.MAX_BLINK_SECONDS:g} s "
+        f"that were shut for at most {eyes.MIN_CLOSURE_SECONDS:g} s",
+        "speech was told from the movement of the lips"
+        + " and left out of what is read from the mouth" * without_speech,
         "and means and rates were taken over visible time only",
     ]
     return record_of(study, ", ".join(clauses), settings)
@@ -70,6 +73,7 @@ def record_of_epochs(study: Study, courses: TimeCourses, by: str | None) -> dict
 def record_of_synchrony(study: Study, max_lag: float) -> dict[str, Any]:
     methods = (
         f"Synchrony was Pearson's correlation of two people's scores at lags of up to {max_lag:g} s, over the time in "
-        "which both were visible, and chance was the highest such correlation with one series shifted circularly"
+        "which both were visible, and chance was the highest such correlation in surrogates, for which one series was "
+        "extended by its reverse and shifted circularly"
     )
     return record_of(study, methods, {"max_lag": max_lag})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -13,9 +14,10 @@ import pandas as pd
 
 from mien.arrays import Array
 from mien.errors import DataError
+from mien.facs import LOWER_FACE_UNITS, SIDES
 from mien.media.kinds import is_image
 from mien.rest.baseline import Rest
-from mien.results.schema import LANDMARKS, Output, Schema
+from mien.results.schema import FAR_SIDE_DEGREES, HIDDEN_BELOW, LANDMARKS, Output, Schema
 from mien.series.store import Column, ColumnStore
 from mien.tables.columns import schema_of
 
@@ -50,6 +52,12 @@ class Person:
         return float(np.median(self.durations))
 
     @cached_property
+    def frames_a_second(self) -> float:
+        """The mean rate outside gaps. It is infinite for a single frame, which has none."""
+        steps = self.durations[self.durations <= _STEPS_IN_A_GAP * self.frame_seconds]
+        return len(steps) / float(steps.sum()) if steps.any() else math.inf
+
+    @cached_property
     def _found_rows(self) -> Array:
         return np.asarray(self.rows[self.found])
 
@@ -73,7 +81,22 @@ class Person:
         values = self[name]
         if output := self._outputs_that_hide.get(name):
             values[self.confidence(output) < output.seen_from] = np.nan
+            if output.sided and (side := name.rpartition("_")[2]) in SIDES:
+                values[self._is_kept_though_hidden(output, side)] = np.nan
         return values
+
+    def is_turned_away(self, side: str, degrees: float) -> Array:
+        """(n,) whether the head is turned so far that this side of it is the far one."""
+        return np.asarray(self["yaw"] * (1 if side == "left" else -1) >= degrees)
+
+    def _is_kept_though_hidden(self, output: Output, side: str) -> Array:
+        """A side has no confidence of its own in a table, so it goes by the eye on that side.
+
+        Only a table that keeps hidden scores has an opening for an eye that is hidden.
+        """
+        is_kept = (self[f"confidence_{side}_eye"] < HIDDEN_BELOW) & ~np.isnan(self[f"eye_opening_{side}"])
+        is_far = self.is_turned_away(side, FAR_SIDE_DEGREES)
+        return np.asarray(is_kept & (is_far | (output.name not in LOWER_FACE_UNITS)))
 
     def probabilities(self, output: Output) -> Array:
         """(n, n_classes). NaN where too little was seen."""

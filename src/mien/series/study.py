@@ -55,6 +55,7 @@ class Study:
         self._goes_on = goes_on and len(self.records) > 1
         self.problems: dict[Path, str] = {}
         self.videos: dict[str, Path | None] = {}  # each source that has been read, and where its video was
+        self.origins: dict[str, tuple[Path, str]] = {}  # each source that has been read: its table, and its name there
         self._check_settings()
         # These are keyed by a table and one of its sources.
         self._entries = {
@@ -107,7 +108,7 @@ class Study:
                         owner = table_of_file.get(place)
                     if owner != table:
                         raise DataError(f"{name}: is in both {owner} and {table}; give only one of them")
-                    self.videos[name] = place
+                    self.videos[name], self.origins[name] = place, key
                 yield replace(recording, source=name)
         if not self.videos:
             cause = "no table could be used" if self.problems else "holds no frame of video, and stills have no time"
@@ -237,11 +238,3 @@ def _kind_of(stored: TableRests) -> str:
 def _refuse_second_baseline(stored: TableRests, table: object) -> None:
     if _kind_of(stored) == _GIVEN:
         raise UsageError(f"{table}: was made with --baseline START:END or PATH, which must not be applied twice")
-
-
-def place_of(source: str, table: Path | None = None, path: str | None = None, way: str | None = None) -> Path | None:
-    """Where a video is or, failing that, where its record says that it was."""
-    folder = table.parent if table else Path()
-    names: list[str | Path | None] = [path, way and folder / way] if path else [folder / source, source]
-    places = [Path(os.path.abspath(name)) for name in names if name]  # noqa: PTH100
-    return next((place for place in places if os.path.isfile(place)), places[0] if path else None)  # noqa: PTH113

@@ -16,6 +16,7 @@ from mien.rest.choice import TypedBaseline
 from mien.results.schema import Schema
 from mien.series.event import Combine, GazeTarget, Rules
 from mien.series.figures import DURATION, TIME_SEEN, Figure, Figures
+from mien.series.frame_rates import too_slow_warning
 from mien.series.matching import overlaps, with_trials
 from mien.series.recordings import Person, Recording
 from mien.series.speech import shows_speech
@@ -65,13 +66,13 @@ class Summary:
     def of(self, study: Study, trials: Trials | None = None, *, long: bool = False) -> pd.DataFrame:
         if trials is None:
             wholes = ((one, Trial(0, "", one.source, one.start, one.end, None)) for one in study.recordings())
-            rows = [row for recording, whole in wholes for row in self._rows(recording, [whole])]
+            rows = [row for recording, whole in wholes for row in self._rows(recording, [whole], study)]
             keys = _keys(rows)[["source", "face"]]
         else:
             listed, own = read_trials(trials)
             found = defaultdict(list)
             for recording, its_trials in with_trials(study, listed):
-                for row in self._rows(recording, its_trials):
+                for row in self._rows(recording, its_trials, study):
                     found[row.trial.number].append(row)
             # A trial with no video keeps its row, empty.
             rows = [row for trial in listed for row in found.get(trial.number) or [_empty(trial.source, trial)]]
@@ -84,7 +85,9 @@ class Summary:
         values[:, 0] = [row.trial.end - row.trial.start for row in rows]
         return (_as_long if long else _as_wide)(keys, list(self._figures), values.round(4) + 0.0)
 
-    def _rows(self, recording: Recording, trials: Sequence[Trial]) -> Iterator[_Row]:
+    def _rows(self, recording: Recording, trials: Sequence[Trial], study: Study) -> Iterator[_Row]:
+        if warning := too_slow_warning(recording):
+            study.warn(warning)
         places = self._places_of(recording)
         bounds = np.array([(trial.start, trial.end) for trial in trials]).reshape(-1, 2)
         is_filled = np.zeros(len(trials), bool)
@@ -106,7 +109,7 @@ class Summary:
             self._rules.check(schema, recording.source)
             if self._without_speech and not shows_speech(schema):
                 raise DataError(f"{recording.source}: its results have nothing to tell speech by; analyse it again")
-            nobody = Person(0, np.zeros(1), np.ones(1), np.full(1, -1), {}, schema)
+            nobody = Person(0, np.zeros(1), np.full(1, 0.01), np.full(1, -1), {}, schema)
             figures = Figures(nobody, np.zeros((0, 2)), self._rules, without_speech=False)
             self._places[schema] = np.array([self._figures.setdefault(one, len(self._figures)) for one, _ in figures])
         return self._places[schema]

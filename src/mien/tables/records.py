@@ -12,7 +12,7 @@ from typing import Any
 import mien
 from mien.errors import ModelError, UsageError
 from mien.files import AnyPath, digest_of
-from mien.models.storage import model_path
+from mien.models.storage import BUNDLED, model_path
 from mien.pipeline.scoring import schema_for
 from mien.pipeline.settings import Settings
 from mien.rest.baseline import Rest
@@ -86,9 +86,9 @@ DECISIVE = ("mien", "models", "settings")
 
 def describe(job: Job) -> dict[str, Any]:
     """The part of a record that all the inputs of a job share."""
-    name = os.fspath(job.settings.model)
+    name = os.fspath(job.settings.model_file)
     # The bundled model judges doubtful faces for every other, and gives the outputs that they lack.
-    models = {"default": _model_digest("default"), "chosen": _model_digest(job.settings.model)}
+    models = {"default": _model_digest("default"), "chosen": _model_digest(job.settings.model_file)}
     settings = {**asdict(job.settings), "baseline": as_setting(job.baseline), "format": job.format}
     if job.recorded_rest:  # so that a rerun notices when that recording has changed
         settings["recorded_rest"] = job.recorded_rest
@@ -116,7 +116,9 @@ def _model_digest(model: AnyPath) -> str:
     try:
         return digest_of(model_path(model))
     except OSError as error:
-        raise ModelError(f"{model_path(model)}: {error.strerror}; give 'default', 'forest' or a model file") from error
+        raise ModelError(
+            f"{model_path(model)}: {error.strerror}; give {', '.join(map(repr, BUNDLED))} or a model file"
+        ) from error
 
 
 def _methods(job: Job, model: str) -> str:

@@ -160,6 +160,7 @@ def _scores(faces: Faces, columns: list[int]) -> list[dict[str, Any]]:
             "id": id_,
             "colour": person_colour(id_),
             "expression": expression or "too little seen",
+            "is_too_small": bool(faces.is_too_small[at]),
             "units": list(unit_scores(faces, at)),
             "scores": [score if math.isfinite(score) else None for score in row],
         }
