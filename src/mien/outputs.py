@@ -46,7 +46,6 @@ class OutputFile:
         force: bool = False,
         recorded: bool = False,
         objection: Objection | None = None,
-        is_of_the_same_inputs: Callable[[Record], bool] | None = None,
     ) -> None:
         if not os.fspath(path):
             raise UsageError("the output's name is empty")
@@ -54,8 +53,6 @@ class OutputFile:
         if suffixes and self.path.suffix.lower() not in suffixes:
             raise UsageError(f"{path}: the name of this {kind} must end in {' or '.join(suffixes)}")
         self._force, self._recorded, self._objection = force, recorded, objection
-        if is_of_the_same_inputs:
-            self._objection = lambda old: None if is_of_the_same_inputs(old) else "holds the results of other inputs"
         inputs = list(inputs)
         with writing(self.path):
             for file in (self.path, record_path(self.path))[: 1 + recorded]:

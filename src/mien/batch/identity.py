@@ -7,9 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
-from mien import identity
 from mien.batch.inputs import Input
-from mien.identity import Entry, FileIndex, has_recorded_contents
+from mien.identity import Entry, FileIndex, fingerprint, has_recorded_contents
 from mien.outputs import Record
 
 
@@ -86,10 +85,6 @@ def change_during_run(source: Input, first_fingerprint: str | None) -> str | Non
     except OSError:  # it was removed, and any reading that failed has said so
         return None
     before = source.bytes, source.modified, first_fingerprint
-    if (status.st_size, status.st_mtime_ns, identity.fingerprint(source.path)) == before:
+    if (status.st_size, status.st_mtime_ns, fingerprint(source.path)) == before:
         return None
     return f"{source.name}: was changed or replaced during the run, so its rows may be of two videos; analyse it again"
-
-
-def fingerprint(source: Input) -> str | None:
-    return identity.fingerprint(source.path, source.bytes)

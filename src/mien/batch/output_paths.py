@@ -15,7 +15,7 @@ from mien.batch.identity import KnownInputs, holds_another_recording, reason_to_
 from mien.batch.inputs import Input
 from mien.errors import UsageError
 from mien.files import files_below, writing
-from mien.identity import has_recorded_contents
+from mien.identity import count_shared_parts, has_recorded_contents
 from mien.outputs import LIVE, RESULTS, OutputFile, Record, move_into_place, read_record, reason_to_keep, record_path
 from mien.tables.records import DECISIVE, RECORDED, Outcome, path_from, record_of
 
@@ -120,8 +120,10 @@ class OutputFolder:
 
         It could not if the user chose the table's name, or put it in a subfolder of their own.
         """
-        source, below = PurePath(path.replace(":", "")), table.relative_to(self.path).parent.parts
-        is_mirrored = source.parent.parts[len(source.parent.parts) - len(below) :] == below
+        source = PurePath(path.replace(":", ""))
+        # Where letter case is ignored, the folder "p01" may be mirrored in a "P01" that was already there.
+        folders = [folder.casefold() for folder in table.relative_to(self.path).parent.parts]
+        is_mirrored = count_shared_parts([name.casefold() for name in source.parent.parts], folders) == len(folders)
         return is_mirrored and (table.stem in (source.stem, source.name) or table.stem[:-8] == f"{source.stem[:50]}-")
 
     def _outcome_without_analysis(self, source: Input, table: Path) -> Outcome | None:
