@@ -105,6 +105,32 @@ def test_ids_follow_people_when_a_call_swaps_their_tiles(analyzer):
     assert [ids_left_to_right(faces) for faces in results] == [first] * 5 + [first[::-1]] * 5
 
 
+@pytest.mark.parametrize("shift", [0, 70], ids=["in the same place", "a little aside"])
+def test_a_cut_to_another_person_gives_another_id_and_a_cut_back_the_first(analyzer, shift):
+    # In grey and on one backdrop, the two heads have much the same colours.
+    first, second = (
+        cv2.cvtColor(cv2.cvtColor(head(person)[55:170, 55:165], cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+        for person in (0, 1)
+    )
+    shots = [scene((first, 200, 60))] * 10 + [scene((second, 200 + shift, 60))] * 10
+    ids = [faces.ids.tolist() for faces in follow(analyzer, shots * 2)]
+    assert [ids[number] for number in (0, 9, 12, 19, 22, 29, 32, 39)] == [[0], [0], [1], [1]] * 2
+    assert not any(0 in shown for shown in ids[10:20] + ids[30:]) and not any(1 in shown for shown in ids[20:30])
+
+
+@pytest.mark.parametrize("light", [0.4, [0.6, 0.8, 1], np.linspace(0, 1.2, 640)[:, None]], ids=["dim", "blue", "side"])
+def test_a_sudden_change_of_light_is_no_cut(analyzer, light):
+    face = scene((head(0), 200, 60))
+    relit = (face * np.asarray(light)).clip(0, 255).astype(np.uint8)
+    assert [faces.ids.tolist() for faces in follow(analyzer, [face] * 5 + [relit] * 5 + [face] * 5)] == [[0]] * 15
+
+
+@pytest.mark.shared
+def test_a_calls_speaker_view_has_an_id_for_each_speaker(analyzer, data):
+    ids = [result.faces.ids.tolist() for result in analyzer.stream(data / "cases" / "speaker_view.mp4")]
+    assert ids == ([[0]] * 40 + [[1]] * 40) * 2
+
+
 def test_largest_stays_with_one_of_two_people_of_like_size():
     def pair(left, right):
         heads = [cv2.resize(head(0), None, fx=size, fy=size) for size in (left, right) if size]

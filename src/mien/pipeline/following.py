@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 
 from mien.faces.detector import Square
-from mien.faces.people import People, Person
+from mien.faces.people import People, Person, head_thumbnail
 from mien.faces.searches import Search, in_turns, is_portrait, searches_of, sideways_searches, tiles_of
 from mien.media.picture import Picture
 from mien.pipeline.finding import ENOUGH_SCORE, FaceFinder, Sighting
@@ -21,6 +21,8 @@ _TILES_TO_A_SCOUTING = 3
 
 
 class Follower:
+    """Follows the faces of one video, searches now and then for new ones, and gives each face its person's id."""
+
     def __init__(self, finder: FaceFinder) -> None:
         self._finder = finder
         self.people = People()
@@ -30,39 +32,56 @@ class Follower:
         self._sideways: Iterator[Search] = iter(())
 
     def update(self, picture: Picture, time: float) -> dict[int, Sighting]:
-        """The faces of the next frame, in order of id."""
+        """Return the faces of the next frame by their ids, in the order of those."""
         faces, followed = self._follow(picture)
         if len(faces) < len(self._present):
             self._lost_at = time
         missing = self.people.missing([person for people in followed for person in people], time)
-        awaited = [one for one in missing if time - one.seen_at < _WAIT_SECONDS]
+        awaited = [one for one in missing if time - one.seen_at < _WAIT_SECONDS and not one.is_replaced]
         is_due = abs(time - self._searched_at) >= (_SEARCH_EVERY if faces else _SEARCH_EVERY_WHEN_EMPTY)
         new = self._finder.confirm(picture, [(one.square, ENOUGH_SCORE) for one in awaited], _squares(faces))
         if is_due or time - self._lost_at < _EAGER_SECONDS:
             new += self._search(picture, _squares(faces + new))
         if is_due:
             self._searched_at = time
-        squares = _squares(faces + new)
+        followed += [_lost_near(face, awaited, faces) for face in new]
+        faces += new
+        squares = _squares(faces)
         places = squares + [person.square for person in awaited]
         is_crowded = any(_are_close(*pair) for pair in itertools.combinations(places, 2))
-        if new or is_crowded or self.people.may_have_swapped(picture, squares, followed):
-            followed += [_lost_near(face, awaited, faces) for face in new]
-            self._present = self.people.identify(picture, time, squares, followed)
+        thumbnails = [head_thumbnail(picture, face.square) if _is_clear(face, faces) else None for face in faces]
+        # A clear face seldom vanishes in an instant, unless a cut takes it away.
+        has_vanished = any(time - one.clear_at < _EAGER_SECONDS for one in missing)
+        after_cut = [
+            index
+            for index, (face, people, thumbnail) in enumerate(zip(faces, followed, thumbnails, strict=True))
+            if thumbnail is not None
+            and (has_vanished if face in new else len(people) == 1 and people[0].changes_suddenly(thumbnail, time))
+        ]
+        if new or is_crowded or after_cut or self.people.may_have_swapped(picture, squares, followed):
+            self._present = self.people.identify(picture, time, squares, followed, after_cut)
         else:
             self._present = [people[0] for people in followed]
-        faces += new
-        for person, face in zip(self._present, faces, strict=True):
+        for person, face, thumbnail in zip(self._present, faces, thumbnails, strict=True):
             person.square, person.seen_at = _next_square(person.square, face), time
+            if thumbnail is not None:
+                person.last_thumbnail, person.clear_at = thumbnail, time
             if is_due and not is_crowded and face.is_certain:
                 person.remember(picture)
         return dict(sorted((person.id, face) for person, face in zip(self._present, faces, strict=True)))
 
     def _follow(self, picture: Picture) -> tuple[list[Sighting], list[list[Person]]]:
-        """Fit each face from where it was. Where two people cross, both can lead to the one in front."""
+        """Fit each face from where it was, and return the faces with the people whose tracks led to each.
+
+        Where two people cross, both tracks can lead to the face in front.
+        """
         faces: list[Sighting] = []
         followed: list[list[Person]] = []
         for person in self._present:
             face = self._finder.look(picture, person.square, tolerance=0.06)
+            if person.clear_at == person.seen_at and not face.is_plain:  # after a cut, the fit starts far off
+                second_try = self._finder.look(picture, face.square)
+                face = second_try if second_try.is_plain else face
             if not face.shows(2):
                 continue
             twin = next((index for index, other in enumerate(faces) if face.is_at([other.square])), None)
@@ -75,7 +94,7 @@ class Follower:
         return faces, followed
 
     def _search(self, picture: Picture, known: list[Square]) -> list[Sighting]:
-        """The first frame gets every search. After that they take turns."""
+        """Return new faces, other than the `known`. The first frame gets every search; after that they take turns."""
         if self._turns is None:
             self._turns, self._sideways = in_turns(picture), itertools.cycle(sideways_searches(picture))
             return self._finder.find(picture, thorough=True)
@@ -98,13 +117,21 @@ def _are_close(one: Square, other: Square) -> bool:
     return abs(one.centre - other.centre) < 0.6 * (one.side + other.side)
 
 
+def _is_clear(face: Sighting, faces: list[Sighting]) -> bool:
+    """Return whether a face can be judged by its look. A tiny, covered or turned one cannot."""
+    return face.is_plain and not any(_are_close(face.square, other.square) for other in faces if other is not face)
+
+
 def _lost_near(face: Sighting, awaited: list[Person], others: list[Sighting]) -> list[Person]:
-    """A face that comes back covered, turned or behind another does not look like itself, so its place decides."""
+    """Return the lost people whom a new face may be, by its place alone.
+
+    A face that comes back covered, turned or behind another does not look like itself, so its place must decide.
+    """
     if any(_are_close(face.square, other.square) for other in others):
         return [one for one in awaited if abs(one.square.centre - face.square.centre) < 2.5 * face.square.side]
     return [] if face.is_plain else [one for one in awaited if face.is_at([one.square])]
 
 
 def _next_square(last: Square, face: Sighting) -> Square:
-    """Where to fit next. A doubtful fit shrinks and turns from frame to frame, so only its centre counts."""
+    """Return where to fit next. A doubtful fit shrinks and turns from frame to frame, so only its centre counts."""
     return face.square if face.presence > 0 else last._replace(centre=(last.centre + face.square.centre) / 2)
