@@ -7,14 +7,15 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mien.arrays import Array
 from mien.errors import DataError
@@ -36,9 +37,19 @@ from mien.tables.columns import REQUIRED, SCHEMA_KEY, USUAL_OUTPUTS, as_attrs, c
 TEXT_COLUMNS = ("source", "status", "expression")
 _WHOLE_NUMBERS = ("frame", "face")
 _KNOWN = {name_key(name): name for name in (*REQUIRED, *Schema(USUAL_OUTPUTS).columns, *EXPRESSIONS)}
+_NO_CLASSES = {*_KNOWN.values(), *LANDMARKS.members}.difference(EXPRESSIONS)
 _WANTED = "is not a table from `mien analyze`, as it has no column 'source'"
 # Cells take far more memory as Python's strings, so only this many rows are held that way.
 _ROWS_AS_STRINGS = 512
+# This many cells of a column are enough to show its decimal mark.
+_CELLS_FOR_MARKS = 200
+
+
+class _Cells(NamedTuple):
+    """A piece of a table, as text."""
+
+    row_numbers: list[int]  # as a spreadsheet shows them
+    columns: dict[str, pa.ChunkedArray]  # a blank cell is null
 
 
 def edited_pieces(
@@ -46,7 +57,7 @@ def edited_pieces(
 ) -> Iterator[pd.DataFrame]:
     """Yield the table in pieces of at most `rows` rows, with mien's own names and types for its columns."""
 
-    def text_pieces() -> Iterator[pd.DataFrame]:
+    def text_pieces() -> Iterator[_Cells]:
         return _text_pieces(path, record, landmarks, rows)
 
     schema = None
@@ -54,14 +65,15 @@ def edited_pieces(
         if schema is None:
             # Only rows with an expression show which columns are classes.
             candidates = chain([cells], () if rows is None or "schema" in record else text_pieces())
-            schema = _schema(next((one for one in candidates if one["expression"].notna().any()), cells), record, path)
+            with_faces = (one for one in candidates if len(one.columns["expression"].drop_null()))
+            schema = _schema(next(with_faces, cells), record, path)
         piece = _with_types(cells, schema, path)
         piece.attrs = as_attrs(schema)
         yield piece
 
 
-def _text_pieces(path: Path, record: Mapping[str, Any], landmarks: bool, rows: int | None) -> Iterator[pd.DataFrame]:
-    """Yield at least one piece of text, indexed by the rows' numbers in a spreadsheet. Blank cells are missing."""
+def _text_pieces(path: Path, record: Mapping[str, Any], landmarks: bool, rows: int | None) -> Iterator[_Cells]:
+    """Yield the table's cells in at least one piece."""
     table = open_table(path, lambda keys: len(_KNOWN.keys() & keys), _WANTED)
     names = [_own_spelling(name) for name in table.header]
     check_columns(names, path)
@@ -82,16 +94,16 @@ def _text_pieces(path: Path, record: Mapping[str, Any], landmarks: bool, rows: i
         if not numbers and not is_first:
             return
         is_first = False
-        cells = pd.DataFrame({name: _without_blanks(own) for name, own in chunks.items()}, index=numbers)
-        if cells.status.isna().any():
-            raise DataError(f"{path}, row {cells.status.isna().idxmax()}: has no status, so is no row of results")
+        cells = _Cells(numbers, {name: _without_blanks(own) for name, own in chunks.items()})
+        if cells.columns["status"].null_count:
+            row = numbers[cells.columns["status"].to_pylist().index(None)]
+            raise DataError(f"{path}, row {row}: has no status, so is no row of results")
         yield cells
 
 
-def _without_blanks(chunks: list[pa.Array]) -> pd.arrays.ArrowExtensionArray:
-    cells = pd.arrays.ArrowExtensionArray(pa.chunked_array(chunks, pa.string()))
-    cells[cells.isin(BLANKS)] = None
-    return cells
+def _without_blanks(chunks: list[pa.Array]) -> pa.ChunkedArray:
+    cells = pa.chunked_array(chunks, pa.string())
+    return pc.if_else(pc.is_in(cells, pa.array(BLANKS)), None, cells)
 
 
 @cache
@@ -122,64 +134,73 @@ def _check_not_cut_short(path: Path, names: list[str], separator: str, record: M
         raise DataError(f"{path}: is cut short; copy it again, or analyse its video again")
 
 
-def _schema(cells: pd.DataFrame, record: Mapping[str, Any], path: Path) -> Schema:
+def _schema(cells: _Cells, record: Mapping[str, Any], path: Path) -> Schema:
     """Return the schema that the record states or, failing that, the one that the columns of numbers show."""
-    columns = dict(cells.items())
-    for name in cells.columns.difference([*TEXT_COLUMNS, *LANDMARKS.members]):
-        numbers = _as_numbers(cells[name], EITHER_MARK)
-        if np.isfinite(numbers).sum() == cells[name].count():
+    columns = {}
+    for name, column in cells.columns.items():
+        # Only the columns that may be classes need their values.
+        if name == "expression":
+            columns[name] = column.to_pandas()
+        elif name in _NO_CLASSES or re.match(r"AU\d", name):
+            columns[name] = np.full(len(column), np.nan)
+        elif np.isfinite(numbers := _as_numbers(column, EITHER_MARK)).sum() == len(column) - column.null_count:
             columns[name] = numbers
     table = pd.DataFrame(columns)
     table.attrs = {SCHEMA_KEY: json.dumps(record.get("schema", []))}
     return schema_of(table, path)
 
 
-def _with_types(cells: pd.DataFrame, schema: Schema, path: Path) -> pd.DataFrame:
+def _with_types(cells: _Cells, schema: Schema, path: Path) -> pd.DataFrame:
     """Give each column the type that `mien analyze` gave it. What mien measured must be numbers."""
+
+    def first_cells(name: str) -> list[str]:
+        return list(cells.columns[name].drop_null()[:_CELLS_FOR_MARKS].to_pylist())
+
     measured = {*schema.columns, *_KNOWN.values()}
-    marks = marks_shown(pd.concat([cells.time, cells.expression_confidence]).dropna().unique())
+    marks = marks_shown(first_cells("time") + first_cells("expression_confidence"))
     marks = marks if marks.decimal else EITHER_MARK
     columns: dict[str, Any] = {}
-    for name, column in cells.items():
+    for name, column in cells.columns.items():
         if name in TEXT_COLUMNS:
-            columns[name] = pa.array(column).to_pandas()
+            columns[name] = column.to_pandas()
         elif name in _WHOLE_NUMBERS:
-            own_marks = marks_shown(column.dropna().unique(), are_whole=True)
-            columns[name] = pd.array(_checked_numbers(column, own_marks, path), "Int64")
+            with_marks = column.filter(pc.match_substring_regex(column, "[.,]")).unique().to_pylist()
+            own_marks = marks_shown(with_marks, are_whole=True) if with_marks else EITHER_MARK
+            columns[name] = pd.array(_checked_numbers(cells, name, own_marks, path), "Int64")
         elif name in measured:
-            columns[name] = _checked_numbers(column, marks, path).astype(float if name == "time" else np.float32)
+            columns[name] = _checked_numbers(cells, name, marks, path).astype(float if name == "time" else np.float32)
         else:
-            columns[name] = as_carried_column(column.fillna("").tolist(), marks)
+            columns[name] = as_carried_column(column.fill_null("").to_pylist(), marks)
     return pd.DataFrame(columns)
 
 
-def _checked_numbers(cells: pd.Series, marks: Marks, path: Path) -> Array:
+def _checked_numbers(cells: _Cells, name: str, marks: Marks, path: Path) -> Array:
     """Return a column's numbers, or raise a `DataError` that names its first cell which is neither that nor blank."""
-    numbers = _as_numbers(cells, marks)
-    is_wrong = cells.notna().to_numpy() & ~np.isfinite(numbers)
-    if cells.name in _WHOLE_NUMBERS and not is_wrong.any():
+    column = cells.columns[name]
+    numbers = _as_numbers(column, marks)
+    is_wrong = column.is_valid().to_numpy() & ~np.isfinite(numbers)
+    if name in _WHOLE_NUMBERS and not is_wrong.any():
         is_wrong = (numbers % 1 > 0) | (np.abs(numbers) >= 2**53)
-    for row, cell in cells[is_wrong].head(1).items():
+    for position in np.flatnonzero(is_wrong)[:1].tolist():
+        origin, cell = f"{path}, row {cells.row_numbers[position]}", column[position].as_py()
         try:
             number_in(cell, marks)
         except AmbiguousNumberError as error:
-            raise DataError(f"{path}, row {row}: {cells.name} {error}") from None
-        raise DataError(f"{path}, row {row}: {cells.name} is {cell!r}, not a valid number")
+            raise DataError(f"{origin}: {name} {error}") from None
+        raise DataError(f"{origin}: {name} is {cell!r}, not a valid number")
     return numbers
 
 
-def _as_numbers(cells: pd.Series, marks: Marks) -> Array:
+def _as_numbers(column: pa.ChunkedArray, marks: Marks) -> Array:
     """Return (n,) numbers, with NaN for each cell that is blank, ambiguous or no number."""
-    if "." in marks.decimal:
-        # Most columns are spelt as Python spells numbers, and Arrow reads those far faster.
-        with suppress(pa.ArrowInvalid):
-            return np.asarray(pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False))
-    codes, distinct = pd.factorize(cells)
-    return np.take([*(_number_or_nan(cell, marks) for cell in distinct.tolist()), np.nan], np.asarray(codes))
+    # Most columns have nothing but digits and the table's decimal mark, and Arrow reads those far faster.
+    for mark, other in ".,", ",.":
+        if mark in marks.decimal and not pc.any(pc.match_substring(column, other)).as_py():
+            with suppress(pa.ArrowInvalid):
+                return np.asarray(pc.replace_substring(column, mark, ".").cast(pa.float64()).to_numpy())
+    return np.array([_number_or_nan(cell, marks) for cell in column.fill_null("").to_pylist()], float)
 
 
-# A score has four decimals, so a long table repeats the same few thousand cells.
-@lru_cache(2**16)
 def _number_or_nan(cell: str, marks: Marks) -> float:
     try:
         return number_in(cell, marks)
