@@ -132,7 +132,10 @@ def _unit_lines(report: dict[str, Any]) -> Iterator[str]:
         if 0 < len(report["mean_of_common"]["units"]) < len(units):
             rows.append(["mean", f"{ENOUGH_POSITIVES}+", "", *cells(report["mean_of_common"])])
         yield from _aligned([["", "present", "absent", *(METRIC_TITLES[name] for name in names)], *rows])
-    yield from (f"  {unit} is skipped: {reason}." for unit, reason in report["skipped"].items())
+    for reason in dict.fromkeys(report["skipped"].values()):
+        skipped = [unit for unit, its_reason in report["skipped"].items() if its_reason == reason]
+        line = f"{', '.join(skipped)} {'is' if len(skipped) == 1 else 'are'} skipped: {reason}."
+        yield textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="  ")
 
 
 def _agreement_lines(report: dict[str, Any]) -> Iterator[str]:
