@@ -11,7 +11,7 @@ from commands import mien
 from matplotlib.figure import Figure
 from PIL import Image
 from pytest import approx
-from results_tables import absent, at_rest, during, mouth_hidden, together, waving
+from results_tables import absent, at_rest, during, mouth_hidden, together, waving, with_eyes
 from scipy import stats
 from scipy.ndimage import gaussian_filter1d
 
@@ -218,6 +218,17 @@ def test_synchrony_names_the_true_cause():
         synchrony(at_rest())
     with pytest.raises(DataError, match="for face 0, AU12 is hidden"):
         synchrony(mouth_hidden(table, 0, 10), measures="AU12")
+
+
+def test_a_side_that_was_covered_is_empty_though_the_table_keeps_its_scores():
+    covered = {"confidence_left_eye": 0.1, "AU43_left": 0.9, "AU43_right": 0.3}
+    rows = epochs(during(with_eyes(at_rest()), 3, 4, **covered), trials_at(2), (0, 3), measures="AU43_left,AU43_right")
+    left, right = (rows[rows.measure == f"AU43_{side}"] for side in ("left", "right"))
+    assert list(left.value.isna()) == list(left.time.between(1, 1.99)) and right.value.notna().all()
+    people = [with_eyes(one).assign(AU43_left=one.AU12, AU43_right=one.AU12) for one in pair(0)]
+    during(people[1], 20, 30, confidence_left_eye=0.1, AU43_left=1.0)
+    left, right = synchrony(together(*people), max_lag=1, measures="AU43_left,AU43_right").itertuples()
+    assert (left.correlation, left.time_visible, right.time_visible) == approx((1, 50, 60), abs=0.01)
 
 
 def test_synchrony_needs_two_people_together():
