@@ -251,7 +251,7 @@ def test_a_baseline_leaves_unsettled_classes_named_if_hidden_scores_are_kept():
     mouth = Analyzer()(face).landmarks[0, 48:]
     (left, top), (right, bottom) = (mouth.min(axis=0) - 12).astype(int), (mouth.max(axis=0) + 12).astype(int)
     covered = face.copy()
-    covered[top:bottom, left:right] = 40
+    covered[top:bottom, left:right] = np.random.default_rng(0).integers(256, size=(bottom - top, right - left, 1))
     write_video("cover.mp4", [scene((one, 20, 10), size=(320, 240)) for one in [face] * 5 + [covered] * 5], rate=10)
     default = load_model()
     save_model(replace(default, expression=replace(default.expression, settled_from=1.0)), Path("doubting.mien"))

@@ -107,8 +107,7 @@ def test_seams_change_no_id_and_make_no_gap_or_jump(meeting, monkeypatch, option
     assert table[["frame", "face"]].equals(seamless[["frame", "face"]])
     assert table.face[table.box_x < 200].tolist() == [0] * 45
     assert_allclose(table.box_x, seamless.box_x, atol=3)
-    usual_jump = seamless.groupby("face").AU12.diff().abs().max()
-    assert_allclose(table.AU12, seamless.AU12, atol=usual_jump + 0.01)
+    assert_allclose(table.AU12, seamless.AU12, atol=0.15)
 
 
 def test_a_face_that_can_be_followed_but_not_found_is_kept_over_seams(monkeypatch, done_here):
