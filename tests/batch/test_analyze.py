@@ -18,6 +18,7 @@ from media_files import head, scene, write_video
 from PIL import Image
 from pytest import approx
 from results_tables import apply_baseline
+from systems import IS_WINDOWS, needs_links
 
 from mien import Analyzer, MienError, analyze, read_table
 from mien.batch.api import InputWarning
@@ -107,18 +108,22 @@ def test_a_file_a_pipe_parquet_and_python_agree():
 
 
 def test_a_terminal_gets_a_summary_in_which_names_stay_text():
-    status, shown, _ = mien("analyze", copy("a.png", "[red]<b>.png"), "clip.mp4", terminal=True)
+    status, shown, _ = mien("analyze", copy("a.png", "[red][b].png"), "clip.mp4", terminal=True)
     assert status == 0
-    assert all(text in shown for text in ("[red]<b>.png", "happiness", "AU12 lip corner puller", "30 frames"))
+    assert all(text in shown for text in ("[red][b].png", "happiness", "AU12 lip corner puller", "30 frames"))
 
 
 def test_a_folder_gives_its_media_in_any_letter_case_and_nothing_else():
     for name in ("P01.PNG", "données/얼굴 1.png", "._x.png", ".DS_Store", "notes.txt", ".git/x.png", "__MACOSX/x.png"):
         copy("a.png", f"in/{name}")
-    Path("in/données/up").symlink_to("..")
-    assert list(analyze(["in", "in/P01.PNG"]).source) == ["in/P01.PNG", "in/données/얼굴 1.png"]
+    if not IS_WINDOWS:
+        Path("in/données/up").symlink_to("..")
+    assert list(analyze(["in", "in/P01.PNG"]).source) == [
+        str(Path("in", name)) for name in ("P01.PNG", "données/얼굴 1.png")
+    ]
 
 
+@needs_links
 def test_a_link_to_itself_and_endless_folders_get_one_line_each():
     copy("a.png", "in/a.png")
     for name in ("in/loop", "in/loop.png"):
@@ -209,7 +214,7 @@ def test_a_video_cut_in_half_keeps_its_frames_and_its_record_says_so(options):
     ],
 )
 def test_a_wrong_call_is_refused_before_anything_is_written(arguments):
-    Path("link.csv").symlink_to("a.png")
+    Path("link.csv").hardlink_to("a.png")
     Path("trials.csv").write_text("trial,start\n")
     Path("mine.csv.json").write_text('{"notes": "mine"}')
     before = {name: Path(name).read_bytes() for name in files()}
@@ -283,7 +288,8 @@ def test_a_handful_of_photos_starts_no_pool(monkeypatch):
 def test_one_photo_needs_no_heavy_library_and_no_home_folder(tmp_path):
     (tmp_path / "home").mkdir(mode=0o500)
     command = [sys.executable, "-X", "importtime", "-m", "mien", "analyze", "a.png", "-o", "out.csv"]
-    run = subprocess.run(command, capture_output=True, text=True, check=True, env={"HOME": str(tmp_path / "home")})
+    environment = os.environ | dict.fromkeys(("HOME", "USERPROFILE", "LOCALAPPDATA"), str(tmp_path / "home"))
+    run = subprocess.run(command, capture_output=True, text=True, check=True, env=environment)
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "pyarrow" in imported
     assert not imported & {"pandas", "numba", "scipy", "sklearn", "matplotlib", "torch", "joblib", "loky", "av"}

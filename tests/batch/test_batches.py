@@ -16,6 +16,7 @@ import pytest
 from commands import mien
 from media_files import head, scene, write_video
 from PIL import Image
+from systems import needs_links, posix_only
 
 from mien import read_table
 from mien.batch import run as batch
@@ -115,6 +116,7 @@ def test_a_study_that_was_moved_is_not_done_again():
     assert written_by("moved") == []
 
 
+@needs_links
 def test_a_rerun_still_reports_problems_and_an_unplugged_input_keeps_its_table():
     Path("in/empty.jpg").touch()
     for _ in range(2):
@@ -140,6 +142,7 @@ def test_no_output_overwrites_another_or_the_users_own():
     assert written_by("in/b/face.png", folder="flat") == ["face.png.csv"]
 
 
+@needs_links
 def test_an_input_is_done_once_however_its_path_is_spelt():
     assert written_by("in/a") == ["face.csv"]
     Path("alias").symlink_to("in")
@@ -155,9 +158,10 @@ def test_a_run_leaves_alone_the_tables_of_another_in_a_folder_below():
 def test_a_folder_can_hold_parquet():
     assert mien("analyze", "in", "-o", "out", "--parquet")[0] == 0
     assert len(read_table("out/clip.parquet")) == 8
-    assert list(read_table("out/b/face.parquet").source) == ["in/b/face.png"]
+    assert list(read_table("out/b/face.parquet").source) == [str(Path("in/b/face.png"))]
 
 
+@posix_only
 def test_each_photo_of_a_folder_gets_the_table_that_it_gets_alone():
     Image.fromarray(scene((head(0), 20, 20), (head(1), 300, 20))).save('in/a/"two"\nfaces.png')
     written_by("in")
@@ -189,7 +193,7 @@ def test_an_interrupted_table_keeps_its_rows_under_another_name(monkeypatch):
     monkeypatch.setattr(worker, "outcome_of", outcome_of)
     status, _, message = mien("analyze", "in", "-o", "out.csv")
     assert (status, "out.unfinished.csv" in message, Path("out.csv").exists()) == (130, True, False)
-    assert list(read_table("out.unfinished.csv").source) == ["in/a/face.png", "in/b/face.png"]
+    assert list(read_table("out.unfinished.csv").source) == [str(Path("in", one, "face.png")) for one in "ab"]
 
 
 @pytest.mark.usefixtures("pool_always")
@@ -208,9 +212,10 @@ def test_an_input_that_kills_every_worker_stops_no_other_even_in_its_own_part(mo
     monkeypatch.setattr(batch, "Assignment", Deadly)
     status, _, message = mien("analyze", "in", "-o", "out.csv", "--jobs", 2)
     assert (status, list(read_table("out.csv").status)) == (1, ["ok", "ok", "unreadable"])
-    assert "in/clip.mp4: each worker that read it died" in message
+    assert f"{Path('in/clip.mp4')}: each worker that read it died" in message
 
 
+@posix_only
 def test_ctrl_c_and_a_killed_worker_lose_nothing_and_leave_nothing_unfinished():
     # A test run that was started in the background passes on an ignored SIGINT.
     script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
@@ -231,6 +236,7 @@ def test_ctrl_c_and_a_killed_worker_lose_nothing_and_leave_nothing_unfinished():
     assert len(list(Path("out").iterdir())) == 12
 
 
+@posix_only
 def test_workers_end_with_a_run_that_is_killed_outright():
     script = "import mien.cli, mien.batch.run as b; b.EFFORT_PER_WORKER = b.EFFORT_PER_PART = 1e-9; mien.cli.main()"
     with ExitStack() as stack:
@@ -244,6 +250,7 @@ def test_workers_end_with_a_run_that_is_killed_outright():
         wait_for(lambda: all(not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in busy))
 
 
+@posix_only
 def test_a_cluster_that_loses_a_worker_gives_the_local_tables():
     pytest.importorskip("distributed")
     dask, loopback = ["-m", "dask"], ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
