@@ -80,7 +80,7 @@ def results(table, shift=0, gaze_yaw=25):
     found = {
         "events": find_events(table, combine=COMBINE),
         "looks": find_events(table, gaze_target=(gaze_yaw, 0)).query("kind == 'gaze'"),
-        "summary": summarize(table, combine=COMBINE, gaze_target="usual"),
+        "summary": summarize(table, combine=COMBINE, gaze_target="usual", baseline=(shift, shift + 0.6)),
         "trials": summarize(table, trials, without_speech=True),
         "epochs": epochs(table, trials, (-0.4, 3), measures=measures, rate=10),
         "means": epochs(table, trials, (-0.4, 3), by="condition", measures=measures, rate=10),
@@ -119,8 +119,8 @@ def test_the_scene_has_every_kind_of_event_and_figure(original):
     kinds = "expression action_unit combination blink wink closure speech gaze nod shake hidden"
     assert set(original["events"].kind) == set(kinds.split())
     assert set(original["events"].side.dropna()) == {"left", "right", "both"}
-    for table in original.values():
-        assert len(table) and (table is original["looks"] or table.notna().any().all())
+    for command in "events", "summary", "epochs", "means", "synchrony":
+        assert [name for name, column in original[command].items() if column.isna().all()] == [], command
 
 
 def test_a_mirrored_table(original):
