@@ -6,7 +6,7 @@ class MienError(Exception):
 
 
 class InputError(MienError):
-    """An image or video that is unreadable or cut short."""
+    """An image or video that is unreadable, damaged or cut short."""
 
 
 class ModelError(MienError):

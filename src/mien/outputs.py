@@ -29,7 +29,9 @@ _CLOCK_SLACK_SECONDS = 2
 
 
 class OutputFile:
-    """A file that a command is going to write. Make it before the work begins: it raises a `UsageError` if it may not.
+    """A file that a command is going to write.
+
+    Make it before the work begins, since it raises a `UsageError` if what is at the path must be kept.
 
     `inputs` are the files that the command reads, which even `force` does not replace. `recorded` says that it will
     have a record, and `suffixes` what its name may end in. `objection` is given the record of an earlier output, and
@@ -62,13 +64,16 @@ class OutputFile:
 
     @contextmanager
     def written(self, record: Record | None = None) -> Iterator[Path]:
-        """Yield a hidden path to write to, which is published if the block succeeds. `record` is read only then."""
+        """Yield a hidden path to write to, which is moved into place if the block succeeds.
+
+        `record` is read only at the end, so the block may still fill it in.
+        """
         with writing(self.path), partial_beside(self.path) as partial:
             yield partial
             self.publish(partial, record)
 
     def publish(self, finished: Path, record: Record | None = None) -> None:
-        """Move a finished file into place. If the place can no longer be had, the work is kept under another name."""
+        """Move a finished file into place. If that is no longer allowed, keep it under another name and raise."""
         with writing(self.path):
             flush_to_disk(finished)
             try:
@@ -85,7 +90,7 @@ class OutputFile:
                 raise OutputError(f"{cause}; the new {self.kind} is in {spare}") from error
 
     def save_record(self, record: Record) -> None:
-        """For a file that is written in place, as a live recording is. It may be called again as the file grows."""
+        """Write the record of a file that is written in place, as a live recording is. Call it again as that grows."""
         with writing(self.path), partial_beside(self.path) as partial:
             partial.write_bytes(_as_json(record, self.kind, self.path))
             copy_permissions(record_path(self.path), partial)
@@ -102,12 +107,12 @@ class OutputFile:
 
 
 def reason_to_keep(path: Path, kind: str, objection: Objection | None = None) -> str | None:
-    """Why what is at `path` may not be replaced by an output of this kind. An empty file holds nothing to lose."""
+    """Say why the file at `path` must not be replaced by an output of this kind, or return None if it may be."""
     if not path.exists():
         return None
     if _is_read_only(path):
         return "is read-only"
-    if not path.stat().st_size:
+    if not path.stat().st_size:  # an empty file holds nothing to lose
         return None
     earlier_kind, is_unchanged = _origin(path)
     if earlier_kind is None:
@@ -122,8 +127,9 @@ def reason_to_keep(path: Path, kind: str, objection: Objection | None = None) ->
 
 
 def move_into_place(finished: Path, path: Path, kind: str, record: Record | None, *, is_new: bool = False) -> None:
-    """Move a flushed file, with no questions asked, in an order that never leaves an output without its own record.
+    """Move a flushed file to `path` and write its record, without checking what is there.
 
+    The steps are ordered so that no output ever lies beside the record of another. Both keep their permissions.
     With `is_new`, the record is made exclusively: of runs that want one name, all but one get a `FileExistsError`.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -145,18 +151,19 @@ def move_into_place(finished: Path, path: Path, kind: str, record: Record | None
 
 
 def spare_name(path: Path, word: str) -> Path:
-    """The first of "out.WORD.csv", "out.WORD-2.csv" and so on that overwrites nothing."""
+    """Return the first of "out.WORD.csv", "out.WORD-2.csv" and so on that overwrites nothing."""
     names = (path.with_suffix(f".{word}{f'-{n}' * (n > 1)}{path.suffix}") for n in itertools.count(1))
     return next(name for name in names if not os.path.lexists(name) and is_record_free(name))
 
 
 def record_path(output: Path) -> Path:
+    """Return where an output's record goes: "out.csv.json" for "out.csv"."""
     # The whole name is kept: "P01.json" is often the user's own, beside "P01.mp4".
     return output.with_name(f"{output.name}.json")
 
 
 def read_record(output: Path) -> dict[str, Any] | None:
-    """The record of an output, if mien wrote one."""
+    """Return the record of an output, or None if mien wrote none."""
     try:
         record = json.loads(record_path(output).read_bytes())
     except (OSError, ValueError, RecursionError):
@@ -165,13 +172,13 @@ def read_record(output: Path) -> dict[str, Any] | None:
 
 
 def is_record_free(output: Path) -> bool:
-    """Whether a record can be written for this output without overwriting somebody's own file."""
+    """Return whether a record can be written for this output without overwriting somebody's own file."""
     path = record_path(output)
     return not path.exists() or read_record(output) is not None or (path.is_file() and not path.stat().st_size)
 
 
 def _origin(path: Path) -> tuple[str | None, bool]:
-    """The kind of output that mien wrote here, if it did, and whether the file is still that."""
+    """Return the kind of output that mien wrote here, or None, and whether the file is unchanged since."""
     record, digest = read_record(path) or {}, digest_of(path)
     notes = [(kind, known == digest) for name, kind, known in _listed(path.parent) if name == path.name]
     if "kind" in record:
@@ -186,7 +193,7 @@ def _origin(path: Path) -> tuple[str | None, bool]:
 
 
 def _origin_in_first_release(table: Path, record: Record) -> tuple[str, bool]:
-    """0.1.0 recorded no kind and no digest, but it wrote each record after its table."""
+    """Return `_origin` for a table of release 0.1.0, which recorded no kind or digest, but wrote the record last."""
     status = table.stat()
     is_unchanged = status.st_mtime <= record_path(table).stat().st_mtime + _CLOCK_SLACK_SECONDS
     if "output_bytes" in record:
@@ -197,6 +204,7 @@ def _origin_in_first_release(table: Path, record: Record) -> tuple[str, bool]:
 
 
 def _listed(folder: Path) -> Iterator[tuple[str, str, str]]:
+    """Yield the name, kind and digest of each output in a folder's hidden list."""
     with suppress(OSError):
         for line in (folder / LIST_NAME).read_bytes().splitlines():
             with suppress(ValueError, TypeError):  # cut short by a full disk
@@ -205,7 +213,10 @@ def _listed(folder: Path) -> Iterator[tuple[str, str, str]]:
 
 
 def _as_json(record: Record, kind: str, file: Path) -> bytes:
-    """A line for each key, or for each item of a list. The standard `indent` is slow enough to show with photos."""
+    """Return the record of a file as JSON, with a line for each key, and for each item of a list.
+
+    The `json` module's own `indent` is slow enough to show in a folder of photos.
+    """
 
     def lines(value: Any) -> str:
         return "[\n  " + ",\n  ".join(map(json.dumps, value)) + "\n ]" if isinstance(value, list) else json.dumps(value)

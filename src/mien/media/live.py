@@ -25,7 +25,7 @@ _WAIT_SECONDS, _RELEASE_SECONDS = 0.1, 1.0
 
 
 class Newest(Generic[T]):
-    """Hands the last of a series of values to other threads. Nothing queues, so nothing lags."""
+    """Holds the latest of a series of values for other threads. Older ones are dropped, so no reader falls behind."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
@@ -44,23 +44,24 @@ class Newest(Generic[T]):
             self._changed.notify_all()
 
     def after(self, count: int, seconds: float) -> tuple[int, T] | None:
-        """A value later than the `count`th, with its own count. None if none comes in time, or none will."""
+        """Wait up to `seconds` for a value later than the `count`th, and return its count and it, or else None."""
         with self._changed:
             self._changed.wait_for(lambda: self._count > count or self.is_closed, seconds)
             return (self._count, self._value) if self._count > count and self._value is not None else None
 
 
 class LiveFrames:
-    """Takes frames in a thread of its own once it is iterated. The source's error comes after its last frame.
+    """An iterator over the newest frames of a source, which a thread of its own reads.
 
-    The source gives each frame with when it happened. That and every other moment here is by `time.perf_counter()`.
+    The source yields each frame with the moment at which it happened. That and every other moment here is by
+    `time.perf_counter()`. An error of the source is raised after its last frame.
     """
 
     def __init__(self, frames: Iterable[tuple[Frame, float]]) -> None:
         self._frames = frames
         self._newest: Newest[tuple[Frame, float]] = Newest()
         self._error: Exception | None = None
-        self._thread = threading.Thread(target=self._take, daemon=True)
+        self._thread = threading.Thread(target=self._read_source, daemon=True)
         self.happened_at = 0.0  # of the frame last given
         self.heard_at: float | None = None  # when the source last gave a frame
 
@@ -77,13 +78,13 @@ class LiveFrames:
             raise self._error
 
     def close(self, seconds: float | None = None) -> bool:
-        """Whether the source was let go of within `seconds`."""
+        """Stop reading, and return whether the thread ended within `seconds`."""
         self._newest.close()
         if self._thread.is_alive():
             self._thread.join(seconds)
         return not self._thread.is_alive()
 
-    def _take(self) -> None:
+    def _read_source(self) -> None:
         try:
             for taken in self._frames:
                 if self._newest.is_closed:
@@ -98,7 +99,7 @@ class LiveFrames:
 
 @contextmanager
 def open_camera(number: int) -> Generator[LiveFrames]:
-    """Frames are timed from the first."""
+    """Open the camera with this number, and yield its frames. Their times count from the first."""
     level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     camera = cv2.VideoCapture(number)
     cv2.utils.logging.setLogLevel(level)
@@ -120,7 +121,7 @@ def open_camera(number: int) -> Generator[LiveFrames]:
 
 @contextmanager
 def open_player(path: Path) -> Generator[LiveFrames]:
-    """Frames keep the file's numbers and times."""
+    """Play a video file at its own pace, and yield its frames, which keep the file's numbers and times."""
     with Video(path, threads=0) as video:
         stop = threading.Event()
         frames = LiveFrames(_paced(video, stop))
@@ -146,7 +147,7 @@ def _captured(camera: cv2.VideoCapture, camera_number: int) -> Iterator[tuple[Fr
 
 
 def _paced(video: Video, stop: threading.Event) -> Iterator[tuple[Frame, float]]:
-    """A frame happens when a player would show it, however much later it is decoded."""
+    """Yield each frame with the moment at which a player would show it, and never before that moment."""
     origin = None
 
     def due() -> float:

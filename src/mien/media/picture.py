@@ -24,18 +24,21 @@ def too_large(path: Path) -> InputError:
 
 
 class Picture(ABC):
-    """Coordinates are pixels of the picture as it is displayed."""
+    """A photo or a frame of video. All coordinates are pixels of the picture as it is displayed."""
 
     width: int
     height: int
 
     @abstractmethod
     def rgb(self) -> Array:
-        """The whole picture: (height, width, 3) uint8."""
+        """Return the whole picture as (height, width, 3) uint8 RGB. This is slow for video; prefer a sample."""
 
     @abstractmethod
     def sample_rgb(self, to_square: Similarity, size: int, *, black_border: bool = False) -> Array:
-        """A (size, size, 3) uint8 square. Beyond the picture, its edge is repeated, or it is black."""
+        """Return a (size, size, 3) uint8 RGB square of even size, whose colours may be slightly off.
+
+        Beyond the picture, its edge is repeated, or with `black_border` it is black.
+        """
 
     @abstractmethod
     def sample_grey(self, to_square: Array, size: Size) -> Array:
@@ -50,6 +53,8 @@ class Picture(ABC):
 
 
 class Frame(NamedTuple):
+    """A picture with its place in its input."""
+
     number: int  # from 0
     time: float  # seconds as a player shows them, from 0; NaN for a still
     picture: Picture
@@ -99,7 +104,10 @@ class ReducedPicture(Picture):
 
 
 def to_eight_bits(pixels: Array) -> Array:
-    """Cameras put 8, 10, 12 or 14 bits in a 16-bit file without saying so: the brightest pixel tells how many."""
+    """Scale uint16 pixels to uint8.
+
+    Cameras put 8, 10, 12 or 14 bits in a 16-bit file without saying so. The brightest pixel tells how many.
+    """
     bits = int(pixels.max()).bit_length()
     return np.asarray(pixels >> max(bits + bits % 2 - 8, 0), np.uint8)
 
@@ -109,32 +117,36 @@ def _as_rgb(pixels: Array) -> Array:
 
 
 class Plane:
-    """Pixels to sample from. It keeps its halvings, as a frame is sampled many times at about one scale."""
+    """An image pyramid to sample from. Its levels are made when first needed, and kept for the next sample."""
 
     def __init__(self, pixels: Array) -> None:
-        self._halvings = {0: pixels}
-        self._most_halvings = min(pixels.shape[:2]).bit_length() - 1
+        self._levels = {0: pixels}
+        self._top_level = min(pixels.shape[:2]).bit_length() - 1
 
     def sample(self, to_square: Array, size: Size, border: int | None = None) -> Array:
-        """Warp by a (2, 3) matrix, first halving the plane for as long as the warp would skip pixels."""
+        """Cut a crop by a (2, 3) affine matrix, from the pyramid's level at which no pixels are skipped.
+
+        Beyond the edge the crop has the value `border`, or by default repeats the edge.
+        """
         (a, b, x), (c, d, y) = to_square.tolist()
-        halvings, area = 0, abs(a * d - b * c)
-        while (area := 4 * area) <= 1 and halvings < self._most_halvings:
-            halvings += 1
-        if halvings:
-            step = 1 << halvings
+        level, area = 0, abs(a * d - b * c)
+        while (area := 4 * area) <= 1 and level < self._top_level:
+            level += 1
+        if level:
+            step = 1 << level
             middle = (step - 1) / 2
             to_square = np.array(
                 [[a * step, b * step, x + (a + b) * middle], [c * step, d * step, y + (c + d) * middle]]
             )
         shape = size if isinstance(size, tuple) else (size, size)
         mode = cv2.BORDER_REPLICATE if border is None else cv2.BORDER_CONSTANT
-        return cv2.warpAffine(self._halved(halvings), to_square, shape, borderMode=mode, borderValue=(border or 0,) * 3)
+        return cv2.warpAffine(self._halved(level), to_square, shape, borderMode=mode, borderValue=(border or 0,) * 3)
 
     def _halved(self, times: int) -> Array:
-        if times not in self._halvings:
+        """Return the pixels with their width and height halved this many times."""
+        if times not in self._levels:
             larger = self._halved(times - 1)
             height, width = larger.shape[0] // 2, larger.shape[1] // 2
             even = larger[: 2 * height, : 2 * width]
-            self._halvings[times] = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
-        return self._halvings[times]
+            self._levels[times] = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
+        return self._levels[times]

@@ -1,4 +1,4 @@
-"""Video files as a stream of upright, timed frames."""
+"""Reading a video file as a stream of upright frames, each with its number and time."""
 
 from __future__ import annotations
 

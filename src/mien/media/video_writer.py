@@ -1,4 +1,4 @@
-"""Frames to an MP4 file that browsers play, with the times and the sound of the video that they came from."""
+"""Writing frames as an MP4 file that browsers play, with the times and the sound of the video they came from."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -32,7 +32,7 @@ def write_video(
     quality: int = 21,
     threads: int = 0,
 ) -> None:
-    """Write (seconds, RGB pixels) as H.264. The time `start` becomes 0.
+    """Write pairs of seconds and RGB pixels as H.264, with the sound of the file `sound_of`. `start` becomes time 0.
 
     `rate`, in frames a second, says how long the last frame lasts. `quality` is x264's: lower is finer and larger.
     """
@@ -70,7 +70,7 @@ def _add_video(output: Any, pixels: Array, rate: float, quality: int, threads: i
 
 
 def _as_frame(pixels: Array, width: int, height: int) -> av.VideoFrame:
-    """H.264 needs even sides, and one size throughout: a video call's recording can change its size midway."""
+    """Return the pixels as a frame of this size. H.264 needs even sides, and one size throughout a video."""
     if not (0 <= height - pixels.shape[0] <= 1 and 0 <= width - pixels.shape[1] <= 1):
         scale = min(height / pixels.shape[0], width / pixels.shape[1])
         pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)

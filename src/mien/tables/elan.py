@@ -1,4 +1,4 @@
-"""Events as an ELAN annotation file, with a tier for each person and thing, so that none overlap."""
+"""Writing events as an ELAN annotation file, with a tier for each person and measure, so that none overlap."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _SCHEMA = {
 
 
 def write_elan(events: pd.DataFrame, path: Path, video: Path | None = None) -> None:
-    """`events` are those of one video, from `find_events`."""
+    """Write one video's events, as `find_events` gives them, to an ELAN file that links to `video`."""
     date = datetime.now(UTC).isoformat(timespec="seconds")
     document = Element("ANNOTATION_DOCUMENT", _SCHEMA, AUTHOR="mien", DATE=date, FORMAT="3.0", VERSION="3.0")
     header = SubElement(document, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
@@ -77,7 +77,7 @@ def write_elan(events: pd.DataFrame, path: Path, video: Path | None = None) -> N
 
 
 def elan_paths(output: Path, sources: Sequence[str]) -> list[Path]:
-    """`output` for one video. For several, each name adds what tells its video from the others."""
+    """Return a path for each video: `output` for one, and for several its name plus what tells that video apart."""
     if len(sources) == 1:
         return [output]
     names = [Path(source).with_suffix("").parts for source in sources]
