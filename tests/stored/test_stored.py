@@ -69,4 +69,12 @@ def test_a_table_gives_the_events_and_the_summary_that_it_gave(name, command, wi
     then = pd.read_csv(stored.parent / folder / f"{stored.name}.{command}.csv")
     if command == "events":  # later releases find more kinds
         now = now[now.kind.isin(then.kind)].reset_index(drop=True)
+    # Later releases give an asymmetry only for a clear action. Where they give one, it is the same.
+    for column in then.filter(regex="asymmetry$"):
+        then[column] = then[column].where(now[column].notna())
     pd.testing.assert_frame_equal(now[then.columns], then, check_dtype=False, atol=1e-3)
+
+
+@pytest.mark.parametrize("command", ["events", "summary"])
+def test_a_clear_action_still_has_an_asymmetry_to_compare(command):
+    assert printed(command, HERE / "0.2.0/clip.csv").filter(regex="asymmetry$").notna().any(axis=None)

@@ -6,8 +6,7 @@ from dataclasses import Field, fields
 from typing import Any
 
 from mien.cli.options import F, option, with_options
-from mien.training.methods import options_for
-from mien.training.options import Options, RunOptions
+from mien.training.options import RunOptions
 
 _SHORT_FLAGS = {"jobs": ("--jobs", "-j")}
 
@@ -26,10 +25,6 @@ def with_training_options(*kinds: type[RunOptions]) -> Callable[[F], F]:
 def given_options(typed: Mapping[str, Any]) -> dict[str, Any]:
     """Return the options that the user typed, out of those that `with_training_options` passed to a command."""
     return {name: value for name, value in typed.items() if value is not None}
-
-
-def chosen_options(kind: type[Options], typed: Mapping[str, Any]) -> Options:
-    return options_for(kind.task, **given_options(typed))
 
 
 def _parameter(versions: list[Field[Any]]) -> inspect.Parameter:

@@ -11,11 +11,10 @@ from mien.arrays import Array
 from mien.faces.crops import Crop, LocatedFaces
 from mien.geometry.landmarks import POINT_MIRROR, POINTS
 from mien.geometry.mesh import MEAN_SHAPE_3D
+from mien.results.schema import FAR_SIDE_DEGREES
 
 T = TypeVar("T")
 
-# Past this yaw, in degrees, the far side of the face is too foreshortened to read, and counts as out of view.
-_FAR_SIDE_YAW = 55
 # For each point: -1 on the subject's right, 0 on the midline, 1 on the left.
 _SIDE_OF_POINT = np.sign(MEAN_SHAPE_3D[POINTS, 0] - MEAN_SHAPE_3D[27, 0])
 
@@ -82,4 +81,4 @@ class AlignedFaces:
 
 def facing_the_camera(yaw: Array | float) -> Array:
     """Turn (..., 1) yaws in degrees into (..., 49) bool: whether each point is on a side that the camera can read."""
-    return np.asarray(_SIDE_OF_POINT * yaw < _FAR_SIDE_YAW)
+    return np.asarray(_SIDE_OF_POINT * yaw < FAR_SIDE_DEGREES)

@@ -113,7 +113,3 @@ class EyeMeasures:
         angles[:, most_open <= 1 - PRESENT_FROM] = np.nan
         values = [*opening.clip(0, 1).T, *angles, sigmoid((contact * weights).sum(axis=1)) * most_open]
         return {output.name: column for output, column in zip(self.outputs, values, strict=True)}
-
-
-# The old name, until recipes/ uses the new one.
-say_of_patches = weigh_patches

@@ -5,9 +5,12 @@ from __future__ import annotations
 import math
 import os
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 from mien.errors import UsageError
+
+if TYPE_CHECKING:
+    from mien.models.model import Model
 
 
 @dataclass(frozen=True)
@@ -15,7 +18,7 @@ class Settings:
     """The options of an analysis, as `Analyzer` and `mien.analyze` take them by keyword."""
 
     # A bundled model's name, a model file, or a `Model` in memory.
-    model: str | os.PathLike[str] | Any = "default"
+    model: str | os.PathLike[str] | Model = "default"
     cropped: bool = False  # each picture is one face crop
     landmarks: bool = False  # add the 68 landmarks to the table
     keep_hidden: bool = False  # score what is hidden too

@@ -100,7 +100,3 @@ def _embedding(network: Any, inputs: Tensor) -> Tensor:
 
 def _as_matrix(weights: Any) -> Any:
     return weights.permute(0, 2, 3, 1).flatten(1) if weights.ndim == 4 else weights
-
-
-# The old name, until recipes/ uses the new one.
-descend = train_network

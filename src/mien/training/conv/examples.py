@@ -59,7 +59,3 @@ def _augmented_patch(patch: Array, rng: Generator) -> Array:
     if dark < 0.25:
         levels = levels * (0.2 + 3.2 * dark) + rng.standard_normal(patch.shape, np.float32) * (3 * rng.random())
     return levels
-
-
-# The old name, until recipes/ uses the new one.
-drawn_by, recorded_anew = sample_rows, augmented
