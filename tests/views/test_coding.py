@@ -128,7 +128,7 @@ def test_the_next_camera_card_is_not_shown_under_the_first_ones_table(tmp_path):
         assert mien("analyze", video, "--jobs", 1, "-o", tmp_path / f"{person}.csv")[0] == 0
     status, _, errors = mien("code", tmp_path / "0.csv", tmp_path / "1.csv", "-o", page := tmp_path / "page.html")
     assert status == 1 and "card.mp4: has been replaced" in errors
-    assert not page.exists() or all(frame["cells"]["box_x"] > 300 for frame in data_of(page)["frames"])
+    assert [frame["cells"]["box_x"] > 300 for frame in data_of(page)["frames"]] == [True] * 3
 
 
 def test_photos_are_coded_too_and_a_missing_file_is_named(tmp_path):

@@ -15,7 +15,7 @@ import mien
 from mien.errors import OutputError
 from mien.media.picture import ArrayPicture, Frame
 from mien.outputs import LIVE, OutputFile, read_record
-from mien.tables.records import Outcome
+from mien.tables.records import Job, Outcome
 from mien.views import recorder
 
 BLANK = np.zeros((32, 32, 3), np.uint8)
@@ -104,7 +104,7 @@ def test_a_full_disk_keeps_the_rows_so_far_and_counts_them_truly(tmp_path, capsy
     frames = (Frame(number, number / 25, ArrayPicture(BLANK)) for number in range(1000))
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     with pytest.raises(OutputError, match="cannot be written"):  # noqa: SIM117
-        with recorder.Recorder(output, analyzer, Outcome("x" * 3000), force=False) as recording:
+        with recorder.Recorder(output, Job(), analyzer.schema, Outcome("x" * 3000), force=False) as recording:
             resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
             try:
                 for result in analyzer.follow(frames, "x" * 3000):
@@ -126,7 +126,10 @@ def test_ctrl_c_in_the_midst_of_a_write_leaves_the_table_and_its_record_agreed(t
 
     monkeypatch.setattr(recorder.TableWriter, "write", write)
     analyzer, output = mien.Analyzer(), OutputFile(tmp_path / "s.parquet", LIVE, recorded=True)
-    with pytest.raises(KeyboardInterrupt), recorder.Recorder(output, analyzer, Outcome("a"), force=False) as recording:
+    with (
+        pytest.raises(KeyboardInterrupt),
+        recorder.Recorder(output, Job(), analyzer.schema, Outcome("a"), force=False) as recording,
+    ):
         for result in analyzer.follow(Frame(number, number / 25, ArrayPicture(BLANK)) for number in range(5)):
             recording.add(result)
     assert mien.read_table(output.path).frame.tolist() == [0, 1]

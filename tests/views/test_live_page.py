@@ -12,6 +12,7 @@ from browsers import LAPTOP, TABLET, box_of, find, is_in_view, pixels_of, resize
 from made_up_results import made_up_faces
 from media_files import head, scene, write_video
 from numbered_frames import number_in, numbered_video
+from PIL import Image
 from report_pages import has_colour
 
 import mien
@@ -152,6 +153,14 @@ def test_two_people_fit_and_each_keeps_their_place_and_colour(camera, start, bro
     wait_for_words(browser, "#people", "#0 not in view")
     assert (box_of(browser, bar(1)) == place).all()
     until(browser, lambda: has_its_colour(1) and not has_its_colour(0))
+
+
+def test_a_face_that_is_too_small_is_not_called_hidden(camera, start, browser):
+    camera.picture = scene((np.asarray(Image.fromarray(head(0)).resize((70, 70))), 200, 100))
+    camera.awake.set()
+    browser.get(start(0)[0])
+    wait_for_words(browser, "#people", "#0 face too small")
+    assert texts(browser, "[data-lane=AU12] .figure") == ["too small"] and not texts(browser, ".hatched")
 
 
 def test_every_tab_learns_of_the_end_and_of_what_was_recorded(tmp_path, monkeypatch, camera, start, browser):

@@ -67,8 +67,14 @@ def test_a_look_aside_is_an_arrow_clear_of_the_box_and_is_said_in_words(
         assert find(browser, "#gaze-words").text == f"Gaze: {words}"
 
 
-def test_a_one_sided_event_can_be_filtered_searched_and_seen(video, review, browser):
-    table = during(during(blinking(video), 0.5, 1.5, AU12=0.8, AU12_right=0.1), 2, 3, AU12=0.95)
+def test_a_smirk_that_runs_into_an_even_smile_can_be_filtered_searched_and_seen(video, review, browser):
+    table = during(
+        during(blinking(video), 0.5, 1.5, AU12=0.9, AU12_right=0.1, AU12_intensity=2.5),
+        1.5,
+        3,
+        AU12=0.95,
+        AU12_intensity=3.5,
+    )
     review(table)
     Select(find(browser, "#kind")).select_by_visible_text("one-sided")
     assert texts(browser, "#events td:first-child") == ["AU12 lip corner puller (left)"]
@@ -76,7 +82,7 @@ def test_a_one_sided_event_can_be_filtered_searched_and_seen(video, review, brow
     find(browser, "#event-search").send_keys("left au12")
     assert texts(browser, "#events td:first-child") == ["AU12 lip corner puller (left)"]
     find(browser, "#events td").click()
-    assert figures(browser, "AU12")[2:] == ["0.10", "0.80"]
+    assert figures(browser, "AU12")[2:] == ["0.10", "0.90"]
     browser.execute_script("scrollTo(0, 1e4)")
     underline = has_colour(pixels_of(browser, "[data-lane=AU12] canvas"), SIDE_COLOURS["left"])[-2]
     assert underline[round(0.2 * len(underline))] and not underline[len(underline) // 2 :].any()

@@ -132,14 +132,16 @@ def _parse_units(units: str | Iterable[str]) -> list[str]:
 def _tracks_in(study: Study, warn: Callable[[str], None]) -> Iterator[_Track]:
     """Yield each person of each recording whose file can be shown, and tell `warn` of those that cannot."""
     in_memory = {} if study.records else study.places()
-    originals = [one for table, record in study.records.items() for one in originals_of(table, record).values()]
-    # Several tables may name one path, as with camera cards. Then its file is not shown unless it fits them all.
-    recorded = {original.path: original for original in sorted(originals, key=lambda one: one.is_replaced)}
+    recorded: dict[tuple[Path, str] | None, Original] = {
+        (table, source): original
+        for table, record in study.records.items()
+        for source, original in originals_of(table, record).items()
+    }
     for recording in study.recordings():
         if not recording.people:
             continue
         path = study.videos.get(recording.source) or in_memory.get(recording.source)
-        original = recorded.get(path) or Original(path)
+        original = recorded.get(study.origins.get(recording.source)) or Original(path)
         if not (path and path.is_file()):
             warn(f"{path or recording.source or 'a picture with no file'}: was not found, so none of it is on the page")
         elif original.is_replaced:
