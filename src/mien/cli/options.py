@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
@@ -21,6 +22,20 @@ Force = Annotated[
     bool,
     typer.Option("--force", help="Replace the output even if it is not mien's own, or was changed. Never an input."),
 ]
+StudyFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--study",
+        metavar="TABLE",
+        help="Who is in each recording: a row with source, participant and your own columns, such as group. "
+        "A participant's recordings share one rest.",
+    ),
+]
+Measures = Annotated[
+    list[str] | None,
+    typer.Option(metavar="AU12,AU04_intensity", help="Only these columns of the results; usually all. Repeatable."),
+]
+Plot = Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw a figure too: .png, .pdf or .svg.")]
 _BASELINES = "auto|none|START:END|PATH"
 Baseline = Annotated[
     str,
@@ -75,6 +90,11 @@ def parse_numbers(text: str | None, separator: str, count: int, wanted: str) -> 
     return numbers
 
 
+def joined(repeats: list[str] | None) -> str | None:
+    """Join the values of an option that takes a list with commas, and may also be repeated."""
+    return ",".join(repeats) if repeats else None
+
+
 def parse_baseline(text: str | None) -> Any:
     """Return two numbers for START:END, and anything else as it was typed, for `checked_baseline` to judge."""
     with suppress(UsageError):
@@ -97,7 +117,9 @@ def _parse_time(given: typer.CallbackParam, text: str | None) -> float | None:
 _of_faces, _of_time = partial(option, rich_help_panel="Faces"), partial(option, rich_help_panel="Time")
 # The fields of `Settings` that go with any frames, a camera's included; and then those that go with files.
 FRAME_SETTINGS = (
-    option("model", str, "default", metavar="default|forest|PATH", help="A bundled model, or one that you trained."),
+    option(
+        "model", str, "default", metavar="default|large|forest|PATH", help="A bundled model, or one that you trained."
+    ),
     _of_faces("keep_hidden", bool, False, "--keep-hidden", help="Score action units in hidden parts too."),
     _of_faces("mirrored", bool, False, "--mirrored", help="The recording is a mirror image, as from a selfie camera."),
     _of_faces("largest", bool, False, "--largest", help="Keep only each frame's largest face."),

@@ -14,7 +14,7 @@ from mien.series.event import Rules
 from mien.series.study import Study
 
 
-def record_of(study: Study, methods: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+def study_record(study: Study, methods: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     made = {str(record.get("methods")): record for record in study.records.values() if record}
     if study.replaces_baseline:
         methods += f"; for these, {methods_clause(study.baseline)}"
@@ -54,7 +54,7 @@ def record_of_events(study: Study, rules: Rules, *, without_speech: bool = False
         + " and left out of what is read from the mouth" * without_speech,
         "and means and rates were taken over visible time only",
     ]
-    return record_of(study, ", ".join(clauses), settings)
+    return study_record(study, ", ".join(clauses), settings)
 
 
 def record_of_epochs(study: Study, courses: TimeCourses, by: str | None) -> dict[str, Any]:
@@ -67,7 +67,7 @@ def record_of_epochs(study: Study, courses: TimeCourses, by: str | None) -> dict
     if by:
         methods += f", and averaged by {by} within and then across people, with 95% t intervals"
     settings = {"window": window, "baseline": courses.baseline, "by": by, "person": courses.person_columns}
-    return record_of(study, f"{methods}; hidden frames were left out", settings)
+    return study_record(study, f"{methods}; hidden frames were left out", settings)
 
 
 def record_of_synchrony(study: Study, max_lag: float) -> dict[str, Any]:
@@ -76,4 +76,4 @@ def record_of_synchrony(study: Study, max_lag: float) -> dict[str, Any]:
         "which both were visible, and chance was the highest such correlation in surrogates, for which one series was "
         "extended by its reverse and shifted circularly"
     )
-    return record_of(study, methods, {"max_lag": max_lag})
+    return study_record(study, methods, {"max_lag": max_lag})

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from pathlib import PurePath
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,8 @@ from mien.facs import LOWER_FACE_UNITS, SIDES
 from mien.media.kinds import is_image
 from mien.rest.baseline import Rest
 from mien.results.schema import FAR_SIDE_DEGREES, HIDDEN_BELOW, LANDMARKS, Output, Schema
-from mien.series.store import Column, ColumnStore
-from mien.tables.columns import schema_of
+from mien.series.store import ColumnReader, ColumnStore
+from mien.tables.columns import schema_of, table_columns
 
 # A step of this many usual ones is a gap if frames are missing or, as when a camera stalls, if it is this long too.
 _STEPS_IN_A_GAP = 2.5
@@ -34,10 +35,13 @@ class Person:
     start: Array  # (n,) seconds
     end: Array  # (n,) seconds; the next slot's start
     rows: Array  # (n,) positions in the table; -1 where the person was not found
-    columns: Mapping[str, Column]  # the whole table's
+    columns: Mapping[str, ColumnReader]  # the whole table's
     schema: Schema
     first: int = 0  # where its slots begin among the recording's
     resting: Mapping[str, float] = field(default_factory=dict)  # each action unit's intensity at rest, if it is known
+    participant: str | None = None  # None unless a study table names them
+    # Their row of the study table, as outputs carry it: participant, session and the user's own columns.
+    labels: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def found(self) -> Array:
@@ -113,6 +117,10 @@ class Recording:
     people: list[Person]
     schema: Schema
     n_frames: int = 0  # those in the table: 1 for a still, and 0 for what was unreadable
+    session: str | None = None  # shared by recordings that were made at the same time
+    # The second on the session's clock at which it starts, "sound" if that is to be found, or None if not given.
+    offset: float | Literal["sound"] | None = None
+    loudness: Array | None = None  # (n,) each slot's decibels, or NaN; None if the table has no such column
 
     @property
     def start(self) -> float:
@@ -124,28 +132,36 @@ class Recording:
 
 
 def recordings_from(
-    pieces: Iterable[pd.DataFrame], rests: Mapping[str, list[Rest]] | None = None, *, stills: bool = False
+    pieces: Iterable[pd.DataFrame],
+    rests: Mapping[str, list[Rest]] | None = None,
+    *,
+    stills: bool = False,
+    landmarks: bool = False,
 ) -> Iterator[Recording]:
     """Each video of a table, in order. The table comes as one piece or more, and may be larger than memory.
 
     `rests` are those that were taken off the people of each source. Stills have no time: if asked for, each is a
-    recording of one moment.
+    recording of one moment. The columns of the `landmarks` are kept only if asked for, and the user's own always.
     """
     store, schema, keys = ColumnStore(), None, []
     sources: dict[str, list[Array]] = defaultdict(list)
+    added: dict[str, list[Array]] = defaultdict(list)  # the user's own columns, which need not be numbers
     for piece in pieces:
         schema = schema or schema_of(piece)
         for source, rows in piece.groupby("source", sort=False, dropna=False, observed=True).indices.items():
             sources[str(source)].append(rows + store.rows)
         is_unreadable = (piece["status"] == "unreadable").to_numpy(bool, na_value=False)
         keys.append([is_unreadable, *numbers_of(piece, ["frame", "time", "face"]).T])
-        present = set(piece.columns.tolist()).difference(LANDMARKS.members)
+        present = set(piece.columns.tolist()).difference(() if landmarks else LANDMARKS.members)
         names = [name for name in schema.columns if name in present]
         store.add(dict(zip(names, numbers_of(piece, names, np.float32).T, strict=True)))
+        for name in piece.columns.difference([*table_columns(schema), *LANDMARKS.members], sort=False):
+            added[str(name)].append(piece[name].to_numpy(copy=True))  # a view could keep the whole piece in memory
     assert schema is not None
     is_unreadable, frames, times, faces = map(np.concatenate, zip(*keys, strict=True))
-    columns: dict[str, Column] = {"frame": frames.take, "time": times.take, "face": faces.take, **store.columns()}
-    del keys
+    columns: dict[str, ColumnReader] = {"frame": frames.take, "time": times.take, "face": faces.take, **store.columns()}
+    columns = {name: np.concatenate(parts).take for name, parts in added.items()} | columns
+    del keys, added
     for source in list(sources):
         rows = np.concatenate(sources.pop(source))
         is_timed = ~np.isnan(times[rows] + frames[rows])
@@ -179,7 +195,9 @@ def numbers_of(table: pd.DataFrame, names: Iterable[str], kind: type = float) ->
         raise DataError(f"the table's column {name!r} does not hold numbers") from None
 
 
-def _recording(source: str, rows: Array, columns: Mapping[str, Column], schema: Schema, rests: list[Rest]) -> Recording:
+def _recording(
+    source: str, rows: Array, columns: Mapping[str, ColumnReader], schema: Schema, rests: list[Rest]
+) -> Recording:
     frames, first, which = np.unique(columns["frame"](rows), return_index=True, return_inverse=True)
     # A timestamp that runs backwards takes no time.
     times = np.maximum.accumulate(columns["time"](rows[first]))
@@ -198,4 +216,8 @@ def _recording(source: str, rows: Array, columns: Mapping[str, Column], schema: 
             raise DataError(f"{source}: face {face:.0f} has two rows for one frame; was the video analysed twice?")
         start, end = edges[low:high], edges[low + 1 : high + 1]
         people.append(Person(int(face), start, end, places, columns, schema, int(low), resting.get(int(face), {})))
-    return Recording(source, edges, np.insert(frames.astype(int), after_gaps, -1), people, schema, len(frames))
+    loudness = None
+    if "loudness" in columns:
+        loudness = np.insert(columns["loudness"](rows[first]).astype(float), after_gaps, np.nan)
+    frames_of_slots = np.insert(frames.astype(int), after_gaps, -1)
+    return Recording(source, edges, frames_of_slots, people, schema, len(frames), loudness=loudness)

@@ -14,7 +14,7 @@ import numpy as np
 from mien.arrays import Array
 from mien.files import writing
 
-Column = Callable[[Array], Array]  # from rows to their values
+ColumnReader = Callable[[Array], Array]  # takes positions in a table, and returns one column's values there
 
 
 class ColumnStore:
@@ -40,7 +40,7 @@ class ColumnStore:
         self._held = piece
         self._firsts.append(self.rows + len(next(iter(piece.values()))))
 
-    def columns(self) -> Mapping[str, Column]:
+    def columns(self) -> Mapping[str, ColumnReader]:
         return {name: partial(self._read, name, place) for place, name in enumerate(self._held)}
 
     def _read(self, name: str, place: int, rows: Array) -> Array:

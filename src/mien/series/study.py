@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from mien.errors import DataError, UsageError
@@ -23,6 +24,9 @@ from mien.progress import with_progress
 from mien.rest.choice import AUTO, TypedBaseline, as_setting, checked_baseline
 from mien.series.baseline import TableBaseline
 from mien.series.recordings import Recording, recordings_from
+from mien.series.roster import Roster
+from mien.series.study_table import StudyTable, read_study_table
+from mien.series.user_tables import renamed_apart
 from mien.tables.columns import check_columns, schema_of
 from mien.tables.reading import find_tables, read_pieces
 from mien.tables.rests import TableRests, rests_in_attrs, rests_in_record
@@ -47,9 +51,11 @@ class Study:
         *,
         goes_on: bool = False,
         stills: bool = False,
+        landmarks: bool = False,
+        study: StudyTable = None,
     ) -> None:
         self.baseline, self.replaces_baseline = checked_baseline(baseline), baseline is not None
-        self.warn, self._stills = warn, stills
+        self.warn, self._stills, self._landmarks = warn, stills, landmarks
         self._table = tables if isinstance(tables, pd.DataFrame) else None
         self.records = {path: read_record(path) or {} for path in tables_named(tables)}
         self._goes_on = goes_on and len(self.records) > 1
@@ -72,6 +78,35 @@ class Study:
         }
         self._repeated = self._find_repeats()
         self._names = self._tell_apart()
+        self.study_path = None if study is None or isinstance(study, pd.DataFrame) else Path(study)
+        self.roster = None if study is None else Roster(*read_study_table(study), self.places(), warn)
+
+    @property
+    def input_files(self) -> list[Path]:
+        """The tables and the study table, which no output may replace."""
+        return [*self.records, *filter(None, [self.study_path])]
+
+    @property
+    def labels(self) -> pd.DataFrame:
+        """The columns that outputs carry, for each row of the study table that is not excluded, in its order.
+
+        They are `participant` and `session`, if it has them, and then the user's own. Without one, this is empty.
+        """
+        return self.roster.labels[[not row.is_excluded for row in self.roster.rows]] if self.roster else pd.DataFrame()
+
+    def with_labels(self, table: pd.DataFrame, taken: Collection[str] = (), *, prefix: str = "") -> pd.DataFrame:
+        """Return an output with the study table's columns after its `source` and `face`, or as it is if there is none.
+
+        Call it once the recordings have been read. A name that the output has, or that is `taken`, gets `study_` before
+        it. With a `prefix` such as "other_", `other_source` and `other_face` give `other_participant` and so on.
+        """
+        if self.roster is None:
+            return table
+        sources = table[f"{prefix}source" if f"{prefix}source" in table else "source"]
+        labels = self.roster.labels_of(sources.to_numpy(), table[f"{prefix}face"].to_numpy(float, na_value=np.nan))
+        labels = renamed_apart(labels.add_prefix(prefix), {*table, *taken}, "study_").set_axis(table.index)
+        after = list(table).index(f"{prefix}face") + 1
+        return pd.concat([table.iloc[:, :after], labels, table.iloc[:, after:]], axis="columns")
 
     def places(self) -> dict[str, Path | None]:
         """Return every source, and where its video was if that is known, with as little reading as possible."""
@@ -88,7 +123,15 @@ class Study:
         return {self._names.get(key, key[1]): self._place(*key) for key in found if key not in self._repeated}
 
     def recordings(self) -> Iterator[Recording]:
-        """Yield each video once, under a name that no other has."""
+        """Yield each video once, under a name that no other has. With a study table, yield whom and what it keeps."""
+        for recording in self._all_recordings():
+            if self.roster is None:
+                yield recording
+            elif recording.source in self.roster.rows_of:
+                width = self._entries.get(self.origins.get(recording.source, (Path(), "")), {}).get("width")
+                yield self.roster.labelled(recording, self.roster.people_in(recording, width))
+
+    def _all_recordings(self) -> Iterator[Recording]:
         if self._table is not None:
             yield from self._recordings_of(lambda: [self._table], {})
             return
@@ -125,7 +168,7 @@ class Study:
 
     def _read(self, table: Path) -> list[Recording]:
         try:
-            return list(self._recordings_of(lambda: read_pieces(table), self.records[table]))
+            return list(self._recordings_of(lambda: read_pieces(table, landmarks=self._landmarks), self.records[table]))
         except DataError as error:
             if not self._goes_on:
                 raise
@@ -138,7 +181,9 @@ class Study:
         first = next(later := iter(pieces()))
         stored = rests_in_record(record) if record else rests_in_attrs(first.attrs)
         if not self.replaces_baseline or stored.baseline == as_setting(self.baseline) in (None, AUTO):
-            yield from recordings_from(chain([first], later), stored.by_source, stills=self._stills)
+            yield from recordings_from(
+                chain([first], later), stored.by_source, stills=self._stills, landmarks=self._landmarks
+            )
             return
         _refuse_second_baseline(stored, "the table")
         rest = None
@@ -151,7 +196,9 @@ class Study:
         baseline = TableBaseline(
             schema_of(first), self.baseline, chain([first], later), stored=stored, recorded_rest=rest
         )
-        yield from recordings_from(map(baseline.apply, pieces()), baseline.rests(), stills=self._stills)
+        yield from recordings_from(
+            map(baseline.apply, pieces()), baseline.rests(), stills=self._stills, landmarks=self._landmarks
+        )
         for message in baseline.warnings():
             self.warn(message)
 
