@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from media_files import head, scene
 from pytest import approx
 from results_tables import absent, at_rest, during
 from scipy.spatial.transform import Rotation
 
+import mien
 from mien.geometry.mesh import MEAN_SHAPE_3D
 from mien.results.schema import LANDMARKS
 from mien.tables.exports import OPENFACE_COLUMNS, convert, openface_position, openface_rotation
@@ -94,6 +96,14 @@ def test_a_mirrored_copy_gives_every_column_of_the_original_but_the_pixels(forma
         for table in (original, copy)
     )
     pd.testing.assert_frame_equal(converted, expected)
+
+
+def test_a_mirrored_photo_of_a_face_aside_gives_the_originals_openface_row():
+    photo = scene((head(0), 380, 40))
+    original = mien.analyze(photo, format="openface")
+    copy = mien.analyze(photo[:, ::-1], format="openface", mirrored=True)
+    assert original.pose_Tx[0] > 100
+    pd.testing.assert_frame_equal(*(row.drop(columns=list(LANDMARKS.members)) for row in (copy, original)), atol=0.011)
 
 
 @pytest.mark.shared
