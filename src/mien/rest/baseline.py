@@ -78,11 +78,9 @@ class Baseline:
             rest, shifts = self._rest_of(face), {}
             if self._choice == AUTO:
                 shifts = dict(zip(shifter.names, shifter.shifts(rest).tolist(), strict=True))
-                levels = np.where(shifter.has_automatic_rest, np.minimum(rest, HIGHEST_REST), np.nan)
             else:
-                levels = shifter.levels(rest[None])[0]
-            intensities = zip(shifter.units, intensity_at(levels).round(4).tolist(), strict=False)
-            seen = {unit.name: intensity for unit, intensity in intensities if not np.isnan(intensity)}
+                rest = shifter.levels(rest[None])[0]
+            seen = resting_intensities(shifter, rest, is_automatic=self._choice == AUTO)
             rests.append(Rest(face=face, intensity=seen, shift=shifts))
         return rests
 
@@ -127,6 +125,14 @@ class Baseline:
         np.maximum.at(largest := np.zeros(len(moments)), which, heights)
         for face, is_largest in zip(faces[found].tolist(), (heights >= largest[which]).tolist(), strict=True):
             self._lead[int(face)] += 1 if is_largest else -1
+
+
+def resting_intensities(shifter: Shifter, levels: Array, *, is_automatic: bool) -> dict[str, float]:
+    """Return the intensity that is taken for rest, given the resting levels, for each action unit that has one."""
+    if is_automatic:
+        levels = np.where(shifter.has_automatic_rest, np.minimum(levels, HIGHEST_REST), np.nan)
+    intensities = zip(shifter.units, intensity_at(levels).round(4).tolist(), strict=False)
+    return {unit.name: intensity for unit, intensity in intensities if not np.isnan(intensity)}
 
 
 def median_of(values: Array) -> Array:

@@ -36,10 +36,9 @@ class CalmFrames:
 
     def add(self, times: Array, levels: Array) -> None:
         """Take the person's next frames: (n,) rising seconds, and (n, m) levels."""
-        slots = np.floor(times * _SAMPLES_A_SECOND + 1e-3)
-        offered = np.flatnonzero(np.diff(slots, prepend=self._last_slot) != 0)
+        offered = sampled_frames(times, self._last_slot)
         kept = offered[-self._n_offered % self._stride :: self._stride]
-        self._last_slot, self._n_offered = slots[-1], self._n_offered + len(offered)
+        self._last_slot, self._n_offered = _slots(times)[-1], self._n_offered + len(offered)
         if len(kept):
             self._samples.append(np.column_stack([times[kept], levels[kept]]))
         while self._n_offered > self._stride * _MOST_SAMPLES:
@@ -47,20 +46,59 @@ class CalmFrames:
 
     def rest(self) -> Array:
         """Return the (m,) resting levels so far, with NaN for a score that was never seen."""
-        self._samples = [samples := np.concatenate(self._samples)]
-        times, levels = samples[:, 0], samples[:, 1:]
-        seconds_a_sample = float(np.median(np.diff(times))) if len(times) > 1 else 0.0
-        activity, is_seen = _activity(levels[:, : self._n_units]), ~np.isnan(levels)
-        rest = np.full(levels.shape[1], np.nan)
-        # Scores that were seen in the same frames, as those of one part are, share one search.
-        by_frames: dict[bytes, list[int]] = {}
-        for number in np.flatnonzero(is_seen.any(axis=0)).tolist():
-            by_frames.setdefault(is_seen[:, number].tobytes(), []).append(number)
-        for numbers in by_frames.values():
-            rows = np.flatnonzero(is_seen[:, numbers[0]])
-            calm = rows[_is_calm(activity[rows], len(rows) * seconds_a_sample)]
-            rest[numbers] = np.quantile(levels[calm][:, numbers], _QUANTILE, axis=0)
-        return rest
+        self._samples = [np.concatenate(self._samples)]
+        return _resting_levels(self._samples, self._n_units)
+
+
+class PooledCalmFrames:
+    """Collects one person's frames from several recordings, as if those were one long recording.
+
+    The result does not depend on their order, and memory does not grow with their length.
+    """
+
+    def __init__(self, n_units: int) -> None:
+        self._n_units = n_units
+        self._recordings: list[Array] = []  # the samples of each
+        self._n_offered = 0
+        self._stride = 1  # the same for all, so that each recording counts by its length
+
+    def add(self, calm: CalmFrames) -> None:
+        """Take the frames of one more recording."""
+        self._n_offered += calm._n_offered
+        while self._n_offered > self._stride * _MOST_SAMPLES:
+            self._recordings, self._stride = [samples[::2].copy() for samples in self._recordings], 2 * self._stride
+        self._recordings.append(np.concatenate(calm._samples)[:: self._stride // calm._stride].copy())
+
+    def rest(self) -> Array:
+        """Return the (m,) resting levels, with NaN for a score that was never seen."""
+        return _resting_levels(self._recordings, self._n_units)
+
+
+def sampled_frames(times: Array, last_slot: float = -np.inf) -> Array:
+    """Return the positions of the frames that `CalmFrames` looks at: the first of each slot after `last_slot`."""
+    return np.flatnonzero(np.diff(_slots(times), prepend=last_slot) != 0)
+
+
+def _slots(times: Array) -> Array:
+    return np.asarray(np.floor(times * _SAMPLES_A_SECOND + 1e-3))
+
+
+def _resting_levels(recordings: list[Array], n_units: int) -> Array:
+    """Return the resting levels, given each recording's samples as rows of a time and then the levels."""
+    levels = np.concatenate(recordings)[:, 1:]
+    steps = np.concatenate([np.diff(samples[:, 0]) for samples in recordings])
+    seconds_a_sample = float(np.median(steps)) if len(steps) else 0.0
+    activity, is_seen = _activity(levels[:, :n_units]), ~np.isnan(levels)
+    rest = np.full(levels.shape[1], np.nan)
+    # Scores that were seen in the same frames, as those of one part are, share one search.
+    by_frames: dict[bytes, list[int]] = {}
+    for number in np.flatnonzero(is_seen.any(axis=0)).tolist():
+        by_frames.setdefault(is_seen[:, number].tobytes(), []).append(number)
+    for numbers in by_frames.values():
+        rows = np.flatnonzero(is_seen[:, numbers[0]])
+        calm = rows[_is_calm(activity[rows], len(rows) * seconds_a_sample)]
+        rest[numbers] = np.quantile(levels[calm][:, numbers], _QUANTILE, axis=0)
+    return rest
 
 
 def _activity(unit_levels: Array) -> Array:

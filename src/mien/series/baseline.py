@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from mien.arrays import Array
-from mien.errors import DataError
+from mien.errors import DataError, UsageError
+from mien.outputs import Record
+from mien.pipeline.settings import Settings
 from mien.rest.baseline import Baseline, Rest, restored
 from mien.rest.choice import AUTO, BaselineChoice
 from mien.rest.shifting import Shifter
@@ -16,6 +19,7 @@ from mien.results.schema import LANDMARKS, Schema
 from mien.series.recordings import numbers_of
 from mien.tables.rests import TableRests
 
+GIVEN = "with --baseline"
 _NO_RESTS = TableRests()
 
 
@@ -75,9 +79,35 @@ class TableBaseline:
                 rests = self._stored.by_source.get(str(source), [])
                 in_video = faces[positions][(faces[positions] >= 0) & ~np.isnan(times[positions])]
                 if unknown := set(in_video.tolist()) - {rest["face"] for rest in rests}:
-                    raise DataError(
-                        f"{source}: the rest that was taken off face {min(unknown):.0f} is not on record, so it "
-                        "cannot be replaced; analyse the video again with the baseline that you want"
-                    )
+                    raise rest_is_not_on_record(str(source), min(unknown))
                 own = restored(self._shifter, rests, faces[positions], own)
             yield str(source), positions, (times[positions], faces[positions], own)
+
+
+def kind_of_baseline(baseline: object) -> str:
+    """Return words for a baseline's kind, which end "was made ...". Scores of different kinds do not compare."""
+    if baseline is None:
+        return "without a baseline"
+    return "with the automatic baseline" if baseline == AUTO else GIVEN
+
+
+def refuse_second_baseline(stored: TableRests, table: object) -> None:
+    """Raise a `UsageError` if the table was made with a given rest, which cannot be put back."""
+    if kind_of_baseline(stored.baseline) == GIVEN:
+        raise UsageError(f"{table}: was made with --baseline START:END or PATH, which must not be applied twice")
+
+
+def rest_is_not_on_record(source: str, face: float) -> DataError:
+    return DataError(
+        f"{source}: the rest that was taken off face {face:.0f} is not on record, so it cannot be replaced; "
+        "analyse the video again with the baseline that you want"
+    )
+
+
+def rest_in_file(path: Path, record: Record) -> dict[str, float]:
+    """Return the scores of a photo, video or folder of someone at rest, by the model that made the record's table."""
+    # Loading the networks would add a fifth to the time of every other command that reads tables.
+    from mien.rest.recorded import recorded_rest
+
+    mirrored = record.get("settings", {}).get("mirrored", False)
+    return recorded_rest(path, Settings(record.get("model", "default"), mirrored=mirrored))

@@ -38,10 +38,10 @@ class Roster:
         for row in rows:
             if row.source in matches:
                 listed[matches[row.source]].append(row)
-        # The recordings that are used, in the study table's order, with all their rows.
-        self.rows_of = {
+        used = {
             source: _checked(source, own) for source, own in listed.items() if not all(row.is_excluded for row in own)
         }
+        self.rows_of = _grouped(used)  # the recordings that are used, each with all its rows
         self.excluded = [source for source in listed if source not in self.rows_of]
         self.unlisted = sorted(source for source in places if source not in listed)
         self._row_of_face: dict[tuple[str, int], StudyRow] = {}  # of the recordings that have been read
@@ -105,8 +105,8 @@ class Roster:
     def _warn_of_strays(self, unmatched: list[StudyRow]) -> None:
         if self.unlisted:
             self._warn(
-                f"the study table has no row for {counted(len(self.unlisted), 'recording')}, which is left out: "
-                f"{_some_of(self.unlisted)}; add a row, with exclude if that is meant"
+                f"the study table has no row for {_some_of(self.unlisted)}, and what it does not list is left out; "
+                "add a row, marked under 'exclude' if that is meant"
             )
         present = {row.participant for source in self.rows_of for row in self.kept_rows(source)}
         for row in unmatched[:_NAMES_IN_A_MESSAGE]:
@@ -153,6 +153,14 @@ def _checked(source: str, rows: list[StudyRow]) -> list[StudyRow]:
         changes: dict[str, Any] = {column: next(iter(given), None)}
         rows = [row._replace(**changes) for row in rows]
     return rows
+
+
+def _grouped(rows_of: Mapping[str, list[StudyRow]]) -> dict[str, list[StudyRow]]:
+    """Put together the recordings of one session, or else of one participant. Otherwise their order is kept."""
+    groups: dict[object, list[str]] = defaultdict(list)
+    for source, (row, *_) in rows_of.items():
+        groups[(row.session,) if row.session else row.participant or row.number].append(source)
+    return {source: rows_of[source] for sources in groups.values() for source in sources}
 
 
 def _some_of(names: Collection[str]) -> str:
