@@ -13,6 +13,7 @@ from joblib import Parallel, cpu_count, delayed
 from mien.arrays import Array
 from mien.datasets.layouts import fer
 from mien.errors import InputError
+from mien.faces.detector import Square
 from mien.media.images import read_image
 from mien.media.kinds import IMAGE_SUFFIXES
 from mien.media.picture import ArrayPicture, Picture
@@ -34,6 +35,12 @@ def is_still(path: str) -> bool:
 def face_boxes(table: pd.DataFrame) -> Array:
     """Return (n, 4): x, y, width and height of the face that each row is about, or NaN where it does not say."""
     return np.asarray(table.reindex(columns=BOX.members), float)
+
+
+def square_of_box(box: Array) -> Square:
+    """Return the square around a box that is given as x, y, width and height."""
+    x, y, width, height = box.tolist()
+    return Square(complex(x + width / 2, y + height / 2), max(width, height))
 
 
 def map_pictures(

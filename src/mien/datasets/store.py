@@ -14,7 +14,7 @@ import pandas as pd
 
 from mien.arrays import Array
 from mien.datasets.cache import RowCache, cache_folder, digest, file_stamp
-from mien.datasets.pictures import face_boxes, is_still, map_pictures
+from mien.datasets.pictures import face_boxes, is_still, map_pictures, square_of_box
 from mien.errors import DataError, InputError
 from mien.faces.aligned import AlignedFaces
 from mien.faces.crops import PART_PATCHES, Crop, LocatedFaces
@@ -166,8 +166,7 @@ def _labelled_face(finder: FaceFinder, picture: Picture, cropped: bool, box: Arr
     """Find the face that a row is about: the one at its box if it has one, or else the picture's main face."""
     if cropped or np.isnan(box).any():
         return finder.main_face(picture, cropped=cropped)
-    x, y, width, height = box
-    place = Square(complex(x + width / 2, y + height / 2), max(width, height))
+    place = square_of_box(box)
     if there := [face for face in finder.find(picture) if face.is_at([place])]:
         return min(there, key=lambda face: abs(face.square.centre - place.centre))
     # In a video, a face is followed through frames in which the detector would not find it.

@@ -27,12 +27,15 @@ from mien.evaluation.predictions import ROW, Predictions, numbered
 from mien.evaluation.protocols import Fold
 from mien.evaluation.report import Report
 from mien.evaluation.scoring import frame_weights, score_expressions, score_units
+from mien.evaluation.videos import against_rest, video_rows
 from mien.files import AnyPath
 from mien.models.model import Model
 from mien.models.model_set import ModelSet, load_models
 from mien.models.storage import load_model
 from mien.occlusion.covers import Occluder
 from mien.occlusion.refit import occlude
+from mien.pipeline.analyzer import Analyzer
+from mien.rest.choice import AUTO, NONE, checked_baseline
 from mien.training.methods import method_of, train_model
 from mien.training.options import Options, PaperOptions
 
@@ -47,11 +50,18 @@ def evaluate_model(
     cropped: bool = False,
     split: list[str] | None = None,
     occluder: Occluder | None = None,
+    baseline: str | None = AUTO,
     seed: int = 0,
     jobs: int | None = None,
     tell: Tell = tell,
 ) -> Report:
-    """Score whatever the model gives and the data has labels for, on `split` or else on the held-out rows."""
+    """Score whatever the model gives and the data has labels for, on `split` or else on the held-out rows.
+
+    With the `baseline` "auto", a frame of a video gets the scores that `mien.analyze` gives it, against each person's
+    rest. With "none" or None, and under an `occluder`, each frame is scored alone, as photos and crops always are.
+    """
+    if str(baseline).lower() not in (AUTO, NONE):
+        raise UsageError(f"an evaluation's baseline must be auto or none, not {baseline!r}")
     name = "given" if isinstance(model, Model) else Path(model).name
     models = load_models(model)
     run = _Run({"model": name}, models, occluder, seed, jobs, tell)
@@ -59,7 +69,12 @@ def evaluate_model(
     table, by_task = _labels_to_score(numbered(agreed(coded)), models.chosen, task, split, run)
 
     shown = run.shown(run.align(table, next(iter(by_task))))
-    predicted = predictions.predict(models.chosen, shown)
+    scores = predictions.own_scores(models.chosen, shown)
+    in_videos = video_rows(table.drop(run.unreadable))
+    if checked_baseline(baseline) and occluder is None and len(in_videos):
+        scores = against_rest(scores, in_videos, Analyzer(models.chosen, keep_hidden=True, threads=jobs or 0))
+        run.baseline = AUTO
+    predicted = predictions.predictions_from(scores, models.chosen)
 
     report = run.report({kind: (labels, [predicted[kind]]) for kind, labels in by_task.items()})
     if "coder" not in table or table.coder.isna().all():
@@ -155,6 +170,7 @@ class _Run:
     seed: int
     jobs: int | None
     tell: Tell
+    baseline: str | None = None  # "auto" if frames of videos were scored against each person's rest
     notes: list[str] = field(default_factory=list)
     unreadable: list[int] = field(default_factory=list)
 
@@ -191,6 +207,7 @@ class _Run:
             "subjects": int(labels.subject.nunique()),
             **self.about,
             "occlusion": self.occluder and self.occluder.kind,
+            "baseline": self.baseline,
             "weighted": frame_weights(labels) is not None,
             "seed": self.seed,
             "unreadable": len(self.unreadable),

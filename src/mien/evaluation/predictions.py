@@ -47,7 +47,12 @@ def numbered(table: pd.DataFrame) -> pd.DataFrame:
 
 def predict(model: Model, data: LabelledFaces) -> dict[Task, Predictions]:
     """Score labelled faces, each as a photo and at any size, as `mien analyze --keep-hidden` would."""
-    return predictions_from(score_faces(model, data).set_axis(pd.Index(data.table[ROW])), model)
+    return predictions_from(own_scores(model, data), model)
+
+
+def own_scores(model: Model, data: LabelledFaces) -> pd.DataFrame:
+    """Return every score of each face, from its picture alone, indexed by `ROW`."""
+    return score_faces(model, data).set_axis(pd.Index(data.table[ROW]))
 
 
 def predictions_from(results: pd.DataFrame, model: Model) -> dict[Task, Predictions]:
