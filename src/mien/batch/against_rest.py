@@ -13,7 +13,7 @@ from mien.files import writing
 from mien.rest.baseline import Baseline
 from mien.rest.shifting import Shifter
 from mien.results.faces import FrameResult
-from mien.tables.building import Rows, TableBuilder
+from mien.tables.building import LoudnessAt, Rows, TableBuilder
 from mien.tables.records import Job, Outcome
 
 ROWS_AT_ONCE = 1024
@@ -21,7 +21,9 @@ ROWS_AT_ONCE = 1024
 _BYTES_IN_MEMORY = 2**22
 
 
-def against_rest(results: Iterable[FrameResult], job: Job, shifter: Shifter, outcome: Outcome) -> Iterator[pa.Table]:
+def against_rest(
+    results: Iterable[FrameResult], job: Job, shifter: Shifter, outcome: Outcome, loudness_at: LoudnessAt | None
+) -> Iterator[pa.Table]:
     """Yield the rows of one input's results, and note each person's rest in its `outcome`.
 
     If the analysis is interrupted, the rows so far come first, against the rest so far.
@@ -53,7 +55,9 @@ def against_rest(results: Iterable[FrameResult], job: Job, shifter: Shifter, out
             wanted = ~((times < start) | (times >= end))  # some frames may have been read for the baseline alone
             frames, times, faces = frames[wanted], times[wanted], faces[wanted]
             values = baseline.apply(times, faces, values[wanted])
-            yield builder.as_table(Rows([outcome.source] * len(frames), frames, times, faces, None, values))
+            yield builder.as_table(
+                Rows([outcome.source] * len(frames), frames, times, faces, None, values), loudness_at
+            )
     if interruption:
         raise interruption
     outcome.rest = baseline.rests()

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
@@ -30,6 +30,9 @@ from mien.tables.exports import convert
 from mien.tables.records import Job, Outcome
 from mien.tables.writing import TableWriter, as_files
 from mien.wording import counted
+
+if TYPE_CHECKING:
+    from mien.media.loudness import LoudnessMeter
 
 # Rows that need no baseline are handed on at the latest when they have waited this long.
 _SECONDS_AT_MOST = 2.0
@@ -97,29 +100,40 @@ class Worker:
     def _pieces(self, inputs: Iterable[Input], finished: Finished) -> Iterator[pa.Table]:
         """Yield the rows in mien's own columns, as one piece at least."""
         rows, since, baseline = self._rows, time.monotonic(), self._job.baseline
+        meter, loudness_at = None, None
         try:
             for source in inputs:
                 outcome = outcome_of(source)
-                results = self._results(source, outcome)
-                if isinstance(baseline, Path) or (baseline and source.is_video):
-                    if len(rows):
-                        yield rows.take()
-                    yield from against_rest(results, self._job, self._shifter, outcome)
+                needs_rest = isinstance(baseline, Path) or (baseline and source.is_video)
+                if len(rows) and (needs_rest or source.is_video or meter):  # a video's rows are never mixed with others
+                    yield rows.take(loudness_at)
+                meter = self._loudness_meter(source)
+                results, loudness_at = self._results(source, outcome, meter), meter.decibels if meter else None
+                if needs_rest:
+                    yield from against_rest(results, self._job, self._shifter, outcome, loudness_at)
                 else:
                     for result in results:
                         rows.add(result)
                         if len(rows) >= ROWS_AT_ONCE or time.monotonic() - since > _SECONDS_AT_MOST:
-                            yield rows.take()
+                            yield rows.take(loudness_at)
                             since = time.monotonic()
                 if outcome.problem and not outcome.frames:
                     rows.add_unreadable(source.name)
                 finished(outcome)
         except KeyboardInterrupt:
-            yield rows.take()
+            yield rows.take(loudness_at)
             raise
-        yield rows.take()
+        yield rows.take(loudness_at)
 
-    def _results(self, source: Input, outcome: Outcome) -> Iterator[FrameResult]:
+    def _loudness_meter(self, source: Input) -> LoudnessMeter | None:
+        if not source.is_video:
+            return None
+        # A photo is analysed in half the time without loading the video library.
+        from mien.media.loudness import LoudnessMeter
+
+        return LoudnessMeter(Path(source.path), self._job.settings.span[0])
+
+    def _results(self, source: Input, outcome: Outcome, meter: LoudnessMeter | None) -> Iterator[FrameResult]:
         """One input's frames. Whatever goes wrong with it ends up in its outcome."""
         (start, end), effort = self._job.settings.span, source.effort
         if fetch := self._fetch.get(source.path):
@@ -141,6 +155,8 @@ class Worker:
                     # Nothing but its size leaves a face without a pose.
                     too_small += any(map(math.isnan, result.faces.values[:, yaw].tolist()))
                     outcome.duration = None if math.isnan(moment) else moment
+                if meter:
+                    meter.read_until(moment)
                 if first < moment < last:
                     self._advance(self._spent + effort * (moment - first) / (last - first))
                 yield result
@@ -152,6 +168,9 @@ class Worker:
             if source.pixels is not None:  # the caller's own array, and the caller's to put right
                 raise
             outcome.problem, outcome.fault = f"{source.name}: an error in mien: {error!r}", error
+        finally:
+            if meter:
+                meter.close()
         outcome.problem = change_during_run(source, outcome.fingerprint) or outcome.problem
         if not outcome.frames and not outcome.problem:
             outcome.warn(f"{source.name}: has no frame between the start and the end that were asked for")

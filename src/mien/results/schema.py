@@ -43,10 +43,11 @@ class Output:
     | classes | probabilities that sum to 1; the text column `name` holds the top one | events, means, shares, rates |
     | action | a probability, and perhaps its intensity and sides | events, means, shares, rates |
     | level | one number | a mean |
+    | sound | one number for the whole frame, and not for a face | nothing of its own |
     """
 
     name: str
-    kind: Literal["place", "visibility", "classes", "action", "level"]
+    kind: Literal["place", "visibility", "classes", "action", "level", "sound"]
     members: tuple[str, ...] = ()  # the columns of a place, a visibility or classes
     range: tuple[float, float] | None = (0.0, 1.0)  # of the first score
     decimals: int = 4
@@ -137,6 +138,8 @@ MOUTH_OPENING = Output("mouth_opening", "level", seen_by=("confidence_mouth",))
 EYE_CONTACT = Output("eye_contact", "level", seen_by=PART_COLUMNS[:2], smoothing_seconds=_QUICK_SECONDS)
 GAZE = (_angle("gaze_yaw", 90.0, *PART_COLUMNS[:2]), _angle("gaze_pitch", 90.0, *PART_COLUMNS[:2]), EYE_CONTACT)
 AFFECT = VALENCE, AROUSAL = _look("valence", "confidence_mouth"), _look("arousal", *PART_COLUMNS[:2])
+# Decibels below full scale. No model gives it, so only a table's schema has it: see `Schema.with_loudness`.
+LOUDNESS = Output("loudness", "sound", range=(-90.0, 0.0), decimals=0)
 
 
 @dataclass(frozen=True)
@@ -166,6 +169,10 @@ class Schema:
     @cached_property
     def by_name(self) -> dict[str, Output]:
         return {output.name: output for output in self.outputs}
+
+    def with_loudness(self) -> Schema:
+        """Return the schema of a table of these outputs, whose last column is the loudness of the sound track."""
+        return self if LOUDNESS.name in self.by_name else Schema((*self.outputs, LOUDNESS))
 
     def of_kind(self, *kinds: str) -> tuple[Output, ...]:
         return tuple(output for output in self.outputs if output.kind in kinds)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pyarrow.json import ParseOptions, ReadOptions, read_json
 
 from mien.arrays import Array
-from mien.results.schema import Schema
+from mien.results.schema import LOUDNESS, Schema
 from mien.tables.columns import NUMBER_TYPES, PARQUET_KEY, as_attrs, table_columns
 from mien.wording import as_text
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 NOBODY = -1  # in place of an id, in the row of a frame with no face
+# Takes the times of a video's frames, and gives the loudness of its sound at each.
+LoudnessAt = Callable[[Array], Array]
 
 
 class Rows(NamedTuple):
@@ -40,7 +42,7 @@ class TableBuilder:
 
     def __init__(self, schema: Schema, *, keep_hidden: bool = False) -> None:
         self._schema, self._keep_hidden = schema, keep_hidden
-        self._metadata = {PARQUET_KEY: json.dumps(as_attrs(schema))}
+        self._metadata = {PARQUET_KEY: json.dumps(as_attrs(schema.with_loudness()))}
         self._no_face = NOBODY, None, np.full(len(schema.columns), np.nan, np.float32)
         self._rows: list[tuple[Any, ...]] = []  # each has the fields of `Rows`
 
@@ -55,9 +57,9 @@ class TableBuilder:
     def add_unreadable(self, source: str) -> None:
         self._rows.append((source, -1, math.nan, *self._no_face))
 
-    def take(self) -> pa.Table:
+    def take(self, loudness_at: LoudnessAt | None = None) -> pa.Table:
         """Return the rows held as a table, and forget them."""
-        return self.as_table(self.take_rows())
+        return self.as_table(self.take_rows(), loudness_at)
 
     def take_rows(self) -> Rows:
         """Return the rows held as arrays, and forget them."""
@@ -67,8 +69,11 @@ class TableBuilder:
         numbers = np.array(frames, int), np.array(times, float), np.array(faces, int)
         return Rows(sources, *numbers, expressions, self._schema.cut_to_decimals(scores))
 
-    def as_table(self, rows: Rows) -> pa.Table:
-        """Return the rows with nulls for what is empty. A thousand rows cost about as much as one."""
+    def as_table(self, rows: Rows, loudness_at: LoudnessAt | None = None) -> pa.Table:
+        """Return the rows with nulls for what is empty. A thousand rows cost about as much as one.
+
+        `loudness_at` is for rows that are all of one video. Without it, the loudness is empty.
+        """
         schema, frames, faces = self._schema, rows.frames.tolist(), rows.faces.tolist()
         keys: dict[str, Sequence[Any]] = {
             "source": list(map(as_text, rows.sources)),
@@ -83,8 +88,10 @@ class TableBuilder:
             else:
                 tops = schema.top_classes(output, rows.values, keep_hidden=self._keep_hidden)
                 keys[output.name] = [(*output.members, None)[top] for top in tops.tolist()]
-        columns = _from_lists(keys) | dict(zip(schema.columns, _from_matrix(rows.values), strict=True))
-        names = table_columns(schema)
+        loudness = loudness_at(rows.times) if loudness_at else np.full(len(frames), np.nan, np.float32)
+        numbers = _from_matrix(np.column_stack([rows.values, loudness]))
+        columns = _from_lists(keys) | dict(zip((*schema.columns, LOUDNESS.name), numbers, strict=True))
+        names = [*table_columns(schema), LOUDNESS.name]
         return pa.Table.from_arrays([columns[name] for name in names], names, metadata=self._metadata)
 
 
