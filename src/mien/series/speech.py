@@ -1,4 +1,8 @@
-"""Speech from the lips alone: they open and shut in the rhythm of syllables, which no smile or grimace does."""
+"""Who speaks, and when.
+
+The lips say who: they open and shut in the rhythm of syllables, which no smile or grimace does. The sound track, if
+there is one that fits them, says more exactly when, and confirms lips that move too faintly to be sure of alone.
+"""
 
 from __future__ import annotations
 
@@ -8,8 +12,9 @@ from mien.arrays import Array
 from mien.facs import LOWER_FACE_UNITS
 from mien.results.schema import AROUSAL, MOUTH_OPENING, PRESENT_FROM, Schema
 from mien.series.frame_rates import can_show
-from mien.series.recordings import Person
+from mien.series.recordings import Person, runs
 from mien.series.signals import bouts, gaussian, strokes, turns_in
+from mien.series.voice import Voice
 
 # No sound is held this long, so a shape of the mouth that lasts longer during speech is an expression.
 HELD_SECONDS = 0.6
@@ -24,6 +29,14 @@ PAUSE_SECONDS, MIN_TURNS = 0.45, 3
 CLEAR = 0.25
 # Noise does not carry over from one frame to the next, as the lips do. That shows only at usual frame rates.
 LEAST_AUTOCORRELATION, _USUAL_FRAMES_A_SECOND = 0.3, 23
+# The sound is not used if it follows the lips less than this, as a dubbed track or music does, or if it would leave
+# less than this share of what the lips say.
+LEAST_AGREEMENT, LEAST_SHARE_KEPT = 0.15, 0.5
+# The agreement of one second of speech is off by about this much by chance, and that of longer speech by less.
+_AGREEMENT_ERROR = 0.3
+# Faint lips, as under a moustache, need only this share of the usual speed and size. They must then keep moving for
+# this many turns, and follow the sound this closely. Set on one such speaker, and on silent faces under other voices.
+FAINT_SHARE, MIN_FAINT_TURNS, FAINT_AGREEMENT = 0.45, 10, 0.25
 _LIPS_PART = "AU25"
 # Without `mouth_opening`, a grade of these units stands for about this much of it.
 _OPENING_UNITS, _OPENING_A_GRADE = ("AU25_intensity", "AU26_intensity"), 0.02
@@ -41,20 +54,72 @@ def disturbed_by_speech(schema: Schema) -> set[str]:
 
 
 def speaking(person: Person) -> Array:
-    """(n,) 1 while the person speaks, 0 while they do not, and NaN where that could not be seen."""
+    """Return (n,) values: 1 while the person speaks, 0 while they do not, and NaN where that could not be seen."""
     if not can_show(person, "speech"):
         return np.full(len(person.rows), np.nan)
-    gap, are_parted = _opening(person), ~(person.seen(_LIPS_PART) < PRESENT_FROM)
-    opening = np.log(gaussian(person, gap, SMOOTHING_SECONDS).clip(0) + SHUT_GAP)
-    moves = strokes(person, opening, slowest=SLOWEST, smallest=SMALLEST, longest=LONGEST_SECONDS)
-    is_speaking = np.zeros(len(opening))
-    for bout in bouts(person, opening, moves, PAUSE_SECONDS):
-        slots = slice(bout[0].first, bout[-1].last + 1)
-        is_rhythmic = turns_in(bout) >= MIN_TURNS and sum(abs(move.size) >= CLEAR for move in bout) >= 2
-        # Puffed cheeks and pouts move the lips' landmarks, but the lips stay shut.
-        if is_rhythmic and are_parted[slots].any() and not _is_noise(person, gap[slots]):
-            is_speaking[slots] = 1
-    return np.where(np.isnan(opening), np.nan, is_speaking)
+    lips, voice = _Lips(person), Voice(person)
+    is_speaking = lips.clear_speech()
+    if not np.isnan(voice.loudness).all():
+        is_speaking = _timed_by_sound(is_speaking, lips, voice) | _confirmed_by_sound(is_speaking, lips, voice)
+    return np.where(np.isnan(lips.opening), np.nan, is_speaking)
+
+
+class _Lips:
+    """The movements of one person's lips."""
+
+    def __init__(self, person: Person) -> None:
+        self.person, self._gap = person, _opening(person)
+        self._are_parted = ~(person.seen(_LIPS_PART) < PRESENT_FROM)
+        self.opening = np.log(gaussian(person, self._gap, SMOOTHING_SECONDS).clip(0) + SHUT_GAP)
+
+    def clear_speech(self) -> Array:
+        """Return the (n,) slots in which the lips alone show speech."""
+        return self._rhythm(1, MIN_TURNS, CLEAR)
+
+    def faint_speech(self) -> Array:
+        """Return the (n,) slots in which they move as in speech, however slightly."""
+        return self._rhythm(FAINT_SHARE, MIN_FAINT_TURNS, SMALLEST)
+
+    def _rhythm(self, share: float, min_turns: int, clear: float) -> Array:
+        person, opening = self.person, self.opening
+        moves = strokes(person, opening, slowest=share * SLOWEST, smallest=share * SMALLEST, longest=LONGEST_SECONDS)
+        is_speaking = np.zeros(len(opening), bool)
+        for bout in bouts(person, opening, moves, PAUSE_SECONDS):
+            slots = slice(bout[0].first, bout[-1].last + 1)
+            is_rhythmic = turns_in(bout) >= min_turns and sum(abs(move.size) >= clear for move in bout) >= 2
+            # Puffed cheeks and pouts move the lips' landmarks, but the lips stay shut.
+            if is_rhythmic and self._are_parted[slots].any() and not _is_noise(person, self._gap[slots]):
+                is_speaking[slots] = True
+        return is_speaking
+
+
+def _timed_by_sound(by_lips: Array, lips: _Lips, voice: Voice) -> Array:
+    """Return the slots of the lips' speech with the voice's own starts, ends and pauses, if the sound fits the lips."""
+    if not by_lips.any():
+        return by_lips
+    doubt = _AGREEMENT_ERROR / np.sqrt(lips.person.durations[by_lips].sum())
+    if voice.agreement(lips.opening, by_lips) + doubt < LEAST_AGREEMENT:
+        return by_lips
+    timed = np.zeros(len(by_lips), bool)
+    for bout in runs(by_lips):
+        heard = voice.heard(*bout)
+        for start, stop in [bout] if heard is None else heard:
+            timed[start:stop] = True
+    return timed if timed[by_lips].mean() >= LEAST_SHARE_KEPT else by_lips
+
+
+def _confirmed_by_sound(by_lips: Array, lips: _Lips, voice: Voice) -> Array:
+    """Return the further slots in which faint movements of the lips go with a voice.
+
+    All of them are judged together, since a listener's lips follow somebody else's voice for a moment by chance.
+    """
+    confirmed = np.zeros(len(by_lips), bool)
+    for bout in runs(lips.faint_speech()):
+        # Around clear speech, a faint movement is more often the mouth getting ready or coming to rest.
+        if by_lips[slice(*bout)].mean() < 0.5:
+            for start, stop in voice.heard(*bout) or ():
+                confirmed[start:stop] = True
+    return confirmed & (voice.agreement(lips.opening, confirmed & ~by_lips) >= FAINT_AGREEMENT)
 
 
 def is_of_speech(person: Person, speech: Array, start: int, stop: int) -> bool:
