@@ -156,5 +156,5 @@ def test_files_that_are_not_tables_say_what_to_do(tmp_path):
         (tmp_path / name).touch()
         with pytest.raises(DataError, match=message):
             read_labels(tmp_path / name)
-    with pytest.raises(DataError, match="No such file"):
+    with pytest.raises(DataError, match=r"absent\.csv: (No such file|.*(not|cannot) f(ou|i)nd)"):
         read_labels(tmp_path / "absent.csv")

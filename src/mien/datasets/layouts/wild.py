@@ -67,7 +67,7 @@ def read_raf_db(tree: Tree) -> pd.DataFrame:
 
 
 def _is_compound(path: str) -> bool:
-    return "compound" in path.lower().split("/")[-4:]
+    return "compound" in Path(path.lower()).parts[-4:]
 
 
 def read_affectnet(tree: Tree) -> pd.DataFrame:
