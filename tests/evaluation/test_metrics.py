@@ -5,6 +5,7 @@ from pytest import approx
 from sklearn import metrics as reference
 
 from mien.evaluation import metrics
+from mien.evaluation.intervals import bootstrap
 from mien.evaluation.predictions import Predictions
 from mien.evaluation.scoring import score_expressions, score_units
 
@@ -45,7 +46,7 @@ def test_intervals_have_the_width_of_the_subjects_and_not_of_their_frames():
 
     def interval(frames):
         values = right.repeat(frames)
-        estimate = metrics.bootstrap(lambda w: {"a": w @ values / w.sum(axis=1)}, np.arange(100).repeat(frames))["a"]
+        estimate = bootstrap(lambda w: {"a": w @ values / w.sum(axis=1)}, np.arange(100).repeat(frames))["a"]
         return tuple(estimate)
 
     margin = 1.96 * np.sqrt(0.7 * 0.3 / 100)

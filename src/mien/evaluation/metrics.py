@@ -7,9 +7,7 @@ for each sample, NaN where the figure is undefined. Without weights there is one
 import numpy as np
 
 from mien.arrays import Array
-from mien.evaluation.intervals import Estimate as Estimate
-from mien.evaluation.intervals import Metrics as Metrics
-from mien.evaluation.intervals import bootstrap as bootstrap
+from mien.evaluation.intervals import Metrics
 from mien.results.schema import PRESENT_FROM
 
 CALIBRATION_BINS = 15
