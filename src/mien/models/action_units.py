@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -53,10 +53,8 @@ class ActionUnitScores:
             by_suffix[f"_{side}"] = self.sides[..., number]
             by_suffix[f"_intensity_{side}"] = self.side_intensity[..., number]
             by_suffix[f"_{side}_confidence"] = self.side_confidence[..., number]
-        columns: dict[str, Array] = {}
-        for suffix, values in by_suffix.items():
-            columns |= zip([unit + suffix for unit in self.units], values.T, strict=True)
-        return columns
+        rows = np.concatenate(list(by_suffix.values()), axis=1).T
+        return dict(zip(_column_names(self.units, tuple(by_suffix)), rows, strict=True))
 
 
 class ActionUnitHead(ABC):
@@ -92,23 +90,27 @@ class ActionUnitHead(ABC):
 
     def _side_confidence(self, visibility: Array) -> Array:
         """Apply Eq. 7 to each side's own triangles, giving (n, n_units, 2)."""
-        relevance = (self.relevance[:, None] * TRIANGLE_SIDES).reshape(-1, N_TRIANGLES)
-        confidence = action_unit_confidence(triangle_confidence(visibility), relevance)
+        confidence = action_unit_confidence(triangle_confidence(visibility), self._side_relevance)
         return confidence.reshape(len(visibility), len(self.units), 2)
 
     def _from_sides(self, raw: RawUnitScores, confidence: Array, side_confidence: Array) -> ActionUnitScores:
         """Give each unit the score of the stronger of its sides that count, and blank what is not reported."""
         counts = _sides_that_count(side_confidence)
-
-        def only_for(reported: tuple[str, ...], values: Array | None) -> Array:
-            if values is None:
-                return np.full(counts.shape, np.nan)
-            return np.where([[unit in reported] for unit in self.units], values, np.nan)
-
         probability = raw.probability if raw.sides is None else (raw.sides * counts).max(axis=2)
-        sides, side_intensity = only_for(self.sided_units, raw.sides), only_for(self.graded_units, raw.side_intensity)
+        is_sided, is_graded = self._is_sided_and_graded
+        unknown = np.full(counts.shape, np.nan)
+        sides = unknown if raw.sides is None else np.where(is_sided, raw.sides, np.nan)
+        side_intensity = unknown if raw.side_intensity is None else np.where(is_graded, raw.side_intensity, np.nan)
         intensity = (side_intensity * counts).max(axis=2)
         return ActionUnitScores(self.units, probability, confidence, intensity, sides, side_intensity, side_confidence)
+
+    @cached_property
+    def _side_relevance(self) -> Array:
+        return np.asarray(self.relevance[:, None] * TRIANGLE_SIDES).reshape(-1, N_TRIANGLES)
+
+    @cached_property
+    def _is_sided_and_graded(self) -> tuple[Array, Array]:
+        return np.isin(self.units, self.sided_units)[:, None], np.isin(self.units, self.graded_units)[:, None]
 
 
 class GradedUnitHead(ActionUnitHead):
@@ -179,6 +181,11 @@ def intensity_of(slight: Array, clear: Array, strong: Array) -> Array:
     further = (1.5 * clear + 2 * strong) * np.minimum(4 * above, 1)
     # Squared, as a small chance of a unit mostly means none of it.
     return np.where(above < 0, (slight / PRESENT_FROM) ** 2, 1 + above + further)
+
+
+@cache  # the same few hundred names are wanted for every frame
+def _column_names(units: tuple[str, ...], suffixes: tuple[str, ...]) -> list[str]:
+    return [unit + suffix for suffix in suffixes for unit in units]
 
 
 def _sides_that_count(side_confidence: Array) -> Array:
