@@ -20,8 +20,8 @@ STEP_SECONDS = 0.01
 LEAST_MARGIN, _OWN_PEAK_SECONDS, MOST_RIVAL_SHARE = 2.0, 0.5, 0.7
 # The shared time is checked in up to so many parts, each at least so long. A part supports the match from this value.
 _MOST_PARTS, _PART_SECONDS, _LEAST_SUPPORT = 8, 8.0, 2.0
-# A part whose loudness changes by fewer decibels than this holds only noise, and so cannot contradict a match.
-_LIVELY_DECIBELS = 1.5
+# A part is quiet if its loudness changes by less than this share of what it does in the parts that match.
+_LIVELY_SHARE = 0.7
 # Two cameras' clocks differ in speed by far less than this share.
 _MOST_DRIFT = 0.002
 # A frame's loudness is measured over this long. What lies further than these decibels below the peaks is background.
@@ -78,8 +78,7 @@ def place_by_sound(recording: Recording, reference: Recording) -> Placement:
 
     # Two sessions may share a jingle or recorded instructions, and nothing else.
     placed = np.interp(shift + (1 + drift) * np.arange(len(theirs)), np.arange(len(ours)), ours, left=0, right=0)
-    votes = [_vote(placed[begin:end], theirs[begin:end], frame) for begin, end in parts]
-    if sum(votes) <= 0:
+    if not _matches_throughout([(placed[begin:end], theirs[begin:end]) for begin, end in parts], frame):
         raise DataError(f"only a part of its sound matches that of {reference.source}")
     speed = float(1 + drift)
     return Placement(float(reference.start + shift * STEP_SECONDS - speed * recording.start), speed)
@@ -130,8 +129,11 @@ def _in_standard_errors(products: Array, squares: Array, frame: float) -> Array:
     return np.asarray(products / np.sqrt(steps_in_a_sample * (squares.clip(0) + 1)))
 
 
-def _vote(ours: Array, theirs: Array, frame: float) -> int:
-    """Return 1 if two aligned parts agree, -2 if they do not although both have sound, and otherwise 0."""
-    if _in_standard_errors(ours @ theirs, ours**2 @ theirs**2, frame) >= _LEAST_SUPPORT:
-        return 1
-    return -2 * int(min(ours.std(), theirs.std()) >= _LIVELY_DECIBELS)
+def _matches_throughout(parts: list[tuple[Array, Array]], frame: float) -> bool:
+    """Return whether over twice as many aligned parts agree as disagree. Quiet parts count for neither."""
+    agrees = np.array([_in_standard_errors(a @ b, a**2 @ b**2, frame) >= _LEAST_SUPPORT for a, b in parts])
+    if not agrees.any():
+        return False
+    spreads = np.array([(ours.std(), theirs.std()) for ours, theirs in parts])
+    is_lively = (spreads >= _LIVELY_SHARE * spreads[agrees].mean(axis=0)).all(axis=1)
+    return bool(agrees.sum() > 2 * (is_lively & ~agrees).sum())
