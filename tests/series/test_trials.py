@@ -15,7 +15,7 @@ from mien.series.trials import read_trials
 def read(tmp_path, text):
     (tmp_path / "trials.csv").write_text(text, encoding="utf-8", newline="")
     trials, own = read_trials(tmp_path / "trials.csv")
-    return [trial[2:] for trial in trials], own.to_dict("list")
+    return [trial[2:6] for trial in trials], own.to_dict("list")
 
 
 def test_a_workbook_is_read_from_the_sheet_that_holds_the_trials(tmp_path):
@@ -31,7 +31,7 @@ def test_a_workbook_is_read_from_the_sheet_that_holds_the_trials(tmp_path):
         sheet.append(row)
     book.save(tmp_path / "trials.xlsx")
     (trial,), own = read_trials(tmp_path / "trials.xlsx")
-    assert (trial.origin[-5:], *trial[2:]) == ("row 4", "1", 0.3, 90, None)
+    assert (trial.origin[-5:], *trial[2:6]) == ("row 4", "1", 0.3, 90, None)
     assert own.to_dict("list") == {"id": ["007"], "item": [4]}
     (tmp_path / "text.xlsx").write_text("source,start,end")
     with pytest.raises(DataError, match="no workbook"):

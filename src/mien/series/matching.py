@@ -1,17 +1,16 @@
-"""Which video each trial means, and whether it fits into that video."""
+"""Each recording with its trials, and whether those fit into it."""
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from mien.errors import DataError
-from mien.identity import count_shared_parts, may_be_same_file, name_fit, name_parts
 from mien.series.recordings import Recording
+from mien.series.source_names import match_sources
 from mien.series.study import Study
 from mien.series.trials import Trial
 from mien.wording import counted
@@ -28,66 +27,44 @@ def with_trials(study: Study, trials: Sequence[Trial]) -> Iterator[tuple[Recordi
     A few trials that do not fit their video get a warning. A fault of the whole table, such as times in the wrong unit,
     raises a `DataError`.
     """
-    places = study.places()
-    matches = match_sources(trials, places)
-    if not matches:
-        source, place = next(iter(places.items()), ("nothing", None))
-        raise DataError(
-            f"{trials[0].origin}: {trials[0].source!r} is not in the results, and nor is any other source; "
-            f"they begin with {place or source}"
-        )
+    matches = match_sources(trials, study.places())
     waiting = defaultdict(list)
     for trial in trials:
         waiting[matches.get(trial.source)].append(trial)
     with_unknown_face = []
     for recording in study.recordings():
-        own = waiting.pop(recording.source, [])
+        own = _for_people_in(recording, waiting.pop(recording.source, []))
         if own and not math.isnan(recording.start):
             _check_times(own, recording, study.warn)
             faces = {None, *(person.face for person in recording.people)}
             with_unknown_face += [trial for trial in own if trial.face not in faces and recording.people]
         yield recording, own
-    _check_faces(with_unknown_face, trials, study.warn)
+    _check_faces(with_unknown_face, trials, study)
     for source, trial in {trial.source: trial for own in waiting.values() for trial in reversed(own)}.items():
         study.warn(f"{trial.origin}: no video in the results is {source!r}, so its trials are empty")
 
 
-def match_sources(trials: Sequence[Trial], places: Mapping[str, Path | None]) -> dict[str, str]:
-    """Map each name in the trials to the source in the results that it means. `places` says where each video was.
+def _for_people_in(recording: Recording, trials: list[Trial]) -> list[Trial]:
+    """Return the trials, each with the outputs' id for the person whom it names by participant or by any of their ids.
 
-    A name may leave out the suffix or any folders above, or add folders above, as long as that leaves one video.
+    The trials of a participant who was never seen are left out, so that they do not go to their partner.
     """
-    by_stem = defaultdict(list)
-    for source in places:
-        by_stem[name_parts(source)[-1]].append(source)
-    claims = defaultdict(list)
-    for typed, trial in {trial.source: trial for trial in reversed(trials)}.items():
-        fits = {source: name_fit(typed, source, places[source]) for source in by_stem[name_parts(typed)[-1]]}
-        best = [source for source, fit in fits.items() if fit and fit == max(fits.values())]
-        if len(best) > 1:
-            raise DataError(f"{trial.origin}: {typed!r} could be {best[0]} or {best[1]}; give more of its path")
-        if best:
-            claims[best[0]].append(trial)
-    return {
-        name: source for source, rivals in claims.items() for name in _names_that_mean(rivals, source, places[source])
-    }
-
-
-def _names_that_mean(rivals: list[Trial], source: str, place: Path | None) -> list[str]:
-    """Of the typed names that fit one source, return those that mean it: P01/task.mp4 and P02/task.mp4 cannot both."""
-    names = {trial.source: name_parts(trial.source) for trial in rivals}
-    whole = name_parts(str(place or source))
-    best = max(names, key=lambda name: (count_shared_parts(names[name], whole), len(names[name])))
-    for trial in rivals:
-        parts = names[trial.source]
-        if not may_be_same_file(parts, names[best]) and count_shared_parts(parts, whole) == count_shared_parts(
-            names[best], whole
-        ):
-            raise DataError(
-                f"{trial.origin}: {trial.source!r} and {best!r} both fit {source}, and nothing says where that was; "
-                "give the saved table beside its record, or analyse from a folder further up"
-            )
-    return [name for name in names if may_be_same_file(names[name], names[best])]
+    if not recording.people or all(trial.face is None and trial.participant is None for trial in trials):
+        return trials
+    of_participant = {person.participant: person.face for person in recording.people}
+    of_id = {id_: person.face for person in recording.people for id_ in person.ids}
+    found = []
+    for trial in trials:
+        face = None if trial.face is None else of_id.get(trial.face, trial.face)
+        if trial.participant is None or None in of_participant:
+            found.append(trial._replace(face=face))
+        elif (theirs := of_participant.get(trial.participant)) is not None:
+            if face not in (None, theirs):
+                raise DataError(
+                    f"{trial.origin}: face is {trial.face}, but by the study table {trial.participant} is {theirs}"
+                )
+            found.append(trial._replace(face=theirs))
+    return found
 
 
 def _check_times(trials: Sequence[Trial], recording: Recording, warn: Callable[[str], None]) -> None:
@@ -118,11 +95,12 @@ def overlaps(trial: Trial, recording: Recording) -> bool:
     return trial.start < recording.end and (trial.end > recording.start or trial.start == recording.start)
 
 
-def _check_faces(with_unknown_face: Sequence[Trial], trials: Sequence[Trial], warn: Callable[[str], None]) -> None:
+def _check_faces(with_unknown_face: Sequence[Trial], trials: Sequence[Trial], study: Study) -> None:
     """Warn of a few ids that nobody has, as when a partner was never found. If most are, the column holds no ids."""
     if with_unknown_face:
         first = with_unknown_face[0]
         cause = f"{first.origin}: face is {first.face}, but nobody in {first.source} has that id"
+        cause += ", among those whom the study table keeps" if study.roster else ""
         if 2 * len(with_unknown_face) >= sum(trial.face is not None for trial in trials):
             raise DataError(f"{cause}; if the column numbers your stimuli, rename it")
-        warn(f"{cause}, so that row and {len(with_unknown_face) - 1:,} like it are empty")
+        study.warn(f"{cause}, so that row and {len(with_unknown_face) - 1:,} like it are empty")

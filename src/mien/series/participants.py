@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from mien.arrays import Array
 from mien.errors import DataError
+from mien.series.recordings import Recording
 from mien.series.trials import Trial
+from mien.series.user_tables import NAME_SPELLINGS
+from mien.series.windows import NOTHING_SEEN
 from mien.spreadsheets.cells import in_first_spelling, person_name
 from mien.spreadsheets.headers import name_key
+from mien.wording import counted
 
-_PARTICIPANT_COLUMNS = ("participant", "participantid", "subject", "subjectid", "person")
 _NAME_THE_FACE = "give the id that is meant in a column 'face' of the trials, or analyse with --largest or --area"
 
 
@@ -27,10 +32,41 @@ class Appearance(NamedTuple):
     in_company: bool  # this trial shows two faces at one moment
 
 
+def shows_several(recording: Recording, bounds: Array) -> Array:
+    """Say for each window, (n, 2) seconds, whether any of its frames shows two faces.
+
+    Two ids that only follow each other do not count, as they may be one person who came back. Nor do people whom
+    the study table names, as there is no doubt who they are.
+    """
+    n_faces = np.zeros(len(recording.frames))
+    for person in (one for one in recording.people if one.participant is None):
+        n_faces[person.first : person.first + len(person.rows)] += person.found
+    seconds_so_far = np.append(0, np.cumsum((n_faces > 1) * np.diff(recording.edges)))
+    before, by_the_end = np.interp(bounds.T, recording.edges, seconds_so_far)
+    return np.asarray(by_the_end - before > NOTHING_SEEN)
+
+
 def participant_column(columns: pd.DataFrame) -> str | None:
     """Return the name of the user's column that says who took part in each trial, if there is one."""
-    named = (name for name in columns if name_key(name) in _PARTICIPANT_COLUMNS and columns[name].notna().any())
+    named = (
+        name for name in columns if name_key(name) in NAME_SPELLINGS["participant"] and columns[name].notna().any()
+    )
     return next(named, None)
+
+
+def people_of(keys: pd.DataFrame, appearances: Sequence[Appearance], warn: Callable[[str], None]) -> pd.Series:
+    """Return the name of the person in each row of `keys`, or NA for a bystander or a trial that is nobody's.
+
+    It is their participant if `keys` has such a column, and otherwise the video, with the id if it shows several.
+    """
+    if not (column := participant_column(keys)):
+        return pd.Series(unnamed_people(appearances), keys.index, "string")
+    people = pd.Series(participants_of(appearances, keys[column]), keys.index, "string")
+    crowded = {one.trial for one, name in zip(appearances, people, strict=True) if one.is_seen and pd.isna(name)}
+    if crowded:
+        trials = counted(len(crowded), "trial")
+        warn(f"in {trials}, someone besides the {column} is in view, and is left out of the means")
+    return people
 
 
 def participants_of(appearances: Sequence[Appearance], column: pd.Series) -> list[str | None]:
@@ -91,8 +127,8 @@ def videos_with_several_people(appearances: Sequence[Appearance]) -> set[str]:
     return {one.source for one in appearances if one.in_company or named_faces[one.source] > 1}
 
 
-def unnamed_people(appearances: Sequence[Appearance]) -> list[Hashable]:
-    """Return a key for the person of each appearance, when the trials name no participants.
+def unnamed_people(appearances: Sequence[Appearance]) -> list[str]:
+    """Return a name for the person of each appearance, when the trials name no participants.
 
     A video of one person is that person, who may have come back under a new id. In a video of several, each id is a
     person. An id that is in half of the trials or fewer may be a passer-by, or someone who was already counted under
@@ -109,4 +145,4 @@ def unnamed_people(appearances: Sequence[Appearance]) -> list[Hashable]:
                 f"{n_trials[one.source]} trials of {one.source} and may be a passer-by; add a column 'participant', "
                 f"or {_NAME_THE_FACE}"
             )
-    return [(one.source, one.face if one.source in shared else None) for one in appearances]
+    return [f"{one.source} face {one.face}" if one.source in shared else one.source for one in appearances]

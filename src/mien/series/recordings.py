@@ -48,6 +48,11 @@ class Person:
         return np.asarray(self.rows >= 0)
 
     @cached_property
+    def ids(self) -> list[int]:
+        """The person's ids in the table. There are several only where a study table has joined them."""
+        return [int(face) for face in np.unique(self["face"][self.found])]
+
+    @cached_property
     def durations(self) -> Array:
         return np.asarray(self.end - self.start)
 

@@ -44,7 +44,9 @@ class Roster:
         self.rows_of = _grouped(used)  # the recordings that are used, each with all its rows
         self.excluded = [source for source in listed if source not in self.rows_of]
         self.unlisted = sorted(source for source in places if source not in listed)
-        self._row_of_face: dict[tuple[str, int], StudyRow] = {}  # of the recordings that have been read
+        # These two are by the source and face of each person in the recordings that have been read.
+        self.row_of_face: dict[tuple[str, int], StudyRow] = {}
+        self.ids: dict[tuple[str, int], list[int]] = {}
         if not self.rows_of:
             raise DataError(f"{rows[0].origin}: every recording that is both listed and in the results is excluded")
         self._warn_of_strays([row for row in rows if row.source not in matches and not row.is_excluded])
@@ -77,7 +79,8 @@ class Roster:
 
     def labelled(self, recording: Recording, people: list[tuple[Person, StudyRow]]) -> Recording:
         """Return the recording with these people alone, and with its session. Warn of who is missing or left out."""
-        self._row_of_face |= {(recording.source, person.face): row for person, row in people}
+        self.row_of_face |= {(recording.source, person.face): row for person, row in people}
+        self.ids |= {(recording.source, person.face): person.ids for person, _ in people}
         self._warn_of_people(recording, people)
         row = self.rows_of[recording.source][0]
         return replace(recording, people=[person for person, _ in people], session=row.session, offset=row.offset)
@@ -89,7 +92,7 @@ class Roster:
         distinct = keys.iloc[np.unique(groups, return_index=True)[1]]
         numbers, is_shared = [], np.ones((len(distinct), self.labels.shape[1]), bool)
         for place, (source, face) in enumerate(distinct.itertuples(index=False)):
-            known = None if pd.isna(face) else self._row_of_face.get((source, face))
+            known = None if pd.isna(face) else self.row_of_face.get((source, face))
             rows = [known] if known else self._rows_for_nobody(source, face)
             numbers.append(rows[0].number if rows else -1)
             if len(rows) > 1:
@@ -127,7 +130,7 @@ class Roster:
                 )
                 self._warn(f"{row.origin}: {recording.source} shows nobody{where}, so it has no results for {who}")
         if not any(row.is_excluded for row in self.rows_of[recording.source]):
-            used = {face for person, _ in people for face in np.unique(person["face"][person.found]).tolist()}
+            used = {face for person, _ in people for face in person.ids}
             if others := [str(person.face) for person in recording.people if person.face not in used]:
                 self._warn(
                     f"{recording.source}: face {_some_of(others)} is in no row of the study table, and is left out"

@@ -41,14 +41,10 @@ class Sighting:
         return len(self.recording.frames) > 0
 
     @cached_property
-    def ids(self) -> list[int]:
-        return [int(face) for face in np.unique(self.person["face"][self.person.found])]
-
-    @cached_property
     def stored_shifts(self) -> dict[int, Shifts]:
         """The automatic shifts that were taken off each of the person's ids, as far as they are on record."""
         rests = self.stored.by_source[self.recording.source] if self.stored.baseline == AUTO else []
-        return {rest["face"]: rest["shift"] for rest in rests if rest["face"] in self.ids}
+        return {rest["face"]: rest["shift"] for rest in rests if rest["face"] in self.person.ids}
 
     @property
     def model(self) -> tuple[Schema, str]:
@@ -104,7 +100,7 @@ class SharedRests:
         is_asked, choice = self._choice_for(sighting.row)
         if is_asked:
             refuse_second_baseline(sighting.stored, sighting.recording.source)
-            unknown = set(sighting.ids) - set(sighting.stored_shifts)
+            unknown = set(sighting.person.ids) - set(sighting.stored_shifts)
             if unknown and sighting.is_video and sighting.stored.baseline == AUTO:
                 raise rest_is_not_on_record(sighting.recording.source, min(unknown))
         if sighting.is_video:
@@ -126,7 +122,7 @@ class SharedRests:
 
     def _is_pooled(self, sighting: Sighting) -> bool:
         is_asked, choice = self._choice_for(sighting.row)
-        is_on_record = len(sighting.stored_shifts) == len(sighting.ids)
+        is_on_record = len(sighting.stored_shifts) == len(sighting.person.ids)
         return choice == AUTO and sighting.is_video and (is_on_record or (is_asked and not sighting.stored.baseline))
 
     def _others_of(self, sighting: Sighting, rows: list[tuple[str, StudyRow]]) -> Iterator[Sighting]:
@@ -138,7 +134,7 @@ class SharedRests:
     def _against_automatic_rest(self, sighting: Sighting) -> Person:
         participant, source = sighting.row.participant, sighting.recording.source
         rows = self._rows.get(participant, [(source, sighting.row)])
-        if len(rows) == len(sighting.ids) == len(sighting.stored_shifts) == 1:
+        if len(rows) == len(sighting.person.ids) == len(sighting.stored_shifts) == 1:
             return sighting.person  # their table has this very rest
         if participant is None:
             rest = self._pool(sighting, rows)
@@ -146,7 +142,7 @@ class SharedRests:
             if (key := (participant, sighting.model)) not in self._automatic:
                 self._automatic[key] = self._pool(sighting, rows)
             rest = self._automatic[key]
-        if len(rest.sources) == len(sighting.ids) == len(sighting.stored_shifts) == 1:
+        if len(rest.sources) == len(sighting.person.ids) == len(sighting.stored_shifts) == 1:
             return sighting.person
         self.used[source, sighting.person.face] = UsedRest(AUTO, rest.sources)
         return replace(rebased(sighting.person, sighting.stored_shifts, rest.shifts), resting=rest.intensities)
@@ -268,4 +264,4 @@ def _calm_frames(sighting: Sighting) -> CalmFrames:
 def _is_largest(sighting: Sighting) -> bool:
     """A file at rest is of one person. Where nothing says of whom, `--baseline` takes it to be the largest face."""
     people = sighting.recording.people
-    return max(people, key=lambda one: np.median(one[BOX.members[3]][one.found])).face in sighting.ids
+    return max(people, key=lambda one: np.median(one[BOX.members[3]][one.found])).face in sighting.person.ids

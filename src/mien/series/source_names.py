@@ -27,12 +27,16 @@ def match_sources(rows: Sequence[Mention], places: Mapping[str, Path | None]) ->
     A name may leave out the suffix or any folders above, or add folders above, as long as that leaves one recording.
     If no name fits any, this raises a `DataError`.
     """
-    by_stem = defaultdict(list)
+    # A study may have hundreds of `task.mp4`, so a name that has a folder is tried only on those in that folder.
+    by_stem, by_ending = defaultdict(list), defaultdict(list)
     for source in places:
         by_stem[name_parts(source)[-1]].append(source)
+        by_ending[tuple(name_parts(source)[-2:])].append(source)
     claims = defaultdict(list)
     for typed, row in {row.source: row for row in reversed(rows)}.items():
-        fits = {source: name_fit(typed, source, places[source]) for source in by_stem[name_parts(typed)[-1]]}
+        *folder, stem = name_parts(typed)[-2:]
+        candidates = by_ending[*folder, stem] + by_ending[stem,] if folder else by_stem[stem]
+        fits = {source: name_fit(typed, source, places[source]) for source in candidates}
         best_fit = max(fits.values(), default=())
         best = [source for source, fit in fits.items() if fit and fit == best_fit]
         if len(best) > 1:

@@ -5,6 +5,7 @@ Each is a file or a DataFrame, with some columns that mien reads and any others,
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -122,6 +123,13 @@ def name_in(cell: Any) -> str | None:
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
     return None if cell is None else str(cell)
+
+
+def plain_value(cell: Any) -> str | int | float:
+    """Return a cell of the user's own columns as a page can hold it: a number, or text, which is empty for a blank."""
+    if pd.isna(cell) is True:
+        return ""
+    return cell if type(cell) in (int, float) and math.isfinite(cell) else str(cell)
 
 
 def seconds_in_cell(cell: Any, unit_seconds: float, marks: Marks, place: str) -> float:
