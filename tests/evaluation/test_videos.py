@@ -1,5 +1,8 @@
 """`mien evaluate` checks the scores that an analysis of the video gives."""
 
+import json
+
+import commands
 import cv2
 import numpy as np
 import pandas as pd
@@ -91,3 +94,13 @@ def test_covered_frames_keep_their_own_scores_and_other_baselines_are_refused(cl
     pd.testing.assert_frame_equal(report.faces, evaluate_model(labels, occluder=cover, baseline=None).faces)
     with pytest.raises(UsageError, match="auto or none"):
         evaluate_model(labels, baseline=(0, 1))
+
+
+@pytest.mark.parametrize(("options", "words"), [([], "face at rest"), (["--baseline", "none"], "with no baseline")])
+def test_the_command_saves_those_scores_and_says_which_they_are(clip, analysed, tmp_path, options, words):
+    labels = labels_of(clip, analysed.assign(coder="Ann"), tmp_path, ["frame", "coder", *BOX])
+    status, output, errors = commands.mien("evaluate", labels, "-o", tmp_path / "out", *options)
+    assert status == 0, errors
+    assert words in output and words in json.loads((tmp_path / "out/report.json").read_text())["methods"]
+    saved = pd.read_csv(tmp_path / "out/faces.csv")
+    assert np.allclose(saved[SCORES], analysed[SCORES], atol=1e-3) == (not options)

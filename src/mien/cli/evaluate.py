@@ -22,6 +22,11 @@ class Labels(StrEnum):
     action_units = "action-units"
 
 
+class Rest(StrEnum):
+    auto = "auto"
+    none = "none"
+
+
 def _method_option(text: str, **settings: Any) -> Any:
     return typer.Option(help=text, rich_help_panel="Method", **settings)
 
@@ -41,6 +46,13 @@ def evaluate(
         typer.Option(help="Score this split; repeatable.", show_default="test, else validation, else all"),
     ] = None,
     cropped: Cropped = False,
+    baseline: Annotated[
+        Rest,
+        typer.Option(
+            help="auto scores a video's frames against each person's rest, as `mien analyze` does. "
+            "none scores each frame alone, as --cropped, --occlusion and --method always do."
+        ),
+    ] = Rest.auto,
     occlusion: Annotated[str | None, typer.Option(help=f"Cover the scored faces: {' | '.join(OCCLUSIONS)}")] = None,
     occluders: Annotated[Path | None, typer.Option(help="A folder of mask and hand cut-outs.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the tables.")] = False,
@@ -73,7 +85,7 @@ def evaluate(
     occluder = None if occlusion is None else Occluder.named(occlusion, occluders)
     common: dict[str, Any] = {"cropped": cropped, "split": split, "occluder": occluder}
     if method is None:
-        common |= {"task": task and task.name, "seed": options.seed, "jobs": options.jobs}
+        common |= {"task": task and task.name, "baseline": baseline.value, "seed": options.seed, "jobs": options.jobs}
         report = evaluate_model(data, model or "default", **common)
     else:
         report = evaluate_method(data, options, **plan, **common)

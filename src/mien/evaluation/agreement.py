@@ -14,6 +14,7 @@ from mien.evaluation import metrics
 from mien.evaluation.intervals import Estimate, Metrics, bootstrap
 from mien.evaluation.predictions import ROW, Predictions
 from mien.evaluation.scoring import frame_weights
+from mien.rest.choice import methods_clause
 from mien.results.schema import PRESENT_FROM
 from mien.wording import counted
 
@@ -119,6 +120,7 @@ def methods_sentence(report: dict[str, Any]) -> str | None:
         f"Action units scored by mien {report['mien']} (model {report['model']!r}){covered} were compared with the "
         f"codes of {codes}"
     )
+    text += f"; mien's {methods_clause(report['baseline'])}"
     if report["weighted"]:
         text += "; each frame was weighted by the inverse of its probability of being sampled"
     for name, measure in (("kappa", "Cohen's kappa for the presence"), ("icc", "ICC(3,1) for the intensity")):

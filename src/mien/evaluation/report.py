@@ -14,6 +14,7 @@ from mien.evaluation.intervals import Estimate
 from mien.evaluation.saving import ReportFiles, as_json
 from mien.evaluation.scoring import ENOUGH_POSITIVES, UNIT_METRICS
 from mien.files import AnyPath
+from mien.rest.choice import methods_clause
 
 METRIC_TITLES = dict(zip(UNIT_METRICS, ("ROC AUC", "PR AUC", "F1", "F1-norm", "2AFC", "kappa", "ICC"), strict=True))
 
@@ -35,6 +36,7 @@ class Report:
         if len(self.figures.get("agreement", {}).get("coders", ())) > 1:
             lines += _agreement_lines(self.figures["agreement"])
         lines += ["", "In brackets: 95% intervals, by bootstrap over subjects."]
+        lines.append(f"The {methods_clause(self.figures['baseline'])}.")
         if self.figures["weighted"]:
             lines.append("Each frame counts by its weight, so the figures are for the whole of the recordings.")
         if methods := self.figures.get("methods"):
