@@ -5,27 +5,11 @@ from typing import Annotated
 
 import typer
 
-from mien.cli.options import Force, OtherBaseline, Tables, parse_baseline
+from mien.cli.measure_options import Combine, GazeTarget, Score, Threshold, WithoutSpeech
+from mien.cli.options import Force, OtherBaseline, StudyFile, Tables, joined, parse_baseline
 from mien.wording import say
 
 TableOutput = Annotated[Path | None, typer.Option("--output", "-o", metavar="OUT", help="A .csv or .parquet table.")]
-Combine = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="NAME=AU06+AU12",
-        help="Action units that count together; -AU06 for one that must be absent. Repeat for more.",
-    ),
-]
-GazeTarget = Annotated[
-    str | None,
-    typer.Option(
-        metavar="YAW,PITCH|usual",
-        help="Count looks in this direction, or where each person usually looks, and not at the camera.",
-    ),
-]
-Threshold = Annotated[
-    float | None, typer.Option(metavar="P", help="The probability from which an action unit is present; usually 0.5.")
-]
 
 
 def events(
@@ -33,7 +17,9 @@ def events(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="OUT", help="A .csv or .parquet table, or ELAN's .eaf.")
     ] = None,
+    study_table: StudyFile = None,
     combine: Combine = None,
+    score: Score = None,
     gaze_target: GazeTarget = None,
     threshold: Threshold = None,
     baseline: OtherBaseline = None,
@@ -42,13 +28,15 @@ def events(
     """Find when expressions, action units, blinks, speech, looks, nods and hidden stretches begin and end."""
     from mien.cli.study_output import StudyOutput, save_elan
     from mien.outputs import EVENTS
-    from mien.series.event import Rules
     from mien.series.events import events_in
     from mien.series.methods import record_of_events
+    from mien.series.rules import Rules
     from mien.series.study import Study
 
-    rules = Rules.typed(threshold, combine, gaze_target)
-    study = Study(tables, parse_baseline(baseline), say, goes_on=True)
+    rules = Rules.typed(threshold, combine, gaze_target, score=score)
+    study = Study(
+        tables, parse_baseline(baseline), say, goes_on=True, landmarks=rules.needs_landmarks, study=study_table
+    )
     if output and output.suffix.lower() == ".eaf":
         save_elan(events_in(study, rules), study, output, record_of_events(study, rules), force=force)
     else:
@@ -66,29 +54,38 @@ def summary(
         Path | None,
         typer.Option(metavar="TABLE", help="A row for each of these trials: source, start, end and your own columns."),
     ] = None,
+    measures: Annotated[
+        list[str] | None,
+        typer.Option(metavar="AU12,blink_count", help="Only these measures or columns; usually all. Repeatable."),
+    ] = None,
+    study_table: StudyFile = None,
     combine: Combine = None,
+    score: Score = None,
     gaze_target: GazeTarget = None,
     threshold: Threshold = None,
     baseline: OtherBaseline = None,
-    without_speech: Annotated[
-        bool, typer.Option("--without-speech", help="Leave out the time in which a person speaks.")
-    ] = False,
+    without_speech: WithoutSpeech = False,
     long: Annotated[bool, typer.Option("--long", help="A row for each figure, as R's models and plots want.")] = False,
     force: Force = False,
 ) -> None:
     """Sum up each person in each video or trial: time seen and hidden, and means and rates over the visible time."""
     from mien.cli.study_output import StudyOutput
     from mien.outputs import SUMMARY
-    from mien.series.event import Rules
+    from mien.series.figure_choice import FigureChoice
     from mien.series.methods import record_of_events
+    from mien.series.rules import Rules
     from mien.series.study import Study
     from mien.series.summary import Summary
 
-    rules = Rules.typed(threshold, combine, gaze_target)
-    study = Study(tables, parse_baseline(baseline), say, goes_on=True)
+    rules = Rules.typed(threshold, combine, gaze_target, score=score, without_speech=without_speech)
+    choice = FigureChoice(joined(measures))
+    landmarks = rules.needs_landmarks or choice.needs_landmarks
+    study = Study(
+        tables, parse_baseline(baseline), say, goes_on=True, stills=not trials, landmarks=landmarks, study=study_table
+    )
     destination = StudyOutput(study, output, SUMMARY, force=force, trials=trials)
     shown = ["source", "face", "start", "end", "time_seen", "neutral_share", "happiness_share", "blink_per_minute"]
-    table = Summary(rules, without_speech=without_speech).of(study, trials, long=long)
+    table = Summary(rules, choice).of(study, trials, long=long)
     record = record_of_events(study, rules, without_speech=without_speech)
     destination.write(table, record, "row", [*shown, "measure", "statistic", "value"])
     raise typer.Exit(1 if study.problems else 0)

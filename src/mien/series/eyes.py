@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -125,10 +125,10 @@ class Lids:
         return found._replace(side=side, asymmetry=asymmetry(deepest[:1], deepest[1:]))
 
 
-def without_closing_lids(person: Person, closings: Iterable[tuple[int, int]]) -> Person:
-    """Return the person with AU06 and AU07 carried across these slots, at the lower of the values on either side.
+def without_closing_lids(person: Person, closings: Iterable[tuple[int, int]], units: Collection[str]) -> Person:
+    """Return the person with these units carried across these slots, at the lower of the values on either side.
 
-    A lid that closes wrinkles the skin around it as those units do. It must neither make an event of them nor end one.
+    A lid that closes wrinkles the skin around it as AU06 and AU07 do. It must neither make nor end their events.
     """
     is_closing = np.zeros(len(person.rows), bool)
     for start, stop in closings:
@@ -143,7 +143,7 @@ def without_closing_lids(person: Person, closings: Iterable[tuple[int, int]]) ->
         values[is_closing] = np.where(np.isnan(values[is_closing] + lower), values[is_closing], lower)
         return np.asarray(values[person.found])
 
-    outputs = [output for output in person.schema.of_kind("action") if output.name in LID_UNITS]
+    outputs = [output for output in person.schema.of_kind("action") if output.name in units]
     columns = {name: partial(carried_across, name) for output in outputs for name in output.scores}
     return replace(person, columns={**person.columns, **columns}) if len(starts) else person
 

@@ -49,7 +49,7 @@ def seconds_of(person: Person, start: int, stop: int) -> float:
 
 def stretches(person: Person, score: Array, threshold: float, shortest: float) -> Iterator[tuple[int, int]]:
     """The start and stop of each stretch in which a score is at the threshold for `shortest` seconds in all."""
-    for start, stop in runs(score >= HOLD_SHARE * threshold):
+    for start, stop in runs(score >= threshold - (1 - HOLD_SHARE) * abs(threshold)):
         present = start + np.flatnonzero(score[start:stop] >= threshold)
         if len(present) and person.durations[present].sum() >= shortest - TICK_SECONDS:
             yield int(present[0]), int(present[-1]) + 1

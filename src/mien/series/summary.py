@@ -1,28 +1,32 @@
-"""A row for each person in each video, or in each trial. Means and rates are over the visible time only."""
+"""A row for each person in each video, trial or photo. Means and rates are over the visible time only."""
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mien.arrays import Array
-from mien.errors import DataError
 from mien.rest.choice import TypedBaseline
 from mien.results.schema import Schema
-from mien.series.event import Combine, GazeTarget, Rules
-from mien.series.figures import DURATION, TIME_SEEN, Figure, Figures
+from mien.series.behaviour import Behaviour
+from mien.series.figure_choice import FigureChoice
+from mien.series.figures import DURATION, TIME_SEEN, Figure, Figures, figures_in
 from mien.series.frame_rates import too_slow_warning
 from mien.series.matching import overlaps, with_trials
-from mien.series.recordings import Person, Recording
-from mien.series.speech import shows_speech
+from mien.series.participants import Appearance, shows_several
+from mien.series.recordings import Recording
+from mien.series.rules import Combine, GazeTarget, Rules, Score, Threshold
+from mien.series.schedule import trials_of
 from mien.series.study import Study, Tables
-from mien.series.trials import Trial, Trials, own_columns, read_trials
-from mien.series.windows import people_in
+from mien.series.study_table import StudyTable
+from mien.series.trials import Trial, Trials, own_columns
+from mien.series.windows import NOTHING_SEEN, people_in
 
 _LONG_COLUMNS = ("measure", "statistic", "value")
 
@@ -31,99 +35,133 @@ def summarize(
     table: Tables,
     trials: Trials | None = None,
     *,
+    study: StudyTable = None,
+    measures: str | Iterable[str] | None = None,
     combine: Combine = None,
+    score: Score = None,
     gaze_target: GazeTarget = None,
-    threshold: float | None = None,
+    threshold: Threshold = None,
     baseline: TypedBaseline = None,
     without_speech: bool = False,
     long: bool = False,
 ) -> pd.DataFrame:
-    """Times, means and rates for each person in each video. `table` is a DataFrame, or saved tables and folders.
+    """Return times, means, peaks and rates, with a row for each person in each video or photo.
 
-    `trials` has the columns `source`, `start` and `end` in seconds, perhaps `face`, and any others, which are carried
-    along. With it there is a row for each trial, and for each person if several were seen in it. `without_speech`
-    leaves out the time in which a person speaks, and `long` gives a row for each figure. The other options are those
-    of `find_events`.
+    `table` is a DataFrame, or saved tables and folders. `trials` has the columns `source`, `start` and `end` in
+    seconds, perhaps `face`, and any others, which are carried along. With it there is a row for each trial, and for
+    each person if several were seen in it. `measures` picks columns, as in "AU12,blink_per_minute". `without_speech`
+    leaves out what is read from the mouth while a person speaks, and `long` gives a row for each figure. The other
+    options are those of `find_events`.
     """
-    rules = Rules.typed(threshold, combine, gaze_target)
-    return Summary(rules, without_speech=without_speech).of(Study(table, baseline), trials, long=long)
+    rules = Rules.typed(threshold, combine, gaze_target, score=score, without_speech=without_speech)
+    choice = FigureChoice(measures)
+    landmarks = rules.needs_landmarks or choice.needs_landmarks
+    results = Study(table, baseline, stills=trials is None, landmarks=landmarks, study=study)
+    return Summary(rules, choice).of(results, trials, long=long)
 
 
 class _Row(NamedTuple):
-    source: str
-    face: int | None
-    trial: Trial
-    places: Array  # of its values among the summary's figures
+    appearance: Appearance
+    figures: Sequence[Figure]  # those that it has; the others are empty
     values: Array
 
 
 class Summary:
-    def __init__(self, rules: Rules, *, without_speech: bool = False) -> None:
-        self._rules, self._without_speech = rules, without_speech
-        self._figures = {DURATION: 0, TIME_SEEN: 1}  # those of every table so far, and their places
-        self._places: dict[Schema, Array] = {}
+    """Sums up a study. `choose` takes the figures that a table can give, and returns those that are wanted.
+
+    After `of`, `figures` are the summary's columns, and `appearances` say who is in each row of its wide form.
+    """
+
+    def __init__(self, rules: Rules, choose: Callable[[Sequence[Figure]], Sequence[Figure]] = list) -> None:
+        self._rules, self._choose = rules, choose
+        self._chosen: dict[Schema, list[Figure]] = {}
+        self.figures: list[Figure] = []
+        self.appearances: list[Appearance] = []
 
     def of(self, study: Study, trials: Trials | None = None, *, long: bool = False) -> pd.DataFrame:
+        """Return the summary, with a row for each person in each recording or trial or, if `long`, for each figure."""
         if trials is None:
-            wholes = ((one, Trial(0, "", one.source, one.start, one.end, None)) for one in study.recordings())
-            rows = [row for recording, whole in wholes for row in self._rows(recording, [whole], study)]
-            keys = _keys(rows)[["source", "face"]]
+            rows, own = [row for recording in study.recordings() for row in self._whole(recording, study)], None
         else:
-            listed, own = read_trials(trials)
+            listed, own = trials_of(study, trials)
             found = defaultdict(list)
             for recording, its_trials in with_trials(study, listed):
                 for row in self._rows(recording, its_trials, study):
-                    found[row.trial.number].append(row)
+                    found[row.appearance.trial.number].append(row)
             # A trial with no video keeps its row, empty.
             rows = [row for trial in listed for row in found.get(trial.number) or [_empty(trial.source, trial)]]
-            keys = _keys(rows)
-            taken = {*keys, *(_LONG_COLUMNS if long else (figure.column for figure in self._figures))}
-            keys = keys.join(own_columns(own, [row.trial.number for row in rows], taken))
-        values = np.full((len(rows), len(self._figures)), np.nan)
-        for row, own_values in zip(rows, values, strict=True):
-            own_values[row.places] = row.values
-        values[:, 0] = [row.trial.end - row.trial.start for row in rows]
-        return (_as_long if long else _as_wide)(keys, list(self._figures), values.round(4) + 0.0)
+        self.appearances = [row.appearance for row in rows]
+        self.figures = list(dict.fromkeys(one for figures in self._chosen.values() for one in figures))
+        if own is None and all(math.isnan(one.trial.start) for one in self.appearances):
+            self.figures = [one for one in self.figures if one.is_timeless]
+        taken = _LONG_COLUMNS if long else [figure.column for figure in self.figures]
+        keys = _keys(self.appearances)
+        keys = study.with_labels(keys[["source", "face"]] if own is None else keys, taken)
+        if own is not None:
+            keys = keys.join(own_columns(own, [one.trial.number for one in self.appearances], {*keys, *taken}))
+        return (_as_long if long else _as_wide)(keys, self.figures, _values(rows, self.figures).round(4) + 0.0)
+
+    def _whole(self, recording: Recording, study: Study) -> Iterator[_Row]:
+        whole = Trial(0, "", recording.source, recording.start, recording.end, None)
+        is_photo = bool(recording.people) and not len(recording.frames)
+        return self._photo_rows(recording, whole) if is_photo else self._rows(recording, [whole], study)
+
+    def _photo_rows(self, recording: Recording, whole: Trial) -> Iterator[_Row]:
+        """Yield a row for each face in a photo, with the figures that need no time."""
+        figures = [one for one in self._figures_of(recording) if one.is_timeless]
+        # Nobody speaks in a photo. Its one frame may last any time, as none of these figures depends on how long.
+        rules, bounds = replace(self._rules, without_speech=False), np.array([[0.0, 1.0]])
+        for person in recording.people:
+            behaviour = Behaviour(replace(person, start=bounds[:, 0], end=bounds[:, 1]), rules, recording.source)
+            appearance = Appearance(whole, recording.source, person.face, True, len(recording.people) > 1)
+            yield _Row(appearance, figures, Figures(behaviour, bounds).table(figures)[0])
 
     def _rows(self, recording: Recording, trials: Sequence[Trial], study: Study) -> Iterator[_Row]:
+        figures = self._figures_of(recording)
         if warning := too_slow_warning(recording):
             study.warn(warning)
-        places = self._places_of(recording)
         bounds = np.array([(trial.start, trial.end) for trial in trials]).reshape(-1, 2)
+        faces = np.array([trial.face for trial in trials], float)
+        in_company = np.isnan(faces) & (len(recording.people) > 1 and shows_several(recording, bounds))
         is_filled = np.zeros(len(trials), bool)
-        for person, numbers in people_in(recording, bounds, np.array([trial.face for trial in trials], float)):
-            figures = Figures(person, bounds[numbers], self._rules, without_speech=self._without_speech)
-            for number, values in zip(
-                numbers.tolist(), np.column_stack([values for _, values in figures]), strict=True
-            ):
-                if overlaps(trials[number], recording):
-                    is_filled[number] = True
-                    yield _Row(recording.source, person.face, trials[number], places, values)
+        for person, numbers in people_in(recording, bounds, faces):
+            table = Figures(Behaviour(person, self._rules, recording.source), bounds[numbers]).table(figures)
+            for number, values in zip(numbers.tolist(), table, strict=True):
+                if overlaps(trial := trials[number], recording):
+                    is_filled[number], is_seen = True, bool(values[figures.index(TIME_SEEN)] > NOTHING_SEEN)
+                    appearance = Appearance(trial, recording.source, person.face, is_seen, bool(in_company[number]))
+                    yield _Row(appearance, figures, values)
         for number in np.flatnonzero(~is_filled).tolist():
             yield _empty(recording.source, trials[number], 0 if overlaps(trials[number], recording) else math.nan)
 
-    def _places_of(self, recording: Recording) -> Array:
+    def _figures_of(self, recording: Recording) -> list[Figure]:
         """A table's figures are known from its schema, so the columns do not depend on whether anyone was seen."""
-        schema = recording.schema
-        if schema not in self._places:
+        if (schema := recording.schema) not in self._chosen:
             self._rules.check(schema, recording.source)
-            if self._without_speech and not shows_speech(schema):
-                raise DataError(f"{recording.source}: its results have nothing to tell speech by; analyse it again")
-            nobody = Person(0, np.zeros(1), np.full(1, 0.01), np.full(1, -1), {}, schema)
-            figures = Figures(nobody, np.zeros((0, 2)), self._rules, without_speech=False)
-            self._places[schema] = np.array([self._figures.setdefault(one, len(self._figures)) for one, _ in figures])
-        return self._places[schema]
+            wanted = self._choose(figures_in(schema, self._rules))
+            self._chosen[schema] = list(dict.fromkeys([DURATION, TIME_SEEN, *wanted]))
+        return self._chosen[schema]
 
 
 def _empty(source: str, trial: Trial, time_seen: float = math.nan) -> _Row:
-    return _Row(source, trial.face, trial, np.array([1]), np.array([time_seen]))
+    appearance = Appearance(trial, source, trial.face, is_seen=False, in_company=False)
+    return _Row(appearance, [DURATION, TIME_SEEN], np.array([trial.end - trial.start, time_seen]))
 
 
-def _keys(rows: Sequence[_Row]) -> pd.DataFrame:
-    keys = pd.DataFrame(
-        [(*row[:2], row.trial.start, row.trial.end) for row in rows], columns=["source", "face", "start", "end"]
-    )
-    return keys.astype({"source": "string", "face": "Int64", "start": float, "end": float}).round(4)
+def _keys(appearances: Sequence[Appearance]) -> pd.DataFrame:
+    types = {"source": "string", "face": "Int64", "start": float, "end": float}
+    rows = [(one.source, one.face, one.trial.start, one.trial.end) for one in appearances]
+    return pd.DataFrame(rows, columns=list(types)).astype(types).round(4)
+
+
+def _values(rows: Sequence[_Row], figures: Sequence[Figure]) -> Array:
+    """Return (n_rows, n_figures), with NaN for each figure that a row lacks."""
+    places = {figure: place for place, figure in enumerate(figures)}
+    # A last column takes the figures that are not wanted, and is dropped.
+    values = np.full((len(rows), len(figures) + 1), np.nan)
+    for row, own in zip(rows, values, strict=True):
+        own[[places.get(figure, -1) for figure in row.figures]] = row.values
+    return values[:, :-1]
 
 
 def _as_wide(keys: pd.DataFrame, figures: Sequence[Figure], values: Array) -> pd.DataFrame:
@@ -135,4 +173,5 @@ def _as_wide(keys: pd.DataFrame, figures: Sequence[Figure], values: Array) -> pd
 
 
 def _as_long(keys: pd.DataFrame, figures: Sequence[Figure], values: Array) -> pd.DataFrame:
-    return keys.merge(pd.DataFrame(figures, dtype="string"), how="cross").assign(value=values.ravel())
+    names = pd.DataFrame(figures, columns=Figure._fields, dtype="string")
+    return keys.merge(names, how="cross").assign(value=values.ravel())
