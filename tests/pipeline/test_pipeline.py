@@ -177,3 +177,11 @@ def test_borrowed_outputs_go_by_the_chosen_models_visibility(monkeypatch):
     faces = Analyzer(own)(head(0))
     assert faces["confidence_mouth"] == pytest.approx(0.2)
     assert np.isnan(units(faces, MOUTH_UNITS)).all() and not np.isnan(units(faces, UPPER_UNITS)).any()
+
+
+def test_a_face_is_too_small_by_the_mean_of_its_boxs_sides(analyzer, monkeypatch):
+    shorter, longer = sorted(analyzer(head(0)).boxes[0, 2:])
+    assert longer - shorter > 1
+    for share, is_scored in ((0.25, True), (0.75, False)):
+        monkeypatch.setattr("mien.results.schema.MIN_FACE_PIXELS", shorter + share * (longer - shorter))
+        assert np.isfinite(analyzer(head(0))["AU12"][0]) == is_scored

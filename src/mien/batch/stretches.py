@@ -23,7 +23,7 @@ from mien.batch.inputs import Input
 from mien.errors import InputError
 from mien.media.picture import ArrayPicture, Frame
 from mien.pipeline.analyzer import Analyzer
-from mien.pipeline.seams import Handover, Reading, joined, start_of, stretch_at
+from mien.pipeline.seams import FollowedFrame, Handover, joined, start_of, stretch_at
 from mien.pipeline.settings import Settings
 from mien.results.faces import Faces, FrameResult
 
@@ -96,7 +96,9 @@ def analyse(analyzer: Analyzer, source: Input, number: int, tick: Callable[[], N
     stretch, faces = Stretch(), []
     with Video(Path(source.path)) as video:
         try:
-            for result, sides, handover in analyzer.readings(_frames(video, analyzer.settings, number, stretch.marks)):
+            for result, sides, handover in analyzer.followed_frames(
+                _frames(video, analyzer.settings, number, stretch.marks)
+            ):
                 if handover:
                     stretch.handover = handover
                     break
@@ -116,7 +118,7 @@ def results_of(analyzer: Analyzer, source: Input, fetch: Callable[[int], Stretch
     """What `Analyzer.stream` gives, as far as a table needs it. `fetch` gives a stretch, or None if that failed."""
     given = 0
     try:
-        for result in joined(_readings(analyzer, source.name, fetch), analyzer.settings):
+        for result in joined(_stored_frames(analyzer, source.name, fetch), analyzer.settings):
             yield result
             given += 1
     except _InexactError:
@@ -144,7 +146,7 @@ def _frames(video: Video, settings: Settings, number: int, marks: list[_Mark]) -
         yield frame
 
 
-def _readings(analyzer: Analyzer, name: str, fetch: Callable[[int], Stretch | None]) -> Iterator[Reading]:
+def _stored_frames(analyzer: Analyzer, name: str, fetch: Callable[[int], Stretch | None]) -> Iterator[FollowedFrame]:
     stretch, shift, handover, damage = fetch(stretch_at(max(analyzer.settings.span[0], 0))), 0, None, None
     if stretch is None:
         raise _InexactError
@@ -164,8 +166,8 @@ def _readings(analyzer: Analyzer, name: str, fetch: Callable[[int], Stretch | No
 
 def _stored(
     analyzer: Analyzer, name: str, stretch: Stretch, shift: int, handover: Handover | None
-) -> Iterator[Reading]:
-    """A stretch's readings from `handover` on. A table takes no pixels, and its landmarks are among the values."""
+) -> Iterator[FollowedFrame]:
+    """A stretch's frames from `handover` on. A table takes no pixels, and its landmarks are among the values."""
     blank = ArrayPicture(np.broadcast_to(np.uint8(0), (*stretch.size[::-1], 3)))
     stop = 0
     for (number, time, count), sides in zip(stretch.frames, stretch.sides, strict=True):
@@ -173,5 +175,5 @@ def _stored(
         if handover is None or time >= handover.time:
             ids, values, top_classes = (array[start:stop] for array in stretch.arrays)
             faces = Faces(analyzer.schema, ids, values, top_classes, *[values[:, :0]] * 3)
-            yield Reading(FrameResult(name, number + shift, time, faces, blank), dict(sides), handover)
+            yield FollowedFrame(FrameResult(name, number + shift, time, faces, blank), dict(sides), handover)
             handover = None

@@ -6,12 +6,12 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
+from mien import __version__
 from mien.arrays import Array
 from mien.datasets.cache import RowCache, cache_folder, digest, file_stamp
 from mien.datasets.pictures import face_boxes, is_still, map_pictures, square_of_box
@@ -197,7 +197,7 @@ def _keys(table: pd.DataFrame, alteration_ids: Sequence[str]) -> list[bytes]:
 def _finder_id(finder: Model) -> str:
     """Return a name that changes with the release, the model, and anything that moves a test pattern's fit."""
     fit = np.rint(_test_pattern(finder).landmarks).tolist()
-    return digest(repr((version("mien"), _LOCATION.descr, fit, model_digest(finder)))).decode()[:16]
+    return digest(repr((__version__, _LOCATION.descr, fit, model_digest(finder)))).decode()[:16]
 
 
 def _test_pattern(finder: Model) -> Sighting:

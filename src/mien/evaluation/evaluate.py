@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, cast
@@ -12,6 +11,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from mien import __version__
 from mien.arrays import Array
 from mien.datasets import LabelledFaces, read_labels
 from mien.datasets.labelled import NO_FACE, rows_of_split
@@ -201,7 +201,7 @@ class _Run:
             raise DataError("none of the pictures to be scored could be read")
         labels = pd.concat(tables.values()).drop_duplicates(ROW).sort_index()
         figures = {
-            "mien": version("mien"),
+            "mien": __version__,
             "data": labels.dataset.unique().tolist(),
             "splits": sorted(labels.split.dropna().unique()),
             "subjects": int(labels.subject.nunique()),

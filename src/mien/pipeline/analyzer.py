@@ -20,7 +20,7 @@ from mien.models.model_set import load_models
 from mien.models.storage import DEFAULT
 from mien.pipeline.finding import FaceFinder
 from mien.pipeline.scoring import Scorer
-from mien.pipeline.seams import Reading, Relay, Track, joined, stretch_at
+from mien.pipeline.seams import FollowedFrame, Relay, Track, joined, stretch_at
 from mien.pipeline.settings import Settings
 from mien.results.faces import Faces, FrameResult
 from mien.wording import as_text
@@ -67,7 +67,7 @@ class Analyzer:
 
             with Video(path, threads=self._threads) as video:
                 frames = video.frames(*self.settings.span, self.settings.fps)
-                yield from joined(self.readings(frames, name), self.settings)
+                yield from joined(self.followed_frames(frames, name), self.settings)
         else:
             yield from self.follow([Frame(0, math.nan, _as_picture(source))], name)
 
@@ -76,16 +76,16 @@ class Analyzer:
 
         Each result is yielded before the next frame is taken.
         """
-        return joined(self._readings(([frame] for frame in frames), name), self.settings)
+        return joined(self._follow_and_score(([frame] for frame in frames), name), self.settings)
 
-    def readings(self, frames: Iterable[Frame], name: str = "") -> Iterator[Reading]:
+    def followed_frames(self, frames: Iterable[Frame], name: str = "") -> Iterator[FollowedFrame]:
         """Score frames that start at any seam of a video, for `seams.joined` to turn into results.
 
         This is how the stretches of a long video are analysed on different cores.
         """
-        return self._readings(_in_groups(frames), name)
+        return self._follow_and_score(_in_groups(frames), name)
 
-    def _readings(self, groups: Iterable[list[Frame]], name: str) -> Iterator[Reading]:
+    def _follow_and_score(self, groups: Iterable[list[Frame]], name: str) -> Iterator[FollowedFrame]:
         """Find the faces frame by frame, and score each group of frames as one batch."""
         relay = Relay(lambda: Track(self._finder, self.settings))
         for frames in groups:
@@ -97,7 +97,7 @@ class Analyzer:
             for frame, (own, sides, handover) in zip(frames, found, strict=True):
                 start, stop = stop, stop + len(own)
                 result = FrameResult(name, frame.number, frame.time, faces[start:stop], frame.picture)
-                yield Reading(result, sides, handover)
+                yield FollowedFrame(result, sides, handover)
             del frames, found  # so that the decoder fills the same memory again, which is still in the cache
 
 

@@ -36,7 +36,7 @@ class Scorer:
         if not self._settings.keep_hidden:
             values[self.schema.hidden(columns)] = np.nan
         if not self._settings.cropped:
-            values[self.schema.too_small(np.ptp(landmarks, axis=1).max(axis=1))] = np.nan
+            values[self.schema.too_small(np.ptp(landmarks, axis=1).mean(axis=1))] = np.nan
         ids = np.array([id_ for id_, _ in sighted], np.int32)
         top = self.schema.top_classes(self.schema.expression, values, keep_hidden=self._settings.keep_hidden)
         return Faces(self.schema, ids, values, top, landmarks, scores.visibility, scores.leps)

@@ -46,7 +46,7 @@ class Handover(NamedTuple):
     people: int  # how many ids the old one gave
 
 
-class Reading(NamedTuple):
+class FollowedFrame(NamedTuple):
     """A frame's result under its follower's own ids, before `--largest` has chosen."""
 
     result: FrameResult
@@ -111,13 +111,13 @@ class Relay:
         return Handover(stretch, frame.time, same, old.follower.people.count)
 
 
-def joined(readings: Iterable[Reading], settings: Settings) -> Iterator[FrameResult]:
-    """Turn the readings of a whole input into its results.
+def joined(followed: Iterable[FollowedFrame], settings: Settings) -> Iterator[FrameResult]:
+    """Turn the followed frames of a whole input into its results.
 
     Each person gets one id across the seams, and only the largest face is kept if that was asked for.
     """
     ids, largest = _Ids({}, 0), Largest()
-    for result, sides, handover in readings:
+    for result, sides, handover in followed:
         ids = ids.after(handover) if handover else ids
         own = result.faces.ids.tolist()
         named = [ids.of(id_) for id_ in own]

@@ -132,7 +132,7 @@ class Faces:
     @property
     def is_too_small(self) -> Array:
         """(n,) bool: the faces that were left unscored because of their size."""
-        return np.asarray((self.boxes[:, 2:].max(axis=1) < MIN_FACE_PIXELS) & np.isnan(self.probabilities[:, 0]))
+        return np.asarray((self.boxes[:, 2:].mean(axis=1) < MIN_FACE_PIXELS) & np.isnan(self.probabilities[:, 0]))
 
     def _repr_html_(self) -> str:
         from mien.results.notebook import faces_html  # only now, as it loads Pillow's drawing and fonts

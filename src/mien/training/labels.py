@@ -1,12 +1,12 @@
 """A table's labels as numbers, with the checks that come before any long work."""
 
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mien import __version__
 from mien.arrays import Array
 from mien.datasets import LabelledFaces
 from mien.datasets.listing import check_trainable
@@ -84,7 +84,7 @@ def with_units(data: LabelledFaces, options: Options) -> tuple[LabelledFaces, tu
 
 
 def _made(data: LabelledFaces, options: Options) -> dict[str, Any]:
-    return {"mien": version("mien"), **options.described(), "data": described_data(data.table)}
+    return {"mien": __version__, **options.described(), "data": described_data(data.table)}
 
 
 def described_data(table: pd.DataFrame) -> dict[str, Any]:

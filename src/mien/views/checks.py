@@ -89,7 +89,7 @@ def is_hidden(person: Person, *parts: str) -> Array:
 
 def is_too_small(person: Person) -> Array:
     """Return (n,) bool: whether the face was found, but is too small to be scored."""
-    return np.asarray(np.maximum(person["box_width"], person["box_height"]) < MIN_FACE_PIXELS)
+    return np.asarray((person["box_width"] + person["box_height"]) / 2 < MIN_FACE_PIXELS)
 
 
 def _problems(recording: Recording, person: Person) -> dict[str, _Problem]:

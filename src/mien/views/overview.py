@@ -40,7 +40,8 @@ class _FaceTally:
     def add(self, row: dict[str, Any], schema: Schema) -> None:
         self.rows += 1
         self.first = self.first or row
-        self.too_small += max(row["box_width"], row["box_height"]) < MIN_FACE_PIXELS and row[schema.classes[0]] is None
+        size = (row["box_width"] + row["box_height"]) / 2
+        self.too_small += size < MIN_FACE_PIXELS and row[schema.classes[0]] is None
         self.expressions.update([row["expression"]] if row["expression"] else [])
         self.hidden.update(
             part for part, name in zip(PART_LABELS, PART_COLUMNS, strict=True) if row[name] < HIDDEN_BELOW

@@ -6,13 +6,13 @@ are not calibrated. One forest serves LS-RF and every WLS-RF, under every cover.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from mien import __version__
 from mien.arrays import Array
 from mien.datasets import LabelledFaces, load_faces, read_labels
 from mien.datasets.labelled import NO_FACE
@@ -118,7 +118,7 @@ def rerun_expression(
         }
     tell("Scoring")
     results = {
-        "mien": version("mien"),
+        "mien": __version__,
         "data": table.dataset.unique().tolist(),
         "faces": len(table),
         "subjects": int(table.subject.nunique()),

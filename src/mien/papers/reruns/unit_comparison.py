@@ -1,12 +1,12 @@
 """What the two action-unit reruns share: their faces, and methods compared on the same ones."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mien import __version__
 from mien.arrays import Array
 from mien.datasets import LabelledFaces, read_labels
 from mien.datasets.labelled import NO_FACE
@@ -30,7 +30,7 @@ def load_coded_faces(data: Paths, *, cropped: bool, jobs: int) -> tuple[Labelled
     if coded.table.subject.nunique() < 2:
         raise DataError(f"{table.dataset.iloc[0]}: has one subject; a method is judged on subjects that it never saw")
     return coded, {
-        "mien": version("mien"),
+        "mien": __version__,
         "data": table.dataset.unique().tolist(),
         "faces": len(coded),
         "subjects": int(coded.table.subject.nunique()),
