@@ -87,6 +87,8 @@ def results(table, shift=0, gaze_yaw=25):
         "synchrony": synchrony(table, max_lag=0.5, measures=measures),
     }
     for result in found.values():
+        # The peak of a mirrored angle is the lowest value of the original, which no column gives.
+        result.drop(columns=[f"{name}_max" for name in SIGNED], errors="ignore", inplace=True)
         for name in result.columns.intersection(["onset", "offset", "apex", "start", "end"]):
             result[name] -= shift
     return found
@@ -120,7 +122,11 @@ def test_the_scene_has_every_kind_of_event_and_figure(original):
     assert set(original["events"].kind) == set(kinds.split())
     assert set(original["events"].side.dropna()) == {"left", "right", "both"}
     for command in "events", "summary", "epochs", "means", "synchrony":
-        assert [name for name, column in original[command].items() if column.isna().all()] == [], command
+        table = original[command]
+        # Events that never happen, or that are never seen whole, have no length and no speed.
+        empty = [name for name in table if table[name].isna().all() and not name.endswith(("_duration", "_speed"))]
+        assert empty == [], command
+    assert original["summary"].filter(regex="(AU12|blink|grin)_(mean_duration|onset_speed)").notna().all(axis=None)
 
 
 def test_a_mirrored_table(original):
@@ -139,6 +145,13 @@ def within_a_frame(command, column):
     """How far a figure may move when each edge in the scene moves by a frame of the slowest rate."""
     if column in ("onset", "offset", "apex", "lag", "duration"):
         return 0.1 if column == "duration" else 0.051
+    if column.endswith("_mean_duration"):
+        return 0.1
+    # The scene's eyes shut from one frame to the next, which is as fast as the frames come.
+    if column.endswith("onset_speed"):
+        return 0.5 if column.startswith(("AU", "grin", "happiness")) else np.inf
+    if column in ("head_speed_max", "head_speed_sd"):
+        return 1
     if "time_" in column or column.endswith("_per_minute"):
         return 0.11
     # With two people, an interval is 13 standard errors wide on each side.

@@ -9,13 +9,16 @@ from mien.cli.measure_options import Combine, GazeTarget, Score, Threshold, With
 from mien.cli.options import Force, OtherBaseline, StudyFile, Tables, joined, parse_baseline
 from mien.wording import say
 
-TableOutput = Annotated[Path | None, typer.Option("--output", "-o", metavar="OUT", help="A .csv or .parquet table.")]
+_COLUMNS_SHOWN = 5  # of those asked for, in a terminal
+TableOutput = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="OUT", help="A .csv, .parquet or .xlsx file.")
+]
 
 
 def events(
     tables: Tables,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="OUT", help="A .csv or .parquet table, or ELAN's .eaf.")
+        Path | None, typer.Option("--output", "-o", metavar="OUT", help="A .csv, .parquet or .xlsx, or ELAN's .eaf.")
     ] = None,
     study_table: StudyFile = None,
     combine: Combine = None,
@@ -68,7 +71,7 @@ def summary(
     long: Annotated[bool, typer.Option("--long", help="A row for each figure, as R's models and plots want.")] = False,
     force: Force = False,
 ) -> None:
-    """Sum up each person in each video or trial: time seen and hidden, and means and rates over the visible time."""
+    """Sum up each person in each video, trial or photo: time seen and hidden, and means, peaks and rates."""
     from mien.cli.study_output import StudyOutput
     from mien.outputs import SUMMARY
     from mien.series.figure_choice import FigureChoice
@@ -87,5 +90,8 @@ def summary(
     shown = ["source", "face", "start", "end", "time_seen", "neutral_share", "happiness_share", "blink_per_minute"]
     table = Summary(rules, choice).of(study, trials, long=long)
     record = record_of_events(study, rules, without_speech=without_speech)
-    destination.write(table, record, "row", [*shown, "measure", "statistic", "value"])
+    if choice.names or score or combine:
+        asked = [name for name in table if choice.names or name.startswith((*rules.scores, *rules.combinations))]
+        shown = [*shown[:5], *[name for name in asked if name not in (*shown[:5], "duration")][:_COLUMNS_SHOWN]]
+    destination.write(table, record, "row", [*shown, "participant", "measure", "statistic", "value"])
     raise typer.Exit(1 if study.problems else 0)

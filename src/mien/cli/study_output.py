@@ -5,12 +5,13 @@ from __future__ import annotations
 import io
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO, TYPE_CHECKING
 
 import pandas as pd
 
 from mien.files import writing
+from mien.media.kinds import is_image
 from mien.outputs import ELAN, OutputFile, Record
 from mien.series.study import Study
 from mien.tables.elan import elan_paths, write_elan
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _ROWS_SHOWN = 40
+_SUFFIXES = (*TABLE_SUFFIXES, ".xlsx")
+_P_VALUES = ("p", "p_adjusted")
 _PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 
 
@@ -41,8 +44,8 @@ class StudyOutput:
         trials: Path | None = None,
         plot: Path | None = None,
     ) -> None:
-        self._study, inputs = study, [*study.records, *filter(None, [trials])]
-        self._file = path and OutputFile(path, kind, inputs=inputs, suffixes=TABLE_SUFFIXES, force=force, recorded=True)
+        self._study, inputs = study, [*study.input_files, *filter(None, [trials])]
+        self._file = path and OutputFile(path, kind, inputs=inputs, suffixes=_SUFFIXES, force=force, recorded=True)
         self._plot = plot and OutputFile(plot, "plot", inputs=inputs, suffixes=_PLOT_SUFFIXES, force=force)
         self._picture: bytes | None = None
 
@@ -57,7 +60,7 @@ class StudyOutput:
         if self._file:
             with self._file.written(record) as partial, partial.open("wb") as file:
                 rows = _write(pieces, file, partial.suffix)
-            say(f"{self._file.path}: {counted(rows, noun)} from {counted(len(self._study.videos), 'video')}")
+            say(f"{self._file.path}: {counted(rows, noun)} from {self._sources()}")
         elif sys.stdout.isatty():
             first = next(pieces)
             _show(first[[name for name in first if name in shown]], counted(len(first) + sum(map(len, pieces)), noun))
@@ -68,6 +71,12 @@ class StudyOutput:
             with self._plot.written() as partial:
                 partial.write_bytes(self._picture)
             say(f"{self._plot.path}: drawn")
+
+    def _sources(self) -> str:
+        """Return how many recordings were read, as in "3 videos"."""
+        n_photos = sum(is_image(PurePath(source)) for source in self._study.videos)
+        counts = {"video": len(self._study.videos) - n_photos, "photo": n_photos}
+        return " and ".join(counted(count, noun) for noun, count in counts.items() if count)
 
     def draw(self, plot: Callable[..., Figure], table: pd.DataFrame) -> None:
         """Draw the plot in memory, so that one which cannot be drawn is refused before anything is written."""
@@ -81,6 +90,11 @@ class StudyOutput:
 
 
 def _write(pieces: Iterable[pd.DataFrame], file: IO[bytes], suffix: str) -> int:
+    if suffix.lower() == ".xlsx":
+        # Importing openpyxl takes longer than a small summary does.
+        from mien.tables.workbook import write_workbook
+
+        return write_workbook(pieces, file)
     with TableWriter(file, suffix) as writer:
         for piece in pieces:
             writer.write(piece)
@@ -90,12 +104,22 @@ def _write(pieces: Iterable[pd.DataFrame], file: IO[bytes], suffix: str) -> int:
 def save_elan(events: pd.DataFrame, study: Study, path: Path, record: Record, *, force: bool) -> None:
     """Write events for ELAN. Its files have one timeline, so each video gets a file of its own."""
     paths = elan_paths(path, list(study.videos))
-    files = [OutputFile(own, ELAN, inputs=study.records, force=force, recorded=True) for own in paths]
+    files = [OutputFile(own, ELAN, inputs=study.input_files, force=force, recorded=True) for own in paths]
     for file, (source, video) in zip(files, study.videos.items(), strict=True):
         own = events[events["source"] == source]
         with file.written(record) as partial:
             write_elan(own, partial, video or Path(source))
         say(f"{file.path}: {counted(len(own), 'event')}")
+
+
+def _as_shown(cell: object, column: str) -> str:
+    if pd.isna(cell):
+        return ""
+    if not isinstance(cell, float):
+        return str(cell)
+    if column in _P_VALUES:
+        return f"{cell:.4f}" if cell >= 0.0001 else "<0.0001"
+    return f"{cell:.2f}"
 
 
 def _show(table: pd.DataFrame, count: str) -> None:
@@ -108,7 +132,6 @@ def _show(table: pd.DataFrame, count: str) -> None:
         table = table.drop(columns="source")
     grid = Table(*(Column(Text(name)) for name in table), box=None)
     for row in table.head(_ROWS_SHOWN).itertuples(index=False):
-        cells = ("" if pd.isna(cell) else f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row)
-        grid.add_row(*(Text(printable(cell)) for cell in cells))
+        grid.add_row(*(Text(printable(_as_shown(cell, name))) for cell, name in zip(row, table, strict=True)))
     note = f"[dim]{count}. Add -o NAME.csv for them all, with every column."
     Console().print(grid, note, highlight=False)

@@ -19,7 +19,7 @@ from mien.series.frame_rates import can_show
 from mien.series.recordings import Person, runs
 from mien.series.rules import Combination, Rules
 from mien.series.score_terms import terms_of
-from mien.series.signals import HOLD_SHARE, seconds_of, stretches
+from mien.series.signals import HOLD_SHARE, TICK_SECONDS, gaussian, seconds_of, stretches
 from mien.series.smoothing import smoothed, steady_classes
 
 MIN_EVENT_SECONDS = 0.1
@@ -30,6 +30,8 @@ SIDE_LEAD = 0.25
 CLEAR_INTENSITY, CLEAR_PROBABILITY = 2.0, 0.85
 # A clear action on one side alone is an event of its own, if it and the even action beside it each last this long.
 MIN_ONE_SIDED_SECONDS = 0.3
+# Smoothing carries an action this far into its neighbour: three standard deviations of its window.
+_CARRIED_SECONDS = 0.18
 # Speech gives the lips brief shapes, but none this strong, and none on one side alone.
 BEYOND_SPEECH_INTENSITY = 2.5
 
@@ -254,6 +256,9 @@ class Behaviour:
         if not (found := list(stretches(person, probability, threshold, shortest))):
             return
         intensity = smoothed(person, output, f"{unit}_intensity")
+        # `smoothed` keeps an intensity on its probability's side of the threshold, which can make it jump there.
+        rising = person.seen(f"{unit}_intensity" if output.graded else unit)
+        rising = gaussian(person, rising, output.smoothing_seconds or TICK_SECONDS, confidence)
         sides = np.array([smoothed(person, output, f"{unit}_{side}") for side in SIDES])
         # An intensity still rises where both sides' probabilities have reached 1.
         strengths, is_clear = sides, sides >= CLEAR_PROBABILITY
@@ -261,13 +266,13 @@ class Behaviour:
             strengths = np.array([person.seen(f"{unit}_intensity_{side}") for side in SIDES])
             is_clear = strengths >= CLEAR_INTENSITY
         for whole in found:
-            for start, stop in _split_by_side(person, sides, is_clear, threshold, *whole):
+            for start, stop, own in _split_by_side(person, sides, is_clear, threshold, *whole):
                 event = event_over("action_unit", unit, person, start, stop, probability, confidence)
-                if not np.isnan(grades := intensity[start:stop]).any():
-                    event = event._replace(apex=person.start[start + summit(grades)], peak_intensity=grades.max())
+                event = event._replace(apex=person.start[own[summit(probability[own])]], peak=probability[own].max())
+                if not np.isnan(grades := intensity[own]).any():
+                    event = event._replace(apex=person.start[own[summit(grades)]], peak_intensity=grades.max())
                 # The later parts of an event that was split by side have no onset of their own.
                 if start == whole[0]:
-                    rising = intensity if output.graded else probability
                     event = event._replace(onset_speed=onset_speed(person, rising, start, stop))
                 present = start + np.flatnonzero(probability[start:stop] >= threshold)
                 event = event._replace(side=_side(*sides[:, present]))
@@ -329,13 +334,16 @@ def _with_no_peak(event: Event) -> Event:
 
 def _split_by_side(
     person: Person, sides: Array, is_clear: Array, threshold: float, start: int, stop: int
-) -> list[tuple[int, int]]:
-    """Return the slots of an event, in parts where a smirk runs into an even smile or out of one.
+) -> Iterator[tuple[int, int, Array]]:
+    """Yield an event in parts, where a smirk runs into an even smile or out of one.
+
+    Each part is a start, a stop, and the slots in which its peak is sought. A smirk's are its one-sided ones, away from
+    the smile, which smoothing carries into it.
 
     `sides` are the (2, n) probabilities, and `is_clear` says where each side's action is clear.
     """
     own = slice(start, stop)
-    is_one_sided = (is_clear[:, own] & (sides[::-1, own] < HOLD_SHARE * threshold)).any(axis=0)
+    is_one_sided = np.asarray((is_clear[:, own] & (sides[::-1, own] < HOLD_SHARE * threshold)).any(axis=0))
     is_even = is_clear[:, own].all(axis=0)
     phases = sorted(
         (start + first, start + last, is_lone)
@@ -344,7 +352,13 @@ def _split_by_side(
         if seconds_of(person, start + first, start + last) >= MIN_ONE_SIDED_SECONDS
     )
     cuts = [(one[1] + other[0]) // 2 for one, other in pairwise(phases) if one[2] != other[2]]
-    return list(pairwise([start, *cuts, stop]))
+    for first, last in pairwise([start, *cuts, stop]):
+        slots = np.arange(first, last)
+        is_own = is_one_sided[slots - start] & bool(cuts)
+        for cut in cuts:
+            is_own &= np.abs(person.start[slots] - person.start[cut]) >= _CARRIED_SECONDS
+        is_smirk = any(is_lone and first <= begins < last for begins, _, is_lone in phases)
+        yield first, last, slots[is_own] if is_smirk and is_own.any() else slots
 
 
 def _side(right: Array, left: Array) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from mien.errors import UsageError
-from mien.series.figures import Figure
+from mien.series.figures import Figure, movement_figures
 from mien.series.score_terms import spelling_key
 from mien.series.windows import listed_names
 
@@ -22,12 +22,15 @@ class FigureChoice:
 
     @property
     def needs_landmarks(self) -> bool:
-        return False
+        """Whether the tables must be read with their landmarks, if they have any."""
+        return not self.names or any(_named(name, movement_figures()) for name in self.names)
 
     def __call__(self, available: Sequence[Figure]) -> list[Figure]:
         if not self.names:
             return list(available)
-        return [figure for name in self.names for figure in _named(name, available) or _refuse(name, available)]
+        # A table without landmarks gets those columns empty, as others in the study may have them.
+        offered = list(dict.fromkeys([*available, *movement_figures()]))
+        return [figure for name in self.names for figure in _named(name, offered) or _refuse(name, offered)]
 
 
 def _named(name: str, figures: Sequence[Figure]) -> list[Figure]:

@@ -9,11 +9,12 @@ import numpy as np
 
 from mien.arrays import Array
 from mien.geometry.landmarks import PARTS
-from mien.results.schema import EYES_SHUT, HIDDEN_BELOW, Output, Schema
+from mien.results.schema import EYES_SHUT, HIDDEN_BELOW, LANDMARKS, Output, Schema
 from mien.series.behaviour import Behaviour, event_measures
 from mien.series.eyes import EYE_EVENTS
 from mien.series.frame_rates import can_show
 from mien.series.head import GESTURES, head_speed
+from mien.series.movement import MOVEMENTS, movement
 from mien.series.rules import Rules
 from mien.series.windows import NOTHING_SEEN, Windows, per_second
 
@@ -34,7 +35,8 @@ class Figure(NamedTuple):
     @property
     def is_timeless(self) -> bool:
         """Whether a single photo has this figure too."""
-        return self.statistic in ("x", "y", "mean", "share") and self.measure not in ("speech", "head_speed")
+        needs_time = self.measure in ("speech", "head_speed", *MOVEMENTS)
+        return self.statistic in ("x", "y", "mean", "share") and not needs_time
 
 
 DURATION, TIME_SEEN = Figure("time", "duration"), Figure("time", "time_seen")
@@ -54,7 +56,13 @@ def figures_in(schema: Schema, rules: Rules) -> list[Figure]:
     figures += _each(rules.scores, ["time_visible", *_SPREAD, "share", *_OF_RISING_EVENTS])
     states = [name for name in ("speech", "gaze") if name in event_measures(schema, rules)]
     figures += _each(states, ["time_visible", "share", *_OF_EVENTS])
-    return [*figures, Figure("head", "time_visible"), *_each(["head_speed"], _SPREAD), *_each(GESTURES, _OF_EVENTS)]
+    figures += [Figure("head", "time_visible"), *_each(["head_speed"], _SPREAD), *_each(GESTURES, _OF_EVENTS)]
+    return figures + movement_figures() * (LANDMARKS.name in schema.by_name)
+
+
+def movement_figures() -> list[Figure]:
+    """Return the figures that only a table with landmarks gives."""
+    return _each(MOVEMENTS, ["time_visible", *_SPREAD])
 
 
 def _figures_of(output: Output) -> Iterator[Figure]:
@@ -125,7 +133,12 @@ class Figures:
     def _values(self, name: str) -> Array:
         """Return a measure's series. The last one is kept, as a measure's figures are asked for one after another."""
         if self._series[0] != name:
-            values = head_speed(self._person) if name == "head_speed" else self._behaviour.values(name)
+            if name in MOVEMENTS:
+                # Speech moves the lip corners as it does their action unit.
+                is_counted = self._behaviour.is_counted("AU12" if name.startswith("lip") else name)
+                values = np.where(is_counted, movement(self._person, name), np.nan)
+            else:
+                values = head_speed(self._person) if name == "head_speed" else self._behaviour.values(name)
             if name in self._classes:
                 values[self._behaviour.steady_classes(self._classes[name]) < 0] = np.nan
             self._series = name, values

@@ -2,8 +2,9 @@
 
 from mien.series.recordings import Person, Recording
 
-# Frames a second. Below these, `benchmarks/limits.py` loses over a quarter of what the full rate shows.
-LOWEST_RATES = {"blink": 10, "wink": 10, "speech": 10, "nod": 8, "shake": 8, "closure": 4}
+# Frames a second. At 8, `benchmarks/limits.py` loses a sixth of the blinks and a third of the speech and the nods
+# that the full rate shows.
+LOWEST_RATES = {"blink": 10, "wink": 10, "speech": 10, "nod": 10, "shake": 10, "closure": 4}
 # `--fps` keeps whole frames, so 10 a second out of 25 come at steps of 0.08 and 0.12 s.
 _SLACK = 0.05
 

@@ -13,6 +13,7 @@ import numpy as np
 from mien.errors import DataError, UsageError
 from mien.results.schema import EYES_SHUT, GAZE, LANDMARKS, PRESENT_FROM, Schema
 from mien.series.formulas import Formula
+from mien.series.movement import MOVEMENTS
 from mien.series.speech import shows_speech
 from mien.spreadsheets.headers import name_key
 from mien.tables.columns import KEYS
@@ -40,7 +41,7 @@ _BUILT_IN = {
     "expressiveness": "the sum of the action units' intensities, without AU25, AU26 and AU43",
 }
 # The name of a combination or a score begins summary columns and names a tier in ELAN, where these are in use.
-_TAKEN = (*EVENT_MEASURES, "eyes", "head", "head_speed", "expression", *KEYS)
+_TAKEN = (*EVENT_MEASURES, "eyes", "head", "head_speed", "expression", *MOVEMENTS, *KEYS)
 
 
 class Combination(NamedTuple):

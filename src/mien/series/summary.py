@@ -13,12 +13,13 @@ import pandas as pd
 
 from mien.arrays import Array
 from mien.rest.choice import TypedBaseline
-from mien.results.schema import Schema
+from mien.results.schema import LANDMARKS, Schema
 from mien.series.behaviour import Behaviour
 from mien.series.figure_choice import FigureChoice
 from mien.series.figures import DURATION, TIME_SEEN, Figure, Figures, figures_in
 from mien.series.frame_rates import too_slow_warning
 from mien.series.matching import overlaps, with_trials
+from mien.series.movement import MOVEMENTS
 from mien.series.participants import Appearance, shows_several
 from mien.series.recordings import Recording
 from mien.series.rules import Combine, GazeTarget, Rules, Score, Threshold
@@ -27,6 +28,7 @@ from mien.series.study import Study, Tables
 from mien.series.study_table import StudyTable
 from mien.series.trials import Trial, Trials, own_columns
 from mien.series.windows import NOTHING_SEEN, people_in
+from mien.wording import counted
 
 _LONG_COLUMNS = ("measure", "statistic", "value")
 
@@ -75,6 +77,7 @@ class Summary:
     def __init__(self, rules: Rules, choose: Callable[[Sequence[Figure]], Sequence[Figure]] = list) -> None:
         self._rules, self._choose = rules, choose
         self._chosen: dict[Schema, list[Figure]] = {}
+        self._without_landmarks: list[str] = []
         self.figures: list[Figure] = []
         self.appearances: list[Appearance] = []
 
@@ -94,6 +97,13 @@ class Summary:
         self.figures = list(dict.fromkeys(one for figures in self._chosen.values() for one in figures))
         if own is None and all(math.isnan(one.trial.start) for one in self.appearances):
             self.figures = [one for one in self.figures if one.is_timeless]
+        if self._without_landmarks and any(one.measure in MOVEMENTS for one in self.figures):
+            first, *others = self._without_landmarks
+            sources = first + f" and {counted(len(others), 'other video')}" * bool(others)
+            study.warn(
+                f"the movement of the lip corners and brows is empty for {sources}, "
+                "as it needs the landmarks; analyse again with --landmarks"
+            )
         taken = _LONG_COLUMNS if long else [figure.column for figure in self.figures]
         keys = _keys(self.appearances)
         keys = study.with_labels(keys[["source", "face"]] if own is None else keys, taken)
@@ -120,6 +130,8 @@ class Summary:
         figures = self._figures_of(recording)
         if warning := too_slow_warning(recording):
             study.warn(warning)
+        if recording.people and LANDMARKS.name not in recording.schema.by_name:
+            self._without_landmarks.append(recording.source)
         bounds = np.array([(trial.start, trial.end) for trial in trials]).reshape(-1, 2)
         faces = np.array([trial.face for trial in trials], float)
         in_company = np.isnan(faces) & (len(recording.people) > 1 and shows_several(recording, bounds))

@@ -11,6 +11,7 @@ from mien.errors import UsageError
 from mien.facs import SIDES
 from mien.results.schema import Schema
 from mien.series.recordings import Person, Recording
+from mien.series.rules import EVENT_MEASURES
 from mien.spreadsheets.headers import name_key
 
 # Less visible time than this, in seconds, is only an error of rounding.
@@ -66,15 +67,21 @@ def people_in(recording: Recording, bounds: Array, faces: Array) -> Iterator[tup
 
 
 def measures_in(schema: Schema, asked: str | Iterable[str] | None = None) -> list[str]:
-    """Return the columns that were `asked` for, in any spelling. By default they are all scores but the sides'."""
+    """Return the columns that were `asked` for, in any spelling.
+
+    By default they are all scores but the sides', and none of the `EVENT_MEASURES`.
+    """
     outputs = schema.of_kind("classes", "action", "level")
     if not asked:
-        return [name for one in outputs for name in one.members or one.scores[: 1 + one.graded]]
-    known = {name_key(name): name for output in outputs for name in output.scores}
+        usual = [one for one in outputs if one.name not in EVENT_MEASURES]
+        return [name for one in usual for name in one.members or one.scores[: 1 + one.graded]]
+    exact = [name for output in outputs for name in output.scores]
+    known = {name_key(name): name for name in reversed(exact)}
     names = listed_names(asked)
     if unknown := [name for name in names if name_key(name) not in known]:
-        raise UsageError(f"the results have no measure {unknown[0]!r}; they have {', '.join(measures_in(schema))}")
-    return list(dict.fromkeys(known[name_key(name)] for name in names))
+        offered = [*measures_in(schema), *(name for name in EVENT_MEASURES if name in schema.by_name)]
+        raise UsageError(f"the results have no measure {unknown[0]!r}; they have {', '.join(offered)}")
+    return list(dict.fromkeys(name if name in exact else known[name_key(name)] for name in names))
 
 
 def listed_names(names: str | Iterable[str]) -> list[str]:
@@ -94,4 +101,6 @@ def why_empty(person: Person, names: Sequence[str], start: float, end: float) ->
             is_one_side = name.endswith(SIDES) and np.isfinite(person[output.name][frames]).any()
             if (confidence < output.seen_from).any() or is_one_side:
                 return f"{what} hidden"
+    if any(one.name in names and one.kind == "level" and one.range is None for one in person.schema.outputs):
+        return f"{what} empty: a term of the formula is hidden or empty, or it divides by zero"
     return f"{what} not scored: either the model gives no such score, or the face is too small"
