@@ -1,32 +1,24 @@
 """`mien epochs` and `mien synchrony`. Each imports its work only when it runs, so that `mien --help` is quick."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from mien.cli.events import TableOutput
-from mien.cli.options import Force, Tables, parse_numbers
+from mien.cli.measure_options import Combine, GazeTarget, Score, Threshold, WithoutSpeech
+from mien.cli.options import Force, Measures, Plot, StudyFile, Tables, joined, parse_numbers
 from mien.errors import UsageError
 from mien.wording import say
-
-Measures = Annotated[
-    list[str] | None,
-    typer.Option(metavar="AU12,AU04_intensity", help="Only these columns of the results; usually all. Repeatable."),
-]
-Plot = Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw a figure too: .png, .pdf or .svg.")]
-
-
-def _joined(repeats: list[str] | None) -> str | None:
-    """Join the values of an option that takes a list with commas, and may also be repeated."""
-    return ",".join(repeats) if repeats else None
 
 
 def epochs(
     tables: Tables,
     trials: Annotated[
-        Path, typer.Option(metavar="TABLE", help="A row for each trial: source, start and your own columns.")
+        Path, typer.Option(metavar="TABLE", help="A row for each trial: start, perhaps source, and your own columns.")
     ],
+    study_table: StudyFile = None,
     window: Annotated[str, typer.Option(metavar="START:END", help="Seconds from each trial's start.")] = "-0.5:3",
     baseline: Annotated[
         str | None,
@@ -39,11 +31,17 @@ def epochs(
         list[str] | None,
         typer.Option(
             metavar="COLUMN",
-            help="Give means by these columns of the trials: people first, with 95% intervals. Repeatable.",
+            help="Give means by these columns of the trials or the study: people first, with 95% intervals. "
+            "Repeatable.",
         ),
     ] = None,
     measures: Measures = None,
     rate: Annotated[float | None, typer.Option(help="Times a second; usually the first video's frame rate.")] = None,
+    combine: Combine = None,
+    score: Score = None,
+    gaze_target: GazeTarget = None,
+    threshold: Threshold = None,
+    without_speech: WithoutSpeech = False,
     plot: Plot = None,
     output: TableOutput = None,
     force: Force = False,
@@ -52,25 +50,28 @@ def epochs(
     from mien.cli.study_output import StudyOutput
     from mien.series.epochs import time_courses
     from mien.series.methods import record_of_epochs
+    from mien.series.rules import Rules
     from mien.series.study import Study
 
     wanted = "must be START:END in seconds from the trial's start, such as -0.5:3"
     span = parse_numbers(window, ":", 2, f"--window {wanted}")
     rest = None if str(baseline).lower() == "none" else parse_numbers(baseline, ":", 2, f"--baseline {wanted}")
-    study = Study(tables, warn=say, goes_on=True)
+    rules = Rules.typed(threshold, combine, gaze_target, score=score, without_speech=without_speech)
+    study = Study(tables, warn=say, goes_on=True, landmarks=rules.needs_landmarks, study=study_table)
     destination = StudyOutput(study, output, "epochs table", force=force, trials=trials, plot=plot)
-    courses = time_courses(study, trials, span, "before" if baseline is None else rest, _joined(measures), rate)
-    columns = _joined(by)
+    courses = time_courses(study, trials, span, "before" if baseline is None else rest, joined(measures), rate, rules)
+    columns = joined(by)
     averages = courses.averages(columns or []) if columns or plot else None
     if plot:
-        from mien.views.study_plots import plot_epochs
+        from mien.views.study_plots import MAX_PANELS, plot_epochs
 
-        destination.draw(plot_epochs, averages)
-    shown = ["source", "face", "trial", "time", "measure", "value"]
+        own = [] if measures else [*rules.scores, *rules.combinations][:MAX_PANELS]
+        destination.draw(partial(plot_epochs, measures=own or None), averages)
+    shown = ["source", "face", "participant", "trial", "time", "measure", "value"]
     if columns and averages is not None:
-        destination.write(averages, record_of_epochs(study, courses, columns), "row", list(averages)[:-1])
+        destination.write(averages, record_of_epochs(study, courses, columns, rules), "row", list(averages)[:-1])
     else:
-        destination.write(courses.pieces(), record_of_epochs(study, courses, None), "row", shown)
+        destination.write(courses.pieces(), record_of_epochs(study, courses, None, rules), "row", shown)
     raise typer.Exit(1 if study.problems else 0)
 
 
@@ -95,7 +96,7 @@ def synchrony(
         raise UsageError("--plot draws the correlation against the lag, so it needs a --max-lag above 0")
     study = Study(tables, warn=say, goes_on=True)
     destination = StudyOutput(study, output, "synchrony table", force=force, plot=plot)
-    best, every = synchrony_in(study, max_lag, _joined(measures))
+    best, every = synchrony_in(study, max_lag, joined(measures))
     shown = ["source", "face", "other_face", "measure", "lag", "correlation", "chance_high"]
     if plot:
         from mien.views.study_plots import plot_synchrony

@@ -13,21 +13,25 @@ import pandas as pd
 
 from mien.arrays import Array
 from mien.errors import DataError, UsageError
+from mien.results.schema import Schema
+from mien.series.conditions import columns_named, warn_of_look_alikes
 from mien.series.matching import overlaps, with_trials
+from mien.series.measures import with_measures
 from mien.series.participants import (
     Appearance,
     participant_column,
-    participants_of,
-    unnamed_people,
+    people_of,
+    shows_several,
     videos_with_several_people,
 )
 from mien.series.recordings import Person, Recording
+from mien.series.rules import Combine, GazeTarget, Rules, Score, Threshold
+from mien.series.schedule import trials_of
 from mien.series.signals import TICK_SECONDS, sampled
 from mien.series.study import Study, Tables
-from mien.series.trials import Trial, Trials, own_columns, read_trials
-from mien.series.windows import NOTHING_SEEN, Windows, listed_names, measures_in, people_in, why_empty
-from mien.spreadsheets.cells import tidy
-from mien.spreadsheets.headers import name_key
+from mien.series.study_table import StudyTable
+from mien.series.trials import Trial, Trials, own_columns
+from mien.series.windows import Windows, listed_names, measures_in, people_in, why_empty
 from mien.wording import counted
 
 # A start and an end, in seconds from the start of a trial.
@@ -45,19 +49,30 @@ def epochs(
     trials: Trials,
     window: Interval = (-0.5, 3.0),
     *,
+    study: StudyTable = None,
     baseline: Interval | Literal["before"] | None = "before",
     by: str | Sequence[str] | None = None,
     measures: str | Iterable[str] | None = None,
     rate: float | None = None,
+    combine: Combine = None,
+    score: Score = None,
+    gaze_target: GazeTarget = None,
+    threshold: Threshold = None,
+    without_speech: bool = False,
 ) -> pd.DataFrame:
     """Return a row for each trial, person, measure and time in `window`, which is seconds from the trial's start.
 
     From each value, its trial's mean in `baseline` is subtracted. That is the part of the window before 0 unless you
-    give another, and None keeps the values as they were measured. With `by`, the name of one or more of the trials'
-    columns, the rows are means over people instead, with their 95% intervals; `by=[]` averages all trials. `rate` is
-    the number of times in a second, by default the first video's frame rate.
+    give another, and None keeps the values as they were measured. With `by`, the name of one or more columns of
+    the trials or of the `study` table, the rows are means over people instead, with their 95% intervals; `by=[]`
+    averages all trials. `rate` is the number of times in a second, by default the first video's frame rate.
+
+    `measures` may name columns of the results, each `score` and `combine`, and events such as "blink". Those options
+    and the others are as for `summarize`.
     """
-    courses = time_courses(Study(table), trials, window, baseline, measures, rate)
+    rules = Rules.typed(threshold, combine, gaze_target, score=score, without_speech=without_speech)
+    results = Study(table, landmarks=rules.needs_landmarks, study=study)
+    courses = time_courses(results, trials, window, baseline, measures, rate, rules)
     return pd.concat(courses.pieces(), ignore_index=True) if by is None else courses.averages(by)
 
 
@@ -65,7 +80,7 @@ def epochs(
 class TimeCourses:
     """A study's time courses. There is one for each face in each trial."""
 
-    keys: pd.DataFrame  # for each course: source, face, trial and the user's columns
+    keys: pd.DataFrame  # for each course: source, face, the study table's columns, trial and the trials' columns
     appearances: list[Appearance]  # for each course
     values: list[Array]  # for each course, (n_measures, n_times)
     measures: list[str]
@@ -87,9 +102,9 @@ class TimeCourses:
         # SciPy would add more than 3% to a run that gives single trials.
         from scipy.special import stdtrit
 
-        names = self._columns_named(listed_names(by))
+        names = columns_named(listed_names(by), self.keys)
         keys, people = self._people()
-        self._warn_of_look_alikes(keys[names].drop(columns="source", errors="ignore"))
+        warn_of_look_alikes(keys[names].drop(columns="source", errors="ignore"), self.warn)
         groups = keys.groupby(names or np.zeros(len(keys)), sort=False, dropna=False).ngroup().to_numpy()
         values = pd.DataFrame(np.reshape(self.values, (len(self.keys), -1))[keys.index], dtype=float)
         means = values.groupby([groups, people]).mean().groupby(level=0)
@@ -109,32 +124,12 @@ class TimeCourses:
 
     def _people(self) -> tuple[pd.DataFrame, Array]:
         """Return the keys of the courses that are averaged, which leaves out bystanders, and each one's person."""
-        if not (column := participant_column(self.keys)):
-            return self.keys, pd.factorize(pd.Series(unnamed_people(self.appearances)))[0]
-        participants = pd.Series(participants_of(self.appearances, self.keys[column]), dtype="string")
-        is_bystander = participants.isna() & np.array([one.is_seen for one in self.appearances])
-        if is_bystander.any():
-            trials = counted(self.keys["trial"][is_bystander].nunique(), "trial")
-            self.warn(f"in {trials}, someone besides the {column} is in view, and is left out of the means")
-        # The averages show each participant in one spelling, but numbers stay numbers.
-        keys = self.keys.assign(**{column: self.keys[column].groupby(participants).transform("first")})
-        return keys[~is_bystander], pd.factorize(participants[~is_bystander])[0]
-
-    def _warn_of_look_alikes(self, conditions: pd.DataFrame) -> None:
-        """Name values such as `joke` and `Joke`. They are most likely a slip, but `f` and `F` may be two stimuli."""
-        for name, column in conditions.items():
-            first_spellings: dict[str, str] = {}
-            for value in map(str, column.dropna().unique()):
-                if (first := first_spellings.setdefault(tidy(value).casefold(), value)) != value:
-                    self.warn(f"{name} has both {first!r} and {value!r}, which are averaged apart; is one a slip?")
-
-    def _columns_named(self, typed: Sequence[str]) -> list[str]:
-        known = {name_key(name): name for name in self.keys} | {name: name for name in self.keys}
-        if unknown := [name for name in typed if name not in known and name_key(name) not in known]:
-            raise UsageError(
-                f"the trials have no column {unknown[0]!r} to average by; give one of {', '.join(self.keys)}"
-            )
-        return list(dict.fromkeys(known.get(name) or known[name_key(name)] for name in typed))
+        keys, people = self.keys, people_of(self.keys, self.appearances, self.warn)
+        if column := participant_column(keys):
+            # The averages show each participant in one spelling, but numbers stay numbers.
+            keys = keys.assign(**{column: keys[column].groupby(people).transform("first")})
+        is_averaged = people.notna() | ~np.array([one.is_seen for one in self.appearances])
+        return keys[is_averaged], pd.factorize(people[is_averaged])[0]
 
     def _long(self, keys: pd.DataFrame, **columns: Array) -> pd.DataFrame:
         """Return a row for each row of `keys`, measure and time. Each column has its values in that order."""
@@ -157,15 +152,19 @@ def time_courses(
     trials: Trials,
     window: Interval,
     baseline: Interval | Literal["before"] | None,
-    measures: str | Iterable[str] | None,
+    measures: str | Iterable[str] | Callable[[Schema], list[str]] | None,
     rate: float | None,
+    rules: Rules,
 ) -> TimeCourses:
-    """Cut a study's results into time courses. The arguments are those of `epochs`."""
+    """Cut a study's results into time courses. The arguments are those of `epochs`.
+
+    `measures` may also be a function that picks them from the first recording's schema, with the scores added.
+    """
     _check_interval("window", window)
     rest = ((window[0], 0.0) if window[0] < 0 else None) if baseline == "before" else baseline
     if rest is not None:
         _check_interval("baseline", rest)
-    listed, own = read_trials(trials, needs_end=False)
+    listed, own = trials_of(study, trials, needs_end=False)
     courses: list[_Course] = []
     names: list[str] = []
     times, n_cut = np.empty(0), 0
@@ -173,9 +172,13 @@ def time_courses(
     for recording, its_trials in with_trials(study, listed):
         sources |= {trial.number: recording.source for trial in its_trials}
         if its_trials := [trial for trial in its_trials if overlaps(trial, recording)]:
+            measured = with_measures(recording, rules)
             if not names:
-                names, times = measures_in(recording.schema, measures), _time_grid(window, rate, recording)
-            courses += _courses_in(recording, its_trials, names, times, window, rest)
+                # Events such as blinks are measures only for those who ask.
+                measures = measures or [*measures_in(recording.schema), *rules.scores, *rules.combinations]
+                names = measures(measured.schema) if callable(measures) else measures_in(measured.schema, measures)
+                times = _time_grid(window, rate, recording)
+            courses += _courses_in(measured, its_trials, names, times, window, rest)
             first, last = recording.start - TICK_SECONDS - window[0], recording.end + TICK_SECONDS - window[1]
             n_cut += sum(not first <= trial.start <= last for trial in its_trials)
     if not names:
@@ -194,9 +197,9 @@ def time_courses(
             courses.append(_Course(Appearance(trial, source, trial.face, is_seen=False, in_company=False), empty))
     courses.sort(key=lambda course: course.appearance.trial.number)
     appearances = [course.appearance for course in courses]
-    keys = pd.DataFrame([(one.source, one.face, one.trial.number + 1) for one in appearances], columns=_KEY_COLUMNS)
-    keys = keys.astype({"source": "string", "face": "Int64"})
-    keys = keys.join(own_columns(own, [one.trial.number for one in appearances], _RESULT_COLUMNS))
+    keys = pd.DataFrame([(one.source, one.face, one.trial.row + 1) for one in appearances], columns=_KEY_COLUMNS)
+    keys = study.with_labels(keys.astype({"source": "string", "face": "Int64"}), _RESULT_COLUMNS)
+    keys = keys.join(own_columns(own, [one.trial.number for one in appearances], {*keys, *_RESULT_COLUMNS}))
     return TimeCourses(keys, appearances, [course.values for course in courses], names, times, rest, study.warn)
 
 
@@ -224,7 +227,7 @@ def _courses_in(
 ) -> Iterator[_Course]:
     """Yield the course of each face in each of one video's trials."""
     starts, faces = np.array([(trial.start, trial.face) for trial in trials], float).T
-    in_company = _shows_several(recording, starts[:, None] + window) & np.isnan(faces)
+    in_company = shows_several(recording, starts[:, None] + window) & np.isnan(faces)
     for person, numbers in people_in(recording, starts[:, None] + window, faces):
         grid = starts[numbers, None] + times
         measured = np.empty((len(numbers), len(names), len(times)), np.float32)
@@ -246,19 +249,6 @@ def _courses_in(
                     problem = _problem_in("window", window, trial, person, names)
             appearance = Appearance(trial, recording.source, person.face, bool(is_seen[row]), bool(in_company[number]))
             yield _Course(appearance, change, problem)
-
-
-def _shows_several(recording: Recording, bounds: Array) -> Array:
-    """Say for each window, (n, 2) seconds, whether any of its frames shows two faces.
-
-    Two ids that only follow each other do not count, as they may be one person who came back.
-    """
-    n_faces = np.zeros(len(recording.frames))
-    for person in recording.people:
-        n_faces[person.first : person.first + len(person.rows)] += person.found
-    seconds_so_far = np.append(0, np.cumsum((n_faces > 1) * np.diff(recording.edges)))
-    before, by_the_end = np.interp(bounds.T, recording.edges, seconds_so_far)
-    return np.asarray(by_the_end - before > NOTHING_SEEN)
 
 
 def _problem_in(part: str, interval: Interval, trial: Trial, person: Person, names: list[str]) -> str:

@@ -18,7 +18,7 @@ from mien.errors import DataError
 from mien.facs import LOWER_FACE_UNITS, SIDES
 from mien.media.kinds import is_image
 from mien.rest.baseline import Rest
-from mien.results.schema import FAR_SIDE_DEGREES, HIDDEN_BELOW, LANDMARKS, Output, Schema
+from mien.results.schema import FAR_SIDE_DEGREES, HIDDEN_BELOW, LANDMARKS, LOUDNESS, Output, Schema
 from mien.series.store import ColumnReader, ColumnStore
 from mien.tables.columns import schema_of, table_columns
 
@@ -29,7 +29,10 @@ _STALL_SECONDS = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Person:
-    """One id, from first seen to last, in slots: one for each frame of the video, and one for each gap in it."""
+    """One person's time series, from when they are first seen to when they are last seen.
+
+    Time is divided into n *slots*: one for each frame of the video, and one for each gap between frames.
+    """
 
     face: int
     start: Array  # (n,) seconds
@@ -75,18 +78,18 @@ class Person:
         return {name: output for output in self.schema.outputs if output.seen_by for name in output.scores}
 
     def __getitem__(self, name: str) -> Array:
-        """A column, (n,): NaN where the person was not found, and throughout if the table lacks it."""
+        """Return a column, (n,). It is NaN where the person was not found, and throughout if the table lacks it."""
         values = np.full(len(self.rows), np.nan)
         if name in self.columns:
             values[self.found] = self.columns[name](self._found_rows)
         return values
 
     def confidence(self, output: Output) -> Array:
-        """(n,) that of the best seen part that an output rests on; NaN if it rests on none."""
+        """Return (n,) the confidence of the best seen part that an output rests on, or NaN if it rests on none."""
         return reduce(np.fmax, [self[name] for name in output.seen_by or ("",)])
 
     def seen(self, name: str) -> Array:
-        """A column, NaN also where it was hidden, even in a table that keeps hidden scores."""
+        """Return a column with NaN also where it was hidden, even in a table that keeps hidden scores."""
         values = self[name]
         if output := self._outputs_that_hide.get(name):
             values[self.confidence(output) < output.seen_from] = np.nan
@@ -95,7 +98,7 @@ class Person:
         return values
 
     def is_turned_away(self, side: str, degrees: float) -> Array:
-        """(n,) whether the head is turned so far that this side of it is the far one."""
+        """Return (n,) whether the head is turned so far that this side of it is the far one."""
         return np.asarray(self["yaw"] * (1 if side == "left" else -1) >= degrees)
 
     def _is_kept_though_hidden(self, output: Output, side: str) -> Array:
@@ -108,7 +111,7 @@ class Person:
         return np.asarray(is_kept & (is_far | (output.name not in LOWER_FACE_UNITS)))
 
     def probabilities(self, output: Output) -> Array:
-        """(n, n_classes). NaN where too little was seen."""
+        """Return (n, n_classes) probabilities of an output's classes, with NaN where too little was seen."""
         values = np.column_stack([self.seen(name) for name in output.members])
         values[np.isnan(values).any(axis=1)] = np.nan
         return values
@@ -116,6 +119,8 @@ class Person:
 
 @dataclass(frozen=True, eq=False)
 class Recording:
+    """One video or photo of a results table, with the people in it. Its slots are as in `Person`."""
+
     source: str
     edges: Array  # (n + 1,) seconds between the slots; one NaN for a still, and for a video that was unreadable
     frames: Array  # (n,) each slot's frame; -1 for a gap
@@ -143,7 +148,7 @@ def recordings_from(
     stills: bool = False,
     landmarks: bool = False,
 ) -> Iterator[Recording]:
-    """Each video of a table, in order. The table comes as one piece or more, and may be larger than memory.
+    """Yield each video of a table, in order. The table comes as one piece or more, and may be larger than memory.
 
     `rests` are those that were taken off the people of each source. Stills have no time: if asked for, each is a
     recording of one moment. The columns of the `landmarks` are kept only if asked for, and the user's own always.
@@ -161,7 +166,9 @@ def recordings_from(
         names = [name for name in schema.columns if name in present]
         store.add(dict(zip(names, numbers_of(piece, names, np.float32).T, strict=True)))
         for name in piece.columns.difference([*table_columns(schema), *LANDMARKS.members], sort=False):
-            added[str(name)].append(piece[name].to_numpy(copy=True))  # a view could keep the whole piece in memory
+            # The loudness is mien's own, also where the schema is the model's and does not list it.
+            column = pd.to_numeric(piece[name], errors="coerce").astype(float) if name == LOUDNESS.name else piece[name]
+            added[str(name)].append(column.to_numpy(copy=True))  # a view could keep the whole piece in memory
     assert schema is not None
     is_unreadable, frames, times, faces = map(np.concatenate, zip(*keys, strict=True))
     columns: dict[str, ColumnReader] = {"frame": frames.take, "time": times.take, "face": faces.take, **store.columns()}
@@ -185,13 +192,13 @@ def recordings_from(
 
 
 def runs(mask: Array) -> list[tuple[int, int]]:
-    """The start and stop of each stretch where `mask` holds."""
+    """Return the start and stop of each stretch where `mask` holds."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def numbers_of(table: pd.DataFrame, names: Iterable[str], kind: type = float) -> Array:
-    """(n, len(names)), with NaN for what is empty."""
+    """Return these columns as an (n, len(names)) array, with NaN for what is empty."""
     columns = table[list(names)]
     try:
         return np.asfortranarray(columns.to_numpy(kind, na_value=np.nan))
@@ -222,7 +229,7 @@ def _recording(
         start, end = edges[low:high], edges[low + 1 : high + 1]
         people.append(Person(int(face), start, end, places, columns, schema, int(low), resting.get(int(face), {})))
     loudness = None
-    if "loudness" in columns:
-        loudness = np.insert(columns["loudness"](rows[first]).astype(float), after_gaps, np.nan)
+    if LOUDNESS.name in columns:
+        loudness = np.insert(columns[LOUDNESS.name](rows[first]).astype(float), after_gaps, np.nan)
     frames_of_slots = np.insert(frames.astype(int), after_gaps, -1)
     return Recording(source, edges, frames_of_slots, people, schema, len(frames), loudness=loudness)

@@ -133,7 +133,7 @@ def _rest(origin: str, cell: Any, folder: Path) -> BaselineChoice:
     try:
         return checked_baseline(given)
     except UsageError as error:
-        raise DataError(f"{origin}: rest is {cell!r}, but as a {error}") from None
+        raise DataError(f"{origin}: rest is {cell!r}; a {error}") from None
 
 
 def _in_first_spelling(rows: list[StudyRow], column: str) -> list[StudyRow]:

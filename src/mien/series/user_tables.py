@@ -129,7 +129,9 @@ def plain_value(cell: Any) -> str | int | float:
     """Return a cell of the user's own columns as a page can hold it: a number, or text, which is empty for a blank."""
     if pd.isna(cell) is True:
         return ""
-    return cell if type(cell) in (int, float) and math.isfinite(cell) else str(cell)
+    if type(cell) is float and math.isfinite(cell):
+        return int(cell) if cell.is_integer() else cell
+    return cell if type(cell) is int else str(cell)
 
 
 def seconds_in_cell(cell: Any, unit_seconds: float, marks: Marks, place: str) -> float:
