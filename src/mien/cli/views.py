@@ -5,7 +5,18 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from mien.cli.options import FILE_SETTINGS, FRAME_SETTINGS, Baseline, Force, Tables, parse_baseline, with_options
+from mien.cli.measure_options import Combine, GazeTarget, Score, Threshold, WithoutSpeech
+from mien.cli.options import (
+    FILE_SETTINGS,
+    FRAME_SETTINGS,
+    Baseline,
+    Force,
+    StudyFile,
+    Tables,
+    joined,
+    parse_baseline,
+    with_options,
+)
 from mien.wording import say
 
 Draw = Annotated[
@@ -72,6 +83,12 @@ def live(
 def report(
     tables: Tables,
     output: Page,
+    study: StudyFile = None,
+    combine: Combine = None,
+    score: Score = None,
+    gaze_target: GazeTarget = None,
+    threshold: Threshold = None,
+    without_speech: WithoutSpeech = False,
     force: Force = False,
     pictures: Annotated[
         bool, typer.Option("--pictures", help="Include a small picture of each person's face.")
@@ -83,13 +100,27 @@ def report(
     """Make one page for checking a study by eye. It needs no network, and holds no faces unless you ask."""
     from mien.views.report import report
 
-    problems = report(tables, output, force=force, pictures=pictures, embed_video=embed_video)
+    problems = report(
+        tables,
+        output,
+        study=study,
+        combine=combine,
+        score=score,
+        gaze_target=gaze_target,
+        threshold=threshold,
+        without_speech=without_speech,
+        force=force,
+        pictures=pictures,
+        embed_video=embed_video,
+        warn=say,
+    )
     _finish(problems, f"{output}: written; open it in a browser")
 
 
 def code(
     tables: Tables,
     output: Page,
+    study: StudyFile = None,
     frames: Annotated[int, typer.Option(help="How many frames to pick.")] = 200,
     units: Annotated[
         list[str] | None, typer.Option(metavar="AU04,AU12", help="The action units to code.", show_default="all")
@@ -100,7 +131,7 @@ def code(
     """Make one page on which your coders score a sample of a study's frames. It needs no network, and holds faces."""
     from mien.views.coding import code
 
-    problems = code(tables, output, frames=frames, units=",".join(units) if units else None, seed=seed, force=force)
+    problems = code(tables, output, study=study, frames=frames, units=joined(units), seed=seed, force=force, warn=say)
     _finish(problems, f"{output}: written; open it in a browser. It holds faces, so keep it as you keep the recordings")
 
 

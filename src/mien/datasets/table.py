@@ -73,6 +73,11 @@ def read_labels_table(path: Path) -> pd.DataFrame:
     return table
 
 
+def is_read_as_a_label(name: str) -> bool:
+    """Say whether a column of this name has a meaning in a labels table, and so is not simply carried along."""
+    return bool(unit_column(name)) or any(name_key(name) in spellings for spellings in _COLUMNS.values())
+
+
 def _header_score(keys: list[str]) -> int:
     known = {spelling for spellings in _COLUMNS.values() for spelling in spellings}
     has_path = not set(keys).isdisjoint(_COLUMNS["path"])

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ import pandas as pd
 from mien.arrays import Array
 from mien.datasets.names import unit_column
 from mien.datasets.pictures import face_boxes, map_pictures
+from mien.datasets.table import is_read_as_a_label
 from mien.drawing.labels import unit_label
 from mien.drawing.raster import data_url, face_picture
 from mien.errors import DataError, InputError, UsageError
@@ -24,6 +26,8 @@ from mien.outputs import OutputFile
 from mien.results.schema import BOX, PART_COLUMNS
 from mien.series.recordings import Person, Recording
 from mien.series.study import Study, Tables
+from mien.series.study_table import StudyTable
+from mien.series.user_tables import plain_value
 from mien.views.coding_sample import NO_SCORE, pick_frames, score_bands
 from mien.views.originals import Original, originals_of, picture_roll
 from mien.views.page import PAGE_SUFFIXES, build_page
@@ -58,6 +62,7 @@ class _Track:
 
     path: Path
     face: int
+    labels: Mapping[str, Any]  # the study table's columns, under the names that the labels table gives them
     frames: Array  # (n,) frame numbers
     times: Array  # (n,) seconds; NaN for a photo
     boxes: Array  # (n, 4)
@@ -88,24 +93,29 @@ def code(
     tables: Tables,
     output: AnyPath,
     *,
+    study: StudyTable = None,
     frames: int = 200,
     units: str | Iterable[str] | None = None,
     seed: int = 0,
     force: bool = False,
+    warn: Callable[[str], None] = warnings.warn,
 ) -> list[str]:
     """Write the coding page for a results table, for saved tables, or for folders of them. **It holds faces.**
 
     `frames` is the size of the sample, and `seed` decides which frames are in it. `units` are the action units to be
     coded; by default, all that the tables score. Returns a message for each problem that did not stop the work, such
     as a recording that is missing or has been replaced, and was left out.
+
+    With a `study` table, the sample is of the people whom it keeps, and the coders' tables carry its columns. What
+    there is to say of it goes to `warn`.
     """
     if not 1 <= frames <= MAX_FRAMES:
         raise UsageError(f"--frames must be from 1 to {MAX_FRAMES:,}, not {frames}; for more, make pages of each part")
     chosen = None if units is None else _parse_units(units)
     problems: list[str] = []
-    study = Study(tables, warn=problems.append, goes_on=True, stills=True)
-    file = OutputFile(output, "coding page", inputs=study.records, suffixes=PAGE_SUFFIXES, force=force)
-    tracks = list(_tracks_in(study, problems.append))
+    results = Study(tables, warn=problems.append, goes_on=True, stills=True, study=study, warn_of_study=warn)
+    file = OutputFile(output, "coding page", inputs=results.input_files, suffixes=PAGE_SUFFIXES, force=force)
+    tracks = list(_tracks_in(results, problems.append))
     if not tracks:
         raise DataError(problems[0] if problems else "the tables hold no face to code")
     chosen = chosen or sorted({unit for track in tracks for unit in track.bands})
@@ -162,6 +172,7 @@ def _track(path: Path, recording: Recording, person: Person, is_mirrored: bool) 
     return _Track(
         path=path,
         face=person.face,
+        labels={_carried_name(name): plain_value(value) for name, value in person.labels.items()},
         frames=np.nan_to_num(person["frame"][found]).astype(np.int32),
         times=person["time"][found],
         boxes=boxes,
@@ -171,6 +182,11 @@ def _track(path: Path, recording: Recording, person: Person, is_mirrored: bool) 
         all_times=recording.edges[:-1][is_frame],
         all_frames=recording.frames[is_frame],
     )
+
+
+def _carried_name(name: str) -> str:
+    """Return a study table's column's name in a labels table, where `weight` or `emotion` would mean something else."""
+    return f"study_{name}" if name != "participant" and (is_read_as_a_label(name) or name == "time") else name
 
 
 def _rest_index(person: Person, units: list[str]) -> int:
@@ -190,14 +206,17 @@ def _rest_index(person: Person, units: list[str]) -> int:
 
 
 def _sample(tracks: list[_Track], units: list[str], size: int, rng: np.random.Generator) -> list[_SampledFrame]:
-    """Pick `size` of all the tracks' frames, in random order."""
+    """Pick `size` of all the tracks' frames, in random order. A participant's tracks count as one person."""
+    people = pd.factorize(pd.Series([track.labels.get("participant", n) for n, track in enumerate(tracks)]))[0]
+    order = np.argsort(people, kind="stable")
+    tracks, people = [tracks[number] for number in order], people[order]
     lengths = [len(track.frames) for track in tracks]
     owners, starts = np.repeat(np.arange(len(tracks)), lengths), np.cumsum([0, *lengths])
     bands = [
         np.concatenate([track.bands.get(unit, np.full(len(track.frames), NO_SCORE, np.int8)) for track in tracks])
         for unit in units
     ]
-    rows, weights = pick_frames(owners, bands, size, rng)
+    rows, weights = pick_frames(people[owners], bands, size, rng)
     return [(tracks[owners[row]], row - starts[owners[row]], weight) for row, weight in zip(rows, weights, strict=True)]
 
 
@@ -255,6 +274,7 @@ def _fixed_cells(track: _Track, index: int, weight: float) -> dict[str, Any]:
         "frame": int(track.frames[index]),
         "time": "" if np.isnan(time) else round(time, 4),
         "face": track.face,
+        **track.labels,
         **dict(zip(BOX.members, map(int, track.boxes[index]), strict=True)),
         "weight": round(float(weight), 2),
     }

@@ -1,6 +1,7 @@
 """How the report and the live page list a schema's scores: one row, or *lane*, for each, in titled groups."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from mien.drawing.colours import class_colours
@@ -9,6 +10,7 @@ from mien.facs import SIDES
 from mien.results.schema import PRESENT_FROM, Output, Schema
 
 _TITLES = {"action": "Action units", "visibility": "In view", "level": "Levels"}
+_OWN_TITLE = "Your measures"
 _COLOURS = {"action": "#6aa5e8", "visibility": "#a5d0c3", "level": "#56637a"}
 # The words for an angle's negative and positive values. Sides are the person's own.
 _ACROSS, _UPWARD = SIDES, ("down", "up")
@@ -44,10 +46,16 @@ def lanes_of(schema: Schema) -> list[Lane]:
     return [lane for lanes in lane_groups(schema).values() for lane in lanes]
 
 
-def lanes_as_json(schema: Schema) -> list[dict[str, Any]]:
-    """Return the groups as the pages take them, each with a `title` and its `lanes`."""
-    groups = lane_groups(schema).items()
-    return [{"title": title, "lanes": [lane._asdict() for lane in lanes]} for title, lanes in groups]
+def lanes_as_json(schema: Schema, own_measures: Mapping[str, float] | None = None) -> list[dict[str, Any]]:
+    """Return the groups as the pages take them, each with a `title` and its `lanes`.
+
+    `own_measures` are the outputs that the user defined, each with the value from which it is present. They come first.
+    """
+    own_measures = own_measures or {}
+    own = [_lanes(schema.by_name[name])[0]._replace(present_from=value) for name, value in own_measures.items()]
+    others = Schema(tuple(output for output in schema.outputs if output.name not in own_measures))
+    groups = {_OWN_TITLE: own, **lane_groups(others)}.items()
+    return [{"title": title, "lanes": [lane._asdict() for lane in lanes]} for title, lanes in groups if lanes]
 
 
 def words_for(name: str) -> str:

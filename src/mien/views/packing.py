@@ -8,6 +8,7 @@ import gzip
 import json
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,43 +17,65 @@ from mien.arrays import Array
 from mien.drawing.colours import person_colour
 from mien.drawing.labels import unit_label
 from mien.results.schema import BOX, PART_COLUMNS, Schema
+from mien.series.behaviour import Behaviour
 from mien.series.event import Event
-from mien.series.events import events_of
+from mien.series.measures import with_measures
 from mien.series.recordings import Person, Recording
+from mien.series.rules import Rules
+from mien.series.user_tables import plain_value
 from mien.views.checks import count_frames, is_hidden, is_too_small, measured_units
 from mien.views.lanes import decimals_for, lanes_of, words_for
 
 # A code is a score times a power of ten. These four are below any score's, and say why there is none.
 # NOT_SCORED is for a part that was in view: the eyes were shut, say, or the person has no baseline.
 NOT_SCORED, TOO_SMALL, HIDDEN, ABSENT = -32765, -32766, -32767, -32768
+_USUAL_RULES = Rules()
 
 
-def pack(recording: Recording, max_samples: int, pictures: Mapping[int, str]) -> bytes:
+def with_shown_measures(recording: Recording, rules: Rules) -> Recording:
+    """Return the recording with the user's scores and combinations. Blinks and the like are shown as events only."""
+    measured = with_measures(recording, rules)
+    added = [measured.schema.by_name[name] for name in (*rules.scores, *rules.combinations)]
+    schema = Schema((*recording.schema.outputs, *added))
+    return replace(measured, people=[replace(person, schema=schema) for person in measured.people], schema=schema)
+
+
+def describe_person(person: Person) -> str:
+    """Return who someone is by the study table, as in "P01, group: pain, age: 41". Without one, it is empty."""
+    values = {name: value for name, cell in person.labels.items() if (value := plain_value(cell)) != ""}
+    return ", ".join(str(value) if name == "participant" else f"{name}: {value}" for name, value in values.items())
+
+
+def pack(recording: Recording, max_samples: int, pictures: Mapping[int, str], rules: Rules = _USUAL_RULES) -> bytes:
     """Return a recording's scores and events in the format above. `pictures` holds a portrait's data URL by id.
 
     If there would be over `max_samples` of each score, they are averaged over groups of frames. Times stay exact.
     """
+    shown = with_shown_measures(recording, rules) if recording.people else recording
     group = max(math.ceil(sum(len(person.rows) for person in recording.people) / max_samples), 1)
-    decimals = _decimals(recording) if recording.people else {}
+    decimals = _decimals(shown) if recording.people else {}
     is_video = len(recording.frames) > 0
     edges, numbers = (recording.edges, recording.frames) if is_video else (np.zeros(2), np.zeros(1))
     people = [
         {
             "id": person.face,
+            "who": describe_person(person),
             "colour": person_colour(person.face),
             "found": count_frames(person) / recording.n_frames,
             "picture": pictures.get(person.face),
             "units": measured_units(person),
             "first": person.first,
             "slots": len(person.rows),
-            "events": list(map(_event_as_json, events_of(person))) if recording.n_frames > 1 else [],
+            "events": list(map(_event_as_json, Behaviour(person, rules, recording.source).events))
+            if recording.n_frames > 1
+            else [],
         }
         for person in recording.people
     ]
     contents = {"slots": len(numbers), "group": group, "decimals": list(decimals.items()), "people": people}
     header = json.dumps(contents, separators=(",", ":")).encode()
     arrays = [np.diff(np.rint(1e6 * edges), prepend=0).astype("<f8"), np.diff(numbers, prepend=0).astype("<i4")]
-    arrays += [codes for person in recording.people for codes in _codes(person, decimals, group)]
+    arrays += [codes for person in shown.people for codes in _codes(person, decimals, group)]
     parts = [len(header).to_bytes(4, "little"), header, *(array.tobytes() for array in arrays)]
     return gzip.compress(b"".join(parts), compresslevel=4, mtime=0)
 
@@ -109,7 +132,7 @@ def _event_as_json(event: Event) -> dict[str, Any]:
     labels = {"action_unit": unit_label(event.name), "hidden": f"hidden: {words_for(event.name)}"}
     # A blink's name, such as AU43, says where it was read from, which the reviewer need not know.
     is_named_by_kind = event.kind in ("blink", "wink", "closure") or event.kind == event.name
-    kinds_with_plain_names = ("expression", "combination")
+    kinds_with_plain_names = ("expression", "combination", "score")
     plain = event.name if event.kind in kinds_with_plain_names else f"{words_for(event.kind)}: {event.name}"
     numbers = {name: float(getattr(event, name)) for name in ("onset", "apex", "offset", "peak")}
     return {

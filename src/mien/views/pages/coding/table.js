@@ -9,6 +9,9 @@ function csvCell(value) {
   return `"${value.replace(/^[-+=@]/, "'$&").replaceAll('"', '""')}"`;
 }
 
+// A study table's own columns may have any names.
+const csvHeading = (name) => (/^\w+$/.test(name) ? name : csvCell(name));
+
 // A unit's two cells, presence and intensity. Both are blank if it was not coded, or could not be told.
 function unitCells(answer) {
   return answer === null || answer === CANNOT_TELL ? ["", ""] : [Math.min(answer, 1), answer];
@@ -16,7 +19,7 @@ function unitCells(answer) {
 
 function labelsTable(work) {
   const units = data.units.flatMap(({ name }) => [name, `${name}_intensity`]);
-  const lines = [[...Object.keys(data.frames[0].cells), "coder", ...units].join(",")];
+  const lines = [[...Object.keys(data.frames[0].cells), "coder", ...units].map(csvHeading).join(",")];
   for (const [frame, { cells }] of data.frames.entries()) {
     const answers = work.answers(frame);
     if (answers.some((answer) => answer !== null)) {

@@ -9,7 +9,8 @@ import { INSTANT } from "report/scores.js";
 import { view, whenChanged } from "report/view.js";
 
 // These kinds of event are drawn in the lane of their own score.
-const KINDS_WITHOUT_A_LANE = ["action_unit", "hidden"];
+const KINDS_OF_A_SCORE = ["action_unit", "combination", "score"];
+const KINDS_WITHOUT_A_LANE = [...KINDS_OF_A_SCORE, "hidden"];
 const field = byId("field");
 let rows = [];
 
@@ -62,7 +63,7 @@ function scoreRow(lane) {
     const scale = limits.map((limit) => describeScore(lane, limit, scores.decimalsOf(lane.column))).join(" to ");
     row.firstChild.append(element("span", { className: "muted" }, ` (${scale})`));
   }
-  const events = person.events.filter(({ kind, name }) => kind === "action_unit" && name === lane.column);
+  const events = person.events.filter(({ kind, name }) => KINDS_OF_A_SCORE.includes(kind) && name === lane.column);
   return {
     row,
     paint: (painter) => painter.paintScores(picture, lane, limits, events),

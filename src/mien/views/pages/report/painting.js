@@ -9,6 +9,7 @@ const [PLAIN, EVENT] = ["#f5f6f8", "#1c2128"];
 // A column is hatched from this share hidden. The parts' lanes ask for less, so that a brief cover still shows.
 const HATCHED_FROM = { visibility: 0.1, other: 0.5 };
 // A level is drawn to its own extremes, but to no less than this share of its range: noise should look small.
+// For that reason too, a user's own measure reaches at least the value from which it is present.
 const LEAST_SHARE_OF_RANGE = 1 / 6;
 
 function hatching(context) {
@@ -53,7 +54,7 @@ export function limitsOf(scores, person, lane) {
   const { low, high } = summarise(person.codes.get(lane.column), 0, person.samples);
   const [least, most] = (lane.range ?? [0, 0]).map((end) => end * LEAST_SHARE_OF_RANGE);
   const scale = scores.scaleOf(lane.column);
-  const limits = [Math.min(low / scale, least), Math.max(high / scale, most)];
+  const limits = [Math.min(low / scale, least), Math.max(high / scale, most, lane.present_from ?? most)];
   return limits[0] < limits[1] ? limits : [limits[0], limits[0] + 1];
 }
 

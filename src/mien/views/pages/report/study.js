@@ -23,10 +23,14 @@ const nameOf = (name) =>
     ]);
 const flagsOf = (_, { flags }) =>
   flags.map(([text, isGrave]) => element("span", { className: isGrave ? "flag grave" : "flag" }, text));
+const whoOf = (people) => people.map((words) => element("div", { className: "who", title: words }, words));
+const hasStudyTable = data.recordings.some(({ who }) => who.length);
+const TEXT_FIELDS = hasStudyTable ? ["name", "who", "concern"] : ["name", "concern"];
 
 // For each field of a recording that is shown: its column's heading, and a function that returns a cell's contents.
 const COLUMNS = new Map([
   ["name", ["recording", nameOf]],
+  ...(hasStudyTable ? [["who", ["who", whoOf]]] : []),
   ["concern", ["needs a look", flagsOf]],
   ["duration", ["length", (seconds) => [clock(seconds)]]],
   ["people", ["people", (count) => [count]]],
@@ -43,21 +47,23 @@ let limit = ROWS_AT_ONCE;
 let chosen;
 let onChoice;
 
+const isSortedAsText = (name) => name === "name" || name === "who";
+
 function compareRecordings(one, other) {
   const [first, second] = [one[field], other[field]];
-  const order = field === "name" ? byName(first, second) : first - second;
+  const order = isSortedAsText(field) ? byName(String(first), String(second)) : first - second;
   return (first === null) - (second === null) || direction * order || byName(one.name, other.name);
 }
 
-function matches({ name, flags }) {
-  return matchesSearch([name, ...flags.map(([text]) => text)].join(" "), search.value);
+function matches({ name, who, flags }) {
+  return matchesSearch([name, ...who, ...flags.map(([text]) => text)].join(" "), search.value);
 }
 
 function rowOf(recording) {
   const cells = [...COLUMNS].map(([name, [, show]]) =>
     recording[name] === null ? [] : show(recording[name], recording),
   );
-  const row = choosableRow(cells, 2, () => openRecording(recording));
+  const row = choosableRow(cells, TEXT_FIELDS.length, () => openRecording(recording));
   if (recording === chosen) row.setAttribute("aria-current", "true");
   return row;
 }
@@ -120,7 +126,7 @@ function arrange() {
 }
 
 function sortBy(name) {
-  direction = name === field ? -direction : name === "name" ? 1 : -1;
+  direction = name === field ? -direction : isSortedAsText(name) ? 1 : -1;
   field = name;
   arrange();
 }
@@ -130,7 +136,7 @@ export function buildStudy(showRecording) {
   onChoice = showRecording;
   for (const [at, [name, [heading]]] of [...COLUMNS].entries()) {
     const button = element("button", { onclick: () => sortBy(name) }, heading);
-    table.tHead.rows[0].append(element("th", { className: at < 2 ? "text" : "" }, button));
+    table.tHead.rows[0].append(element("th", { className: at < TEXT_FIELDS.length ? "text" : "" }, button));
   }
   byId("more").addEventListener("click", () => {
     limit += 5 * ROWS_AT_ONCE;
