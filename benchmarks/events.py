@@ -4,8 +4,8 @@
 
 LABELS holds `eyes.csv` and `speech.csv`, which are model-labelled by frame; a `partial` closing may be called either
 way. CLIPS holds the clips under the names in those tables. GRID is the GRID corpus's folder with `s1` and `alignments`;
-only clips whose names start with "s", which no model here is trained on, are used. The rules' thresholds were set on
-these clips, which are too few to split.
+only clips whose names start with "s", which no model here is trained on, are used. The thresholds for the lips were
+set on the labelled clips, which are too few to split, and those for the sound on GRID's other clips.
 """
 
 import argparse
@@ -79,27 +79,32 @@ def report_eyes(tables, labels):
         )
 
 
-def report_speech(tables, labels):
+def report_speech(tables, labels, *, muted):
     frames = {"speaking": [], "silent": []}
     for clip, own in labels.groupby("clip"):
-        said = speaking(tables[clip])
+        said = speaking(tables[clip].assign(loudness=np.nan) if muted else tables[clip])
         for label in own.itertuples():
             frames[label.state] += said[tables[clip].frame.between(label.first, label.last).to_numpy(bool)].tolist()
     for state, said in frames.items():
-        print(f"speech: {np.mean(said):.1%} of {len(said):,} {state} frames are taken for speech")
+        sound = "muted" if muted else "with sound"
+        print(f"speech, {sound}: {np.mean(said):.1%} of {len(said):,} {state} frames are taken for speech")
 
 
 def report_grid(grid, count, folder):
     videos = sorted((grid / "s1").glob("s*.mpg"))
-    right, smiles = [], 0
+    right, smiles, earlier = {"with sound": [], "muted": [], "with another clip's sound": []}, 0, np.nan
     for video in (videos := videos[:: max(len(videos) // count, 1)][:count]):
         table = results(video, folder)
         words = pd.read_csv(grid / "alignments" / "s1" / f"{video.stem}.align", sep=" ", names=["start", "end", "word"])
         words = words[words.word != "sil"]
         truth = (table.time * GRID_TICKS_A_SECOND).between(words.start.min(), words.end.max(), inclusive="left")
-        right += (speaking(table) == truth).tolist()
+        for frames, loudness in zip(right.values(), (table.loudness, np.nan, earlier), strict=True):
+            frames.extend(speaking(table.assign(loudness=loudness)) == truth)
+        earlier = table.loudness
         smiles += int((mien.find_events(table).name == "AU12").sum())
-    print(f"GRID: {np.mean(right):.1%} of {len(right):,} frames are right; {smiles} smiles in {len(videos)} clips")
+    for name, frames in right.items():
+        print(f"GRID, {name}: {np.mean(frames):.1%} of {len(frames):,} frames are right")
+    print(f"GRID: {smiles} smiles in {len(videos)} clips")
 
 
 def main():
@@ -116,7 +121,8 @@ def main():
         folder.mkdir(parents=True, exist_ok=True)
         tables = {clip: results(options.clips / clip, folder) for clip in sorted({*eyes["clip"], *speech["clip"]})}
         report_eyes(tables, eyes)
-        report_speech(tables, speech)
+        for muted in True, False:
+            report_speech(tables, speech, muted=muted)
         if options.grid:
             report_grid(options.grid, options.grid_clips, folder)
 

@@ -91,10 +91,7 @@ class Session(NamedTuple):
             hint = " on its clock" * (len(self.recordings) > 1)
             return f"{self.name}: shows no two people together for {seconds:g} s{hint}"
         shown = f"{self.name}: shows {'only one person' if members else 'nobody'}, and {purpose} needs two"
-        if study.roster:
-            return f"{shown} in one video, or in recordings of one session"
-        hint = "; for two cameras, name their session in --study" * (len(study.records) > 1 or len(study.videos) > 1)
-        return f"{shown} in one video{hint}"
+        return f"{shown} in one video" + ", or in recordings of one session" * bool(study.roster)
 
 
 def is_same_participant(one: Member, other: Member) -> bool:
@@ -124,7 +121,7 @@ def session_starts(study: Study) -> dict[str, float]:
     offsets = {source: row.offset for source, row in _checked_rows(study).items()}
     if "sound" not in offsets.values():
         return {source: _given(offset).start for source, offset in offsets.items()}
-    starts = {}
+    starts: dict[str, float] = {}
     for session in sessions_in(study):
         if session.problems:
             raise DataError(session.problems[0])
@@ -148,11 +145,12 @@ def clock_clause(study: Study) -> str:
     return "; recordings of one session were aligned by the cross-correlation of their loudness" if by_sound else ""
 
 
-def hint_at_settings(study: Study) -> str:
-    """Name an option of `mien analyze` that left people out, but only if the tables were made with it."""
+def hint_for_no_pairs(study: Study, n_sessions: int) -> str:
+    """Return the end of the message for a study with no pair at all: what may have kept people apart."""
     settings = [record.get("settings", {}) for record in study.records.values()]
     used = [name for name in ("largest", "area") if any(one.get(name) for one in settings)]
-    return f"; the results were made with --{used[0]}, which leaves people out" if used else ""
+    hint = f"; the results were made with --{used[0]}, which leaves people out" if used else ""
+    return hint + "; for two cameras, name their session in --study" * (not study.roster and n_sessions > 1)
 
 
 def _checked_rows(study: Study) -> dict[str, StudyRow]:

@@ -57,7 +57,8 @@ def speaking(person: Person) -> Array:
     """Return (n,) values: 1 while the person speaks, 0 while they do not, and NaN where that could not be seen."""
     if not can_show(person, "speech"):
         return np.full(len(person.rows), np.nan)
-    lips, voice = _Lips(person), Voice(person)
+    lips = _Lips(person)
+    voice = Voice(person, lips.opening)
     is_speaking = lips.clear_speech()
     if not np.isnan(voice.loudness).all():
         is_speaking = _timed_by_sound(is_speaking, lips, voice) | _confirmed_by_sound(is_speaking, lips, voice)
@@ -98,7 +99,7 @@ def _timed_by_sound(by_lips: Array, lips: _Lips, voice: Voice) -> Array:
     if not by_lips.any():
         return by_lips
     doubt = _AGREEMENT_ERROR / np.sqrt(lips.person.durations[by_lips].sum())
-    if voice.agreement(lips.opening, by_lips) + doubt < LEAST_AGREEMENT:
+    if voice.agreement(by_lips) + doubt < LEAST_AGREEMENT:
         return by_lips
     timed = np.zeros(len(by_lips), bool)
     for bout in runs(by_lips):
@@ -119,7 +120,7 @@ def _confirmed_by_sound(by_lips: Array, lips: _Lips, voice: Voice) -> Array:
         if by_lips[slice(*bout)].mean() < 0.5:
             for start, stop in voice.heard(*bout) or ():
                 confirmed[start:stop] = True
-    return confirmed & (voice.agreement(lips.opening, confirmed & ~by_lips) >= FAINT_AGREEMENT)
+    return confirmed & (voice.agreement(confirmed & ~by_lips) >= FAINT_AGREEMENT)
 
 
 def is_of_speech(person: Person, speech: Array, start: int, stop: int) -> bool:

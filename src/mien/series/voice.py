@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -35,10 +36,10 @@ _SLIP_SECONDS = 0.12
 
 
 class Voice:
-    """The sound track during one person's slots."""
+    """The sound track during one person's slots, beside the (n,) `opening` of their lips."""
 
-    def __init__(self, person: Person) -> None:
-        self._person, self.loudness = person, person[LOUDNESS.name]
+    def __init__(self, person: Person, opening: Array) -> None:
+        self._person, self._opening, self.loudness = person, opening, person[LOUDNESS.name]
 
     def heard(self, start: int, stop: int) -> list[tuple[int, int]] | None:
         """Return the stretches of sound that go with a movement of the lips in these slots.
@@ -48,7 +49,7 @@ class Voice:
         if np.isnan(own := self.loudness[start:stop]).mean() > 0.5:
             return None
         first, last = self._around(start, stop, _BACKGROUND_SECONDS)
-        peak, background = np.nanquantile(own, 0.9), np.nanquantile(self.loudness[first:last], 0.1)
+        peak, background = _quantile(own, 0.9), _quantile(self.loudness[first:last], 0.1)
         if peak - background < LEAST_CONTRAST_DECIBELS:
             return None
         threshold = max(background + THRESHOLD_SHARE * (peak - background), peak - RANGE_DECIBELS)
@@ -59,20 +60,24 @@ class Voice:
             if begin < stop and end > start
         ]
 
-    def agreement(self, opening: Array, during: Array) -> float:
+    def agreement(self, during: Array) -> float:
         """Return the correlation of the lips' opening with the loudness, syllable by syllable, in the slots `during`.
 
         It is the highest within a small slip of the sound. Real speakers reach about 0.1 to 0.6.
         """
-        known = during & ~np.isnan(opening + self.loudness)
+        known = during & ~np.isnan(self._opening + self.loudness)
         if not known.any():
             return 0.0
         # How deep a silence is says nothing about the lips.
-        audible = np.maximum(self.loudness, np.quantile(self.loudness[known], 0.9) - RANGE_DECIBELS)
-        lips, sound = (np.where(known, self._syllables(values), 0) for values in (opening, audible))
+        audible = np.maximum(self.loudness, _quantile(self.loudness[known], 0.9) - RANGE_DECIBELS)
+        lips, sound = (np.where(known, values, 0) for values in (self._syllables_of_lips, self._syllables(audible)))
         reach = round(_SLIP_SECONDS * self._person.frames_a_second)
         products = np.correlate(np.pad(sound, reach), lips)
         return float(products.max() / max(np.linalg.norm(lips) * np.linalg.norm(sound), 1e-9))
+
+    @cached_property
+    def _syllables_of_lips(self) -> Array:
+        return self._syllables(self._opening)
 
     def _syllables(self, values: Array) -> Array:
         quick, slow = (gaussian(self._person, values, seconds) for seconds in _SYLLABLE_SECONDS)
@@ -94,3 +99,9 @@ class Voice:
         for begin, end in joined:
             if seconds_of(self._person, begin, end) >= SHORTEST_SECONDS:
                 yield max(begin - fringe, 0), min(end + fringe, len(self.loudness))
+
+
+def _quantile(values: Array, share: float) -> float:
+    """Return a quantile of the values that are not NaN. NumPy's own takes ten times as long on so few."""
+    known = np.sort(values[~np.isnan(values)])
+    return float(known[round(share * (len(known) - 1))])
