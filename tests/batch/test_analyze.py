@@ -188,7 +188,7 @@ def test_a_video_cut_in_half_keeps_its_frames_and_its_record_says_so(options):
     assert known["problem"].startswith("clip.mp4: cut short")
     assert known["problem"] in messages
     assert f"mien {record['mien']}" in record["methods"]
-    assert Schema.from_json(record["schema"]) == Analyzer().schema
+    assert Schema.from_json(record["schema"]) == Analyzer().schema.with_loudness()
 
 
 @pytest.mark.parametrize(

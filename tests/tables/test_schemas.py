@@ -56,7 +56,7 @@ def test_results_become_a_row_for_each_face_and_for_each_frame_with_none():
     }
     assert table["pallor"].null_count == 4
     assert builder.take().equals(table[:0])
-    assert schema_of(to_pandas(table)) == WIDER
+    assert schema_of(to_pandas(table)) == WIDER.with_loudness()
 
 
 def test_building_and_writing_a_table_imports_no_pandas():

@@ -12,8 +12,7 @@ import pyarrow as pa
 from mien.files import writing
 from mien.rest.baseline import Baseline
 from mien.rest.shifting import Shifter
-from mien.results.faces import FrameResult
-from mien.tables.building import LoudnessAt, Rows, TableBuilder
+from mien.tables.building import LoudnessAt, Rows, ScoredFrame, TableBuilder
 from mien.tables.records import Job, Outcome
 
 ROWS_AT_ONCE = 1024
@@ -22,7 +21,7 @@ _BYTES_IN_MEMORY = 2**22
 
 
 def against_rest(
-    results: Iterable[FrameResult], job: Job, shifter: Shifter, outcome: Outcome, loudness_at: LoudnessAt | None
+    results: Iterable[ScoredFrame], job: Job, shifter: Shifter, outcome: Outcome, loudness_at: LoudnessAt | None
 ) -> Iterator[pa.Table]:
     """Yield the rows of one input's results, and note each person's rest in its `outcome`.
 

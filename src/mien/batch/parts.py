@@ -68,7 +68,9 @@ class Assignment:
         self._check_scratch()
         own = describe(self.job)
         if any(own[key] != self.description[key] for key in DECISIVE):
-            raise MienError("a worker has another version of mien or of the model; install the same one everywhere")
+            raise MienError(
+                "a worker has another version of mien, OpenCV or the model; install the same one everywhere"
+            )
         cv2.setNumThreads(1)
         warnings.filterwarnings("ignore", module=r"PIL\.")  # as in the command: the outcome says what is wrong
         if part.stretch is not None:

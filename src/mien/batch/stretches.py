@@ -21,11 +21,12 @@ import numpy as np
 from mien.arrays import Array
 from mien.batch.inputs import Input
 from mien.errors import InputError
-from mien.media.picture import ArrayPicture, Frame
+from mien.media.picture import Frame
 from mien.pipeline.analyzer import Analyzer
-from mien.pipeline.seams import FollowedFrame, Handover, joined, start_of, stretch_at
+from mien.pipeline.seams import Handover, IdJoiner, start_of, stretch_at
 from mien.pipeline.settings import Settings
-from mien.results.faces import Faces, FrameResult
+from mien.tables.building import ScoredFrame, StoredFaces, StoredFrame
+from mien.tables.records import processor
 
 if TYPE_CHECKING:
     from mien.media.video import Video
@@ -51,6 +52,7 @@ class Stretch:
     handover: Handover | None = None  # None where the video, or what was asked of it, ends
     damage: str | None = None
     problem: str | None = None  # any other, which only the end of the file shows
+    processor: str = field(default_factory=processor)  # the kind that analysed it
     arrays: list[Array] = field(default_factory=list)  # all its faces' ids, values and top classes
 
     def save(self, path: Path) -> None:
@@ -102,7 +104,7 @@ def analyse(analyzer: Analyzer, source: Input, number: int, tick: Callable[[], N
                 if handover:
                     stretch.handover = handover
                     break
-                stretch.size = result.picture.width, result.picture.height
+                stretch.size = result.size
                 stretch.frames.append((result.frame, result.time, len(result.faces)))
                 stretch.sides.append(list(sides.items()) if analyzer.settings.largest else [])
                 faces.append((result.faces.ids, result.faces.values, result.faces.top_classes))
@@ -114,11 +116,11 @@ def analyse(analyzer: Analyzer, source: Input, number: int, tick: Callable[[], N
     return stretch
 
 
-def results_of(analyzer: Analyzer, source: Input, fetch: Callable[[int], Stretch | None]) -> Iterator[FrameResult]:
-    """What `Analyzer.stream` gives, as far as a table needs it. `fetch` gives a stretch, or None if that failed."""
+def results_of(analyzer: Analyzer, source: Input, fetch: Callable[[int], Stretch | None]) -> Iterator[ScoredFrame]:
+    """Yield a video's frames as `Analyzer.stream` would. `fetch` gives a stretch, or None if that failed."""
     given = 0
     try:
-        for result in joined(_stored_frames(analyzer, source.name, fetch), analyzer.settings):
+        for result in _stored_frames(analyzer, source.name, fetch):
             yield result
             given += 1
     except _InexactError:
@@ -146,12 +148,22 @@ def _frames(video: Video, settings: Settings, number: int, marks: list[_Mark]) -
         yield frame
 
 
-def _stored_frames(analyzer: Analyzer, name: str, fetch: Callable[[int], Stretch | None]) -> Iterator[FollowedFrame]:
+def _stored_frames(analyzer: Analyzer, name: str, fetch: Callable[[int], Stretch | None]) -> Iterator[StoredFrame]:
+    """Yield the frames of one stretch after another, with the whole video's ids and frame numbers."""
     stretch, shift, handover, damage = fetch(stretch_at(max(analyzer.settings.span[0], 0))), 0, None, None
     if stretch is None:
         raise _InexactError
+    joiner, classes = IdJoiner(analyzer.settings), (*analyzer.schema.classes, None)
     while True:
-        yield from _stored(analyzer, name, stretch, shift, handover)
+        stop = 0
+        for (number, time, count), sides in zip(stretch.frames, stretch.sides, strict=True):
+            start, stop = stop, stop + count
+            if handover is None or time >= handover.time:  # the frames before that were the last stretch's
+                own_ids, values, top_classes = (array[start:stop] for array in stretch.arrays)
+                ids, rows = joiner(own_ids.tolist(), dict(sides), handover)
+                faces = StoredFaces(np.array(ids), [classes[top] for top in top_classes[rows].tolist()], values[rows])
+                yield StoredFrame(name, number + shift, time, stretch.size, faces)
+                handover = None
         damage, handover = damage or stretch.damage, stretch.handover
         if handover is None:
             break
@@ -162,18 +174,3 @@ def _stored_frames(analyzer: Analyzer, name: str, fetch: Callable[[int], Stretch
         shift += seam[0] - stretch.marks[0][0]
     if problem := damage or stretch.problem:
         raise InputError(problem)
-
-
-def _stored(
-    analyzer: Analyzer, name: str, stretch: Stretch, shift: int, handover: Handover | None
-) -> Iterator[FollowedFrame]:
-    """A stretch's frames from `handover` on. A table takes no pixels, and its landmarks are among the values."""
-    blank = ArrayPicture(np.broadcast_to(np.uint8(0), (*stretch.size[::-1], 3)))
-    stop = 0
-    for (number, time, count), sides in zip(stretch.frames, stretch.sides, strict=True):
-        start, stop = stop, stop + count
-        if handover is None or time >= handover.time:
-            ids, values, top_classes = (array[start:stop] for array in stretch.arrays)
-            faces = Faces(analyzer.schema, ids, values, top_classes, *[values[:, :0]] * 3)
-            yield FollowedFrame(FrameResult(name, number + shift, time, faces, blank), dict(sides), handover)
-            handover = None

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple
 
@@ -23,9 +24,8 @@ from mien.files import flush_to_disk
 from mien.identity import fingerprint
 from mien.pipeline.analyzer import Analyzer
 from mien.rest.shifting import Shifter
-from mien.results.faces import FrameResult
 from mien.results.schema import MIN_FACE_PIXELS, POSE
-from mien.tables.building import TableBuilder
+from mien.tables.building import ScoredFrame, TableBuilder
 from mien.tables.exports import convert
 from mien.tables.records import Job, Outcome
 from mien.tables.writing import TableWriter, as_files
@@ -47,7 +47,10 @@ class Done(NamedTuple):
 
 
 class Worker:
-    """`advance` is told the effort spent so far, often. `threads` is for decoding video."""
+    """Analyses inputs in this process, and gives their rows.
+
+    `advance` is told the effort spent so far, often. `threads` is for decoding video.
+    """
 
     def __init__(self, job: Job, threads: int, advance: Callable[[float], None], *, several_sources: bool) -> None:
         self._job, self._advance, self._several_sources = job, advance, several_sources
@@ -59,15 +62,15 @@ class Worker:
         self._fetch: dict[str, Callable[[int], Stretch | None]] = {}
 
     def take_in_stretches(self, source: Input, fetch: Callable[[int], Stretch | None]) -> None:
-        """This video's rows are to be joined from stretches, which `fetch` gives by their numbers."""
+        """Have this video's rows joined from stretches, which `fetch` gives by their numbers."""
         self._fetch[source.path] = fetch
 
     def tables(self, inputs: Iterable[Input], finished: Finished) -> Iterator[pa.Table]:
-        """The rows of all the inputs, in order and in the job's format."""
+        """Yield the rows of all the inputs, in order and in the job's format."""
         return map(self._formatted, self._pieces(inputs, finished))
 
     def own_tables(self, inputs: Sequence[Input], scratch: Path, suffix: str) -> Done:
-        """A file in `scratch` with each input's table, safely on the disk. Several inputs must be small."""
+        """Write each input's table to a file in `scratch`, and flush it. Several inputs must fit in memory together."""
         outcomes: list[Outcome] = []
         paths = [scratch / secrets.token_hex(8) for _ in inputs]
         if len(inputs) == 1 or len({source.name for source in inputs}) < len(inputs):
@@ -133,25 +136,24 @@ class Worker:
 
         return LoudnessMeter(Path(source.path), self._job.settings.span[0])
 
-    def _results(self, source: Input, outcome: Outcome, meter: LoudnessMeter | None) -> Iterator[FrameResult]:
-        """One input's frames. Whatever goes wrong with it ends up in its outcome."""
+    def _results(self, source: Input, outcome: Outcome, meter: LoudnessMeter | None) -> Iterator[ScoredFrame]:
+        """Yield one input's frames. Whatever goes wrong with it ends up in its outcome."""
         (start, end), effort = self._job.settings.span, source.effort
         if fetch := self._fetch.get(source.path):
-            results = results_of(self._analyzer, source, fetch)
+            results = results_of(self._analyzer, source, partial(_noting_processor, fetch, outcome))
         else:
             results = self._analyzer.stream(source.path if source.pixels is None else source.pixels, source.name)
         too_small, yaw = 0, self._analyzer.schema.places[POSE[0].name]
         try:
             for result in results:
                 if outcome.width is None:
-                    self._sizes[source.name] = result.picture.width, result.picture.height
-                    outcome.width, outcome.height = self._sizes[source.name]
+                    outcome.width, outcome.height = self._sizes[source.name] = result.size
                     duration = declared_duration(Path(source.path)) if source.is_video else 0
                     first, last = result.time, min(self._analyzer.settings.span[1], duration)
                 moment = round(result.time, 6)  # as in the table
                 if not (moment < start or moment >= end):
                     outcome.frames += 1
-                    outcome.frames_with_a_face += bool(len(result.faces))
+                    outcome.frames_with_a_face += bool(len(result.faces.ids))
                     # Nothing but its size leaves a face without a pose.
                     too_small += any(map(math.isnan, result.faces.values[:, yaw].tolist()))
                     outcome.duration = None if math.isnan(moment) else moment
@@ -187,6 +189,12 @@ def outcome_of(source: Input) -> Outcome:
     return Outcome(source.name, source.path, source.bytes, source.modified, fingerprint(source.path, source.bytes))
 
 
+def _noting_processor(fetch: Callable[[int], Stretch | None], outcome: Outcome, number: int) -> Stretch | None:
+    if stretch := fetch(number):
+        outcome.processors.add(stretch.processor)
+    return stretch
+
+
 def store_rows(pieces: Iterator[pa.Table], file: IO[bytes]) -> None:
     first = next(pieces)
     with pa.ipc.new_stream(file, first.schema) as stream:
@@ -196,7 +204,7 @@ def store_rows(pieces: Iterator[pa.Table], file: IO[bytes]) -> None:
 
 
 def stored_rows(file: IO[bytes]) -> Iterator[pa.Table]:
-    """What `store_rows` wrote. An empty piece comes first, so that a table with no rows still has its columns."""
+    """Yield what `store_rows` wrote. An empty piece comes first, so that a table of no rows has its columns."""
     file.seek(0)
     stream = pa.ipc.open_stream(file)
     yield pa.Table.from_batches([], stream.schema)

@@ -116,17 +116,30 @@ def joined(followed: Iterable[FollowedFrame], settings: Settings) -> Iterator[Fr
 
     Each person gets one id across the seams, and only the largest face is kept if that was asked for.
     """
-    ids, largest = _Ids({}, 0), Largest()
+    joiner = IdJoiner(settings)
     for result, sides, handover in followed:
-        ids = ids.after(handover) if handover else ids
         own = result.faces.ids.tolist()
-        named = [ids.of(id_) for id_ in own]
-        wanted = largest({ids.of(id_): side for id_, side in sides.items()}) if settings.largest else sorted(named)
-        if named == wanted == own:
+        ids, rows = joiner(own, sides, handover)
+        if ids == own and rows == sorted(rows):
             yield result
         else:
-            faces = replace(result.faces, ids=np.array(named, np.int32))
-            yield replace(result, faces=faces[[named.index(id_) for id_ in wanted]])
+            yield replace(result, faces=replace(result.faces[rows], ids=np.array(ids, np.int32)))
+
+
+class IdJoiner:
+    """Gives the faces of one input's frames, taken in order, the ids that they have in the whole input."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._ids, self._largest = _Ids({}, 0), Largest() if settings.largest else None
+
+    def __call__(
+        self, own: list[int], sides: dict[int, float], handover: Handover | None
+    ) -> tuple[list[int], list[int]]:
+        """Return the ids of the faces that are kept, and their places among the follower's `own` ids."""
+        self._ids = ids = self._ids.after(handover) if handover else self._ids
+        named = [ids.of(id_) for id_ in own]
+        kept = self._largest({ids.of(id_): side for id_, side in sides.items()}) if self._largest else sorted(named)
+        return kept, [named.index(id_) for id_ in kept]
 
 
 class _Ids(NamedTuple):

@@ -171,6 +171,11 @@ class FrameResult:
     faces: Faces
     picture: Picture  # `picture.rgb()` gives the pixels
 
+    @property
+    def size(self) -> tuple[int, int]:
+        """The picture's width and height."""
+        return self.picture.width, self.picture.height
+
     def _repr_html_(self) -> str:
         from mien.results.notebook import frame_html
 

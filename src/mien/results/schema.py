@@ -23,7 +23,8 @@ PRESENT_FROM = 0.5
 # With less of the evidence than this in view, an expression would be a guess.
 MIN_EXPRESSION_CONFIDENCE = 0.1
 
-# On a face whose box is smaller than this many pixels, a score says more of the blur than of the face.
+# On a face whose box is smaller than this many pixels, as the mean of its width and height,
+# a score says more of the blur than of the face.
 MIN_FACE_PIXELS = 40
 
 EYES_SHUT = "AU43"
@@ -171,7 +172,7 @@ class Schema:
         return {output.name: output for output in self.outputs}
 
     def with_loudness(self) -> Schema:
-        """Return the schema of a table of these outputs, whose last column is the loudness of the sound track."""
+        """Return the schema of a table of these outputs, with the loudness of the sound track."""
         return self if LOUDNESS.name in self.by_name else Schema((*self.outputs, LOUDNESS))
 
     def of_kind(self, *kinds: str) -> tuple[Output, ...]:
@@ -215,7 +216,7 @@ class Schema:
         return output.top_class(probabilities, parts, keep_hidden=keep_hidden)
 
     def too_small(self, face_sizes: Array) -> Array:
-        """(n, len(columns)): the scores that faces of these sizes, the longer sides of their boxes, cannot give."""
+        """(n, len(columns)): the scores that faces of these sizes, each the mean side of a box, cannot give."""
         return np.asarray((face_sizes[:, None] < MIN_FACE_PIXELS) & self._is_score)
 
     @cached_property

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +24,27 @@ if TYPE_CHECKING:
 NOBODY = -1  # in place of an id, in the row of a frame with no face
 # Takes the times of a video's frames, and gives the loudness of its sound at each.
 LoudnessAt = Callable[[Array], Array]
+
+
+class StoredFaces(NamedTuple):
+    """What a table takes from one frame's `Faces`."""
+
+    ids: Array
+    expressions: list[str | None]
+    values: Array
+
+
+class StoredFrame(NamedTuple):
+    """What a table takes from a `FrameResult`. Another process can leave this much in a file."""
+
+    source: str
+    frame: int
+    time: float
+    size: tuple[int, int]
+    faces: StoredFaces
+
+
+ScoredFrame: TypeAlias = "FrameResult | StoredFrame"
 
 
 class Rows(NamedTuple):
@@ -49,7 +70,7 @@ class TableBuilder:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def add(self, result: FrameResult) -> None:
+    def add(self, result: ScoredFrame) -> None:
         where, faces = (result.source, result.frame, round(result.time, 6)), result.faces
         each = zip(faces.ids.tolist(), faces.expressions, faces.values, strict=True)
         self._rows += [(*where, *face) for face in each] or [(*where, *self._no_face)]
@@ -91,7 +112,7 @@ class TableBuilder:
         loudness = loudness_at(rows.times) if loudness_at else np.full(len(frames), np.nan, np.float32)
         numbers = _from_matrix(np.column_stack([rows.values, loudness]))
         columns = _from_lists(keys) | dict(zip((*schema.columns, LOUDNESS.name), numbers, strict=True))
-        names = [*table_columns(schema), LOUDNESS.name]
+        names = table_columns(schema.with_loudness())
         return pa.Table.from_arrays([columns[name] for name in names], names, metadata=self._metadata)
 
 

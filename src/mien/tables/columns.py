@@ -34,6 +34,7 @@ USUAL_OUTPUTS = (
     *known.EYE_OPENING,
     *known.GAZE,
     *known.AFFECT,
+    known.LOUDNESS,
 )
 # A spreadsheet may have rounded the probabilities.
 _SUM_SLACK = 0.05
@@ -44,6 +45,8 @@ def table_columns(schema: Schema) -> list[str]:
     columns = [*KEYS, *schema.columns]
     for output in schema.of_kind("classes"):
         columns.insert(columns.index(output.columns[0]), output.name)
+    if known.LANDMARKS.name in schema.by_name and known.LOUDNESS.name in columns:  # the 136 landmarks end a row
+        columns.insert(columns.index(known.LANDMARKS.members[0]), columns.pop(columns.index(known.LOUDNESS.name)))
     return columns
 
 

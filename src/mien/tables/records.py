@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
+
+import cv2
 
 import mien
 from mien.errors import ModelError, UsageError
@@ -21,6 +25,7 @@ from mien.rest.recorded import recorded_rest
 from mien.results.schema import HIDDEN_BELOW
 
 FORMATS = ("mien", "openface", "py-feat")
+_N_FEATURES = 512  # OpenCV numbers the features of processors below this
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,7 @@ class Outcome:
     problem: str | None = None  # why it was unreadable or cut short
     warning: str | None = None
     rest: list[Rest] = field(default_factory=list)  # each person's, if the rows have a baseline
+    processors: set[str] = field(default_factory=lambda: {processor()})  # the kinds that made its rows
     fault: Exception | None = None  # an error in mien rather than in the input
     skipped: bool = False  # an earlier run had done it
     kept: bool = False  # not done, as its table holds the user's changes
@@ -79,9 +85,11 @@ class Outcome:
         self.warning = "; ".join(filter(None, (self.warning, message))) or None
 
 
-RECORDED = tuple(field.name for field in fields(Outcome) if field.name not in ("fault", "skipped", "kept"))
+RECORDED = tuple(
+    field.name for field in fields(Outcome) if field.name not in ("processors", "fault", "skipped", "kept")
+)
 # The keys of a record that decide a table's values.
-DECISIVE = ("mien", "models", "settings")
+DECISIVE = ("mien", "opencv", "models", "settings")
 
 
 def describe(job: Job) -> dict[str, Any]:
@@ -94,14 +102,25 @@ def describe(job: Job) -> dict[str, Any]:
         settings["recorded_rest"] = job.recorded_rest
     del settings["model"]
     methods = _methods(job, f"model {Path(name).name!r}, SHA-256 {models['chosen'][:12]}")
-    record = {"mien": mien.__version__, "model": name, "models": models, "settings": settings, "methods": methods}
-    schema = {"schema": schema_for(job.settings).to_json()} if job.format == "mien" else {}
+    versions = {"mien": mien.__version__, "opencv": cv2.__version__}  # OpenCV's releases round differently
+    record = {**versions, "model": name, "models": models, "settings": settings, "methods": methods}
+    schema = {"schema": schema_for(job.settings).with_loudness().to_json()} if job.format == "mien" else {}
     # As it will be read back: lists for tuples, and Python's own numbers for NumPy's.
     return dict(json.loads(json.dumps(record | schema, default=lambda number: number.tolist())))
 
 
 def record_of(description: Mapping[str, Any], outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    return {**description, "inputs": [{name: getattr(outcome, name) for name in RECORDED} for outcome in outcomes]}
+    """Return the record of a table: its job's description, what it ran on, and how each input went."""
+    processors = sorted({kind for outcome in outcomes for kind in outcome.processors})
+    entries = [{name: getattr(outcome, name) for name in RECORDED} for outcome in outcomes]
+    return {**description, "processors": processors, "inputs": entries}
+
+
+@cache
+def processor() -> str:
+    """Return this machine's architecture and vector instructions, which decide how the 8-bit networks round."""
+    features = [cv2.getHardwareFeatureName(number) for number in range(_N_FEATURES) if cv2.checkHardwareSupport(number)]
+    return " ".join([platform.machine(), *(name for name in features if name.startswith(("AVX", "NEON")))])
 
 
 def path_from(output: Path, path: str) -> str:
