@@ -61,6 +61,18 @@ def test_strangers_pass_chance_high_one_time_in_twenty(kind, seconds, max_lag):
     assert rows.correlation.mean() == pytest.approx(rows.chance.mean(), abs=0.08)
 
 
+@pytest.mark.parametrize("window", [None, 10])
+def test_pairs_pass_the_level_of_people_who_never_met_one_time_in_twenty(window):
+    """All respond to one task, so that shifting would find an effect in most pairs."""
+    rng, shape = np.random.default_rng(0), (25, 15 * FPS)
+    task, names = SERIES["quick"](rng, shape), [f"{number}.mp4" for number in range(24)]
+    tables = [face_with(task + SERIES["quick"](rng, shape), source=name) for name in names]
+    study = pd.DataFrame({"source": names, "session": np.arange(24) // 2, "offset": 0})
+    rows = synchrony(pd.concat(tables), study=study, max_lag=0.5, window=window).query("measure != 'neutral'")
+    assert set(rows.chance_from) == {"strangers"}
+    assert_errs_one_time_in_twenty(rows.correlation > rows.chance_high)
+
+
 def test_strangers_who_are_hidden_in_turns_pass_chance_high_no_more_often():
     rows = strangers("quick", 120, 0.5, hidden=True)
     assert rows.chance_high.notna().all()
