@@ -13,7 +13,7 @@ import pandas as pd
 
 from mien.errors import DataError
 from mien.series.recordings import Person, Recording
-from mien.series.seating import ids_of_rows, joined
+from mien.series.seating import MOST_SHARED, ids_of_rows, joined
 from mien.series.source_names import match_sources
 from mien.series.study_table import StudyRow
 from mien.wording import counted
@@ -68,7 +68,7 @@ class Roster:
                 people += [(one, row) for one in (ids if row.face is None else [joined(ids, recording)])]
         for ids, row in by_participant.values():
             people.append((person := joined(ids, recording), row))
-            if person.found.sum() < 0.9 * sum(one.found.sum() for one in ids):
+            if person.found.sum() < (1 - MOST_SHARED) * sum(one.found.sum() for one in ids):
                 raise DataError(
                     f"{row.origin}: {row.participant} is given two faces that {recording.source} shows at once"
                 )
@@ -118,7 +118,7 @@ class Roster:
         if others := unmatched[_NAMES_IN_A_MESSAGE:]:
             missing = sorted({row.participant for row in others if row.participant and row.participant not in present})
             who = f", which leaves out {_some_of(missing)}" if missing else ""
-            self._warn(f"{counted(len(others), 'more row')} of the study table are in no table of results{who}")
+            self._warn(f"the same holds for {counted(len(others), 'more row')} of the study table{who}")
 
     def _warn_of_people(self, recording: Recording, people: list[tuple[Person, StudyRow]]) -> None:
         found = {row.participant or row for _, row in people}

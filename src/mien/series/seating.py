@@ -20,7 +20,7 @@ from mien.series.study_table import StudyRow
 # Ids are in one place if their usual centres are within this many face widths.
 _SAME_PLACE_WIDTHS = 1.5
 # Two ids may be one person if they share no more than this much of the briefer one's frames.
-_MOST_SHARED = 0.1
+MOST_SHARED = 0.1
 # Someone who is seen for less than this share of the most seen person's frames is taken for a passer-by.
 _PASSER_BY_SHARE = 0.25
 
@@ -49,14 +49,14 @@ class Seat:
         return len(np.intersect1d(self.slots, other.slots, assume_unique=True))
 
     def is_never_beside(self, other: Seat) -> bool:
-        return self.frames_shared_with(other) <= _MOST_SHARED * min(len(self.slots), len(other.slots))
+        return self.frames_shared_with(other) <= MOST_SHARED * min(len(self.slots), len(other.slots))
 
     def follows_or_precedes(self, other: Seat) -> bool:
         """Say whether one ends before the other begins. Ids that take turns, as in a call's speaker view, do not."""
         first, last = other.slots[[0, -1]]
         spans = [(one.first, one.first + len(one.rows) - 1) for one in self.people]
         overlap = sum(max(min(end, last) - max(start, first) + 1, 0) for start, end in spans)
-        return bool(overlap <= _MOST_SHARED * min(len(self.slots), len(other.slots)))
+        return bool(overlap <= MOST_SHARED * min(len(self.slots), len(other.slots)))
 
     def is_near(self, other: Seat, reach: float = 0.0) -> bool:
         return abs(self.centre - other.centre) <= max(reach, _SAME_PLACE_WIDTHS * self.face_width)

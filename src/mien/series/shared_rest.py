@@ -167,17 +167,17 @@ class SharedRests:
 
     def _against_given_rest(self, sighting: Sighting, choice: tuple[float, float] | Path) -> Person:
         person, row, source = sighting.person, sighting.row, sighting.recording.source
-        leading = [] if row.has_rest else self._leading_rows.get(row.participant, [])
-        if leading:
-            if (key := (str(row.participant), sighting.model)) not in self._given:
-                self._given[key] = self._followed_rest(sighting, leading)
+        leading, key = self._leading_rows.get(row.participant, []), (str(row.participant), sighting.model)
+        if leading and key not in self._given:  # at their first row, while no table of theirs has been let go
+            self._given[key] = self._followed_rest(sighting, leading)
+        if is_following := bool(leading) and not row.has_rest:
             rest = self._given[key]
         elif isinstance(choice, tuple) and not sighting.is_video:
             return person
         else:
             rest = self._given_rest(sighting, choice)
-        sources = tuple(name for name, _ in leading or [(source, row)]) if isinstance(choice, tuple) else ()
-        self.used[source, person.face] = UsedRest(choice, sources)
+        sources = tuple(name for name, _ in leading) if is_following else (source,)
+        self.used[source, person.face] = UsedRest(choice, sources if isinstance(choice, tuple) else ())
         self._warn_of_lost_scores(sighting, rest, choice)
         shifter = shifter_of(person.schema)
         levels = shifter.levels(np.array([[rest.get(name, np.nan) for name in shifter.schema.columns]]))[0]
