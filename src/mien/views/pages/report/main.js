@@ -20,7 +20,8 @@ function personButton(person, recording) {
   const picture = person.picture ? [element("img", { src: person.picture, alt: "" })] : [];
   const who = person.who ? [element("span", { className: "who" }, person.who)] : [];
   const found = recording.duration === null ? "" : `in ${percent(person.found)} of frames`;
-  return element("button", { onclick: () => change({ person }) }, ...picture, personLabel(person), ...who, found && who.length ? `· ${found}` : found);
+  const words = [...who, found && who.length ? `· ${found}` : found];
+  return element("button", { onclick: () => change({ person }) }, ...picture, personLabel(person), ...words);
 }
 
 // Fills in what the page says about a recording as a whole.
