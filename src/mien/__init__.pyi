@@ -3,6 +3,8 @@ from .errors import MienError as MienError
 from .models.storage import load_model as load_model
 from .pipeline.analyzer import Analyzer as Analyzer
 from .results.faces import Faces as Faces
+from .series.compare import compare as compare
+from .series.conversation import conversation as conversation
 from .series.epochs import epochs as epochs
 from .series.events import find_events as find_events
 from .series.smoothing import smooth as smooth

@@ -10,11 +10,13 @@ from typer.core import TyperGroup
 
 import mien
 from mien.cli.analyze import analyze
+from mien.cli.compare import compare
 from mien.cli.endings import errors_in_one_line, print_any_text, stopping_cleanly
 from mien.cli.evaluate import evaluate
 from mien.cli.events import events, summary
 from mien.cli.reproduce import reproduce
-from mien.cli.time_courses import epochs, synchrony
+from mien.cli.synchrony import conversation, synchrony
+from mien.cli.time_courses import epochs
 from mien.cli.train import train
 from mien.cli.views import code, demo, live, render, report
 
@@ -39,7 +41,9 @@ app.command(short_help="Read expressions and action units from images and videos
 app.command(short_help="Find when each expression and action unit begins and ends.")(events)
 app.command(short_help="Sum up each person in each video or trial.")(summary)
 app.command(short_help="Time courses locked to the starts of trials.")(epochs)
+app.command(short_help="Test whether conditions or groups differ.")(compare)
 app.command(short_help="How closely two people move together, and who follows.")(synchrony)
+app.command(short_help="Sum up two people's turns, overlaps, pauses and shared smiles.")(conversation)
 app.command(short_help="Draw the results on a photo or a video.")(render)
 app.command(short_help="Make one page for checking a study by eye.")(report)
 app.command(short_help="Watch a camera, with the results drawn on it.")(live)
