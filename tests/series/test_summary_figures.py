@@ -3,6 +3,7 @@
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 from results_tables import absent, at_rest, during, showing, together
 from scipy.spatial.transform import Rotation
@@ -11,6 +12,7 @@ from mien import find_events, summarize
 from mien.errors import UsageError
 from mien.series import behaviour, movement
 from mien.tables import workbook
+from mien.tables.writing import write_table
 
 
 def test_spread_and_peaks_are_those_of_each_trials_frames():
@@ -118,3 +120,9 @@ def test_text_stays_text_in_a_workbook(tmp_path, monkeypatch):
     ids, counts, means = openpyxl.load_workbook(tmp_path / "out.xlsx").active.columns
     assert [(cell.value, cell.data_type) for cell in ids[:6]] == [(text, "s") for text in ["=id", *texts[:5]]]
     assert ([cell.value for cell in counts[1:3]], means[1].value) == ([1, None], 0.7)
+
+
+def test_a_table_that_begins_with_an_empty_chunk_is_written_whole_and_alone(tmp_path):
+    table = pa.table({"a": [1, 2]})
+    write_table(pa.concat_tables([table.slice(0, 0), table]), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes() == b"a\n1\n2\n"

@@ -12,7 +12,7 @@ import numpy as np
 from mien.arrays import Array
 from mien.facs import SIDES
 from mien.results.schema import EYE_OPENING, EYES_SHUT, PRESENT_FROM
-from mien.series.event import Event, asymmetry, event_over, summit
+from mien.series.event import Event, asymmetry, event_over, onset_speed, summit
 from mien.series.recordings import Person, runs
 from mien.series.signals import TICK_SECONDS, seconds_of
 
@@ -122,7 +122,8 @@ class Lids:
         lead = float(deepest[1] - deepest[0])
         side = None if math.isnan(lead) else "both" if abs(lead) < WINK_LEAD else SIDES[lead > 0]
         found = event_over(kind, EYES_SHUT, self._person, start, stop, most, self._confidence)
-        return found._replace(side=side, asymmetry=asymmetry(deepest[:1], deepest[1:]))
+        speed = onset_speed(self._person, most, start, stop)
+        return found._replace(side=side, onset_speed=speed, asymmetry=asymmetry(deepest[:1], deepest[1:]))
 
 
 def without_closing_lids(person: Person, closings: Iterable[tuple[int, int]], units: Collection[str]) -> Person:

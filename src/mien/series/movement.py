@@ -42,7 +42,7 @@ def movement(person: Person, name: str) -> Array:
     """
     parts = ["right_eye", "left_eye", *["mouth"] * name.startswith("lip")]
     pose = np.column_stack([person["yaw"], person["pitch"]])
-    is_seen: Array = np.all([person[f"confidence_{part}"] >= HIDDEN_BELOW for part in parts], axis=0)
+    is_seen = np.asarray(np.all([person[f"confidence_{part}"] >= HIDDEN_BELOW for part in parts], axis=0))
     is_seen &= np.hypot(*pose.T) <= MAX_POSE_DEGREES
     place = np.where(is_seen[:, None], frontal_place(person, _POINTS[name], DEPTH), np.nan)
     place = np.column_stack([gaussian(person, axis, _SMOOTHING_SECONDS) for axis in place.T])

@@ -113,7 +113,9 @@ def _as_csv(table: pa.Table, *, header: bool) -> bytes:
         )
         text.write(names.getvalue().encode())
     columns = [_as_printed(field, column) for field, column in zip(table.schema, table.columns, strict=True)]
-    write_csv(pa.Table.from_arrays(columns, table.column_names), text, WriteOptions(include_header=False))
+    # With no header and an empty first chunk, Arrow would write memory that it never filled.
+    printed = pa.Table.from_arrays(columns, table.column_names).combine_chunks()
+    write_csv(printed, text, WriteOptions(include_header=False))
     return text.getvalue()
 
 
