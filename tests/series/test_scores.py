@@ -69,6 +69,12 @@ def test_pain_and_expressiveness():
     assert (row.expressiveness_mean, row.expressiveness_sd) == (6.5, 0)
 
 
+def test_expressiveness_passes_over_a_unit_that_the_model_does_not_give_but_not_a_hidden_one():
+    table = in_pain().assign(AU14=NAN, AU14_intensity=NAN, AU14_confidence=NAN)
+    assert summarize(table, score="expressiveness").expressiveness_mean[0] == 6.5
+    assert summarize(table.assign(AU14_confidence=0.1), score="expressiveness").expressiveness_mean.isna().all()
+
+
 def test_a_score_is_empty_where_a_term_is_hidden_even_if_the_table_keeps_it():
     table = during(in_pain(), 0, 1, AU06_confidence=0.1)  # AU07 is the greater, and is still in view
     row = summarize(absent(table, 1, 2), score="pain").iloc[0]

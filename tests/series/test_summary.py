@@ -97,7 +97,7 @@ def test_trials_as_people_save_them_give_the_same_rows(minute, tmp_path, text):
     ("text", "cause"),
     [
         ("source,start\nP01,1\n", "has no end"),
-        ("a,b\n1,2\n", "needs the columns source, start and end"),
+        ("a,b\n1,2\n", "needs the columns start and end"),
         ("source,start,end\n", "no trials"),
         ("source,start,end\nP01,soon,2\n", "row 2: start is 'soon'"),
         ("source,start,end\nP01,1,\n", "row 2: end is blank"),

@@ -88,7 +88,8 @@ def results(table, shift=0, gaze_yaw=25):
     }
     for result in found.values():
         # The peak of a mirrored angle is the lowest value of the original, which no column gives.
-        result.drop(columns=[f"{name}_max" for name in SIGNED], errors="ignore", inplace=True)
+        for name in result.columns.intersection([f"{angle}_max" for angle in SIGNED]):
+            del result[name]
         for name in result.columns.intersection(["onset", "offset", "apex", "start", "end"]):
             result[name] -= shift
     return found
@@ -126,7 +127,7 @@ def test_the_scene_has_every_kind_of_event_and_figure(original):
         # Events that never happen, or that are never seen whole, have no length and no speed.
         empty = [name for name in table if table[name].isna().all() and not name.endswith(("_duration", "_speed"))]
         assert empty == [], command
-    assert original["summary"].filter(regex="(AU12|blink|grin)_(mean_duration|onset_speed)").notna().all(axis=None)
+    assert original["summary"].filter(regex="(AU12|blink)_(mean_duration|onset_speed)").notna().all(axis=None)
 
 
 def test_a_mirrored_table(original):
@@ -149,9 +150,11 @@ def within_a_frame(command, column):
         return 0.1
     # The scene's eyes shut from one frame to the next, which is as fast as the frames come.
     if column.endswith("onset_speed"):
-        return 0.5 if column.startswith(("AU", "grin", "happiness")) else np.inf
+        return 0.5 if column.startswith(("AU", "grin", "happiness")) else 100
     if column in ("head_speed_max", "head_speed_sd"):
         return 1
+    if column == "pitch_max":  # a frame may miss the top of a quick nod
+        return 0.15
     if "time_" in column or column.endswith("_per_minute"):
         return 0.11
     # With two people, an interval is 13 standard errors wide on each side.

@@ -89,7 +89,7 @@ def summary(
     destination = StudyOutput(study, output, SUMMARY, force=force, trials=trials)
     shown = ["source", "face", "start", "end", "time_seen", "neutral_share", "happiness_share", "blink_per_minute"]
     table = Summary(rules, choice).of(study, trials, long=long)
-    record = record_of_events(study, rules, without_speech=without_speech)
+    record = record_of_events(study, rules)
     if choice.names or score or combine:
         asked = [name for name in table if choice.names or name.startswith((*rules.scores, *rules.combinations))]
         shown = [*shown[:5], *[name for name in asked if name not in (*shown[:5], "duration")][:_COLUMNS_SHOWN]]

@@ -191,7 +191,7 @@ class Behaviour:
             typed: self._series(term.name, person, smooth=smooth) if term.added is None else term.added
             for typed, term in self._terms[name].items()
         }
-        values = self.rules.formula_of(name, person.schema).evaluate(columns, len(person.rows))
+        values = self.rules.formula_of(name, self.person).evaluate(columns, len(person.rows))
         return np.where(person.found, values, np.nan)
 
     def _weakest(self, combination: Combination, *, smooth: bool, by_thresholds: bool = False) -> Array:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import pandas as pd
 
 from mien.rest.choice import TypedBaseline
-from mien.series.behaviour import MIN_EVENT_SECONDS as MIN_EVENT_SECONDS
 from mien.series.behaviour import Behaviour
 from mien.series.event import Event
 from mien.series.frame_rates import too_slow_warning

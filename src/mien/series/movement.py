@@ -42,11 +42,11 @@ def movement(person: Person, name: str) -> Array:
     """
     parts = ["right_eye", "left_eye", *["mouth"] * name.startswith("lip")]
     pose = np.column_stack([person["yaw"], person["pitch"]])
-    is_seen = np.asarray(np.all([person[f"confidence_{part}"] >= HIDDEN_BELOW for part in parts], axis=0))
+    is_seen = np.asarray(np.min([person[f"confidence_{part}"] for part in parts], axis=0) >= HIDDEN_BELOW)
     is_seen &= np.hypot(*pose.T) <= MAX_POSE_DEGREES
     place = np.where(is_seen[:, None], frontal_place(person, _POINTS[name], DEPTH), np.nan)
     place = np.column_stack([gaussian(person, axis, _SMOOTHING_SECONDS) for axis in place.T])
-    is_seen = ~np.isnan(place).any(axis=1)
+    is_seen = ~np.isnan(place.sum(axis=1))
     if not is_seen.any():
         return np.full(len(place), np.nan)
     is_seen &= np.hypot(*(pose - np.median(pose[is_seen], axis=0)).T) <= MAX_TURN_DEGREES

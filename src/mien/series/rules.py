@@ -14,6 +14,7 @@ from mien.errors import DataError, UsageError
 from mien.results.schema import EYES_SHUT, GAZE, LANDMARKS, PRESENT_FROM, Schema
 from mien.series.formulas import Formula
 from mien.series.movement import MOVEMENTS
+from mien.series.recordings import Person
 from mien.series.speech import shows_speech
 from mien.spreadsheets.headers import name_key
 from mien.tables.columns import KEYS
@@ -86,13 +87,16 @@ class Rules:
         # Tables hold scores in single precision, in which 0.7 is a little less than the 0.7 that is typed.
         return min(typed, float(np.float32(typed)))
 
-    def formula_of(self, name: str, schema: Schema) -> Formula:
-        """Return a score's formula. That of `expressiveness` depends on which intensities the results have."""
+    def formula_of(self, name: str, person: Person) -> Formula:
+        """Return a score's formula. That of `expressiveness` depends on which intensities the model gives."""
         if formula := self.scores[name]:
             return formula
         if name == "pain":
             return Formula(PAIN)
-        units = [one.name for one in schema.of_kind("action") if one.graded and one.name not in _NOT_EXPRESSIVE]
+        graded = [one for one in person.schema.of_kind("action") if one.graded and one.name not in _NOT_EXPRESSIVE]
+        # A table may have columns for a unit that its model does not score. A hidden unit still has a confidence.
+        units = [one.name for one in graded if not np.isnan(np.fmax(person[one.name], person.confidence(one))).all()]
+        # If there is none, this one gives an empty score, or the message that the table lacks intensities.
         return Formula(" + ".join(f"{unit}_intensity" for unit in units or ["AU12"]))
 
     @property

@@ -37,7 +37,7 @@ def terms_of(person: Person, rules: Rules, events: Collection[str], source: str)
     terms: dict[str, dict[str, Term]] = {}
     for score in rules.scores:
         terms[score] = own = {}
-        for typed in rules.formula_of(score, person.schema).names:
+        for typed in rules.formula_of(score, person).names:
             known = [*made, *measured, *added, *events]
             if len(names := _names_like(typed, known)) != 1:
                 raise DataError(f"{source}: the score {score} {_why_unknown(typed, names, known, person, rules)}")
