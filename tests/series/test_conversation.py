@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from results_tables import during, mouth_hidden, waving
 from two_cameras import camera, one_session
 
+from mien import conversation
 from mien.errors import DataError
-from mien.series.conversation import conversation
 from mien.views.study_plots import plot_conversation
 
 STUDY = one_session(0, 2)

@@ -1,4 +1,4 @@
-"""`mien epochs` and `mien synchrony`. Each imports its work only when it runs, so that `mien --help` is quick."""
+"""`mien epochs`. It imports its work only when it runs, so that `mien --help` is quick."""
 
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,6 @@ import typer
 from mien.cli.events import TableOutput
 from mien.cli.measure_options import Combine, GazeTarget, Score, Threshold, WithoutSpeech
 from mien.cli.options import Force, Measures, Plot, StudyFile, Tables, joined, parse_numbers
-from mien.errors import UsageError
 from mien.wording import say
 
 
@@ -72,35 +71,4 @@ def epochs(
         destination.write(averages, record_of_epochs(study, courses, columns, rules), "row", list(averages)[:-1])
     else:
         destination.write(courses.pieces(), record_of_epochs(study, courses, None, rules), "row", shown)
-    raise typer.Exit(1 if study.problems else 0)
-
-
-def synchrony(
-    tables: Tables,
-    max_lag: Annotated[
-        float, typer.Option(metavar="SECONDS", help="The longest that one may follow the other by.")
-    ] = 2,
-    all_lags: Annotated[bool, typer.Option("--all-lags", help="A row for every lag, and not only the best.")] = False,
-    measures: Measures = None,
-    plot: Plot = None,
-    output: TableOutput = None,
-    force: Force = False,
-) -> None:
-    """How closely two people in a video move together, and who follows, beside what chance gives."""
-    from mien.cli.study_output import StudyOutput
-    from mien.series.methods import record_of_synchrony
-    from mien.series.study import Study
-    from mien.series.synchrony import synchrony_in
-
-    if plot and max_lag == 0:
-        raise UsageError("--plot draws the correlation against the lag, so it needs a --max-lag above 0")
-    study = Study(tables, warn=say, goes_on=True)
-    destination = StudyOutput(study, output, "synchrony table", force=force, plot=plot)
-    best, every = synchrony_in(study, max_lag, joined(measures))
-    shown = ["source", "face", "other_face", "measure", "lag", "correlation", "chance_high"]
-    if plot:
-        from mien.views.study_plots import plot_synchrony
-
-        destination.draw(plot_synchrony, every)
-    destination.write(every if all_lags else best, record_of_synchrony(study, max_lag), "row", shown)
     raise typer.Exit(1 if study.problems else 0)

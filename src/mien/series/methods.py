@@ -109,12 +109,3 @@ def record_of_epochs(study: Study, courses: TimeCourses, by: str | None, rules: 
     if rules.without_speech:
         clauses.append("so was what is read from the mouth while a person spoke")
     return study_record(study, "; ".join(clauses), settings | rules.settings())
-
-
-def record_of_synchrony(study: Study, max_lag: float) -> dict[str, Any]:
-    methods = (
-        f"Synchrony was Pearson's correlation of two people's scores at lags of up to {max_lag:g} s, over the time in "
-        "which both were visible, and chance was the highest such correlation in surrogates, for which one series was "
-        "extended by its reverse and shifted circularly"
-    )
-    return study_record(study, methods, {"max_lag": max_lag})

@@ -21,11 +21,10 @@ from mien.series.correlations import (
     chance_by_shifts,
     chance_by_stand_ins,
     lagged_correlations,
-    surrogate_peaks,  # noqa: F401
 )
 from mien.series.measures import with_measures
 from mien.series.methods import study_record
-from mien.series.rules import EVENT_MEASURES, Combine, GazeTarget, Rules, Score, Threshold
+from mien.series.rules import Combine, GazeTarget, Rules, Score, Threshold
 from mien.series.sessions import (
     MIN_SECONDS,
     PAIR_KEYS,
@@ -205,7 +204,7 @@ class Synchrony:
         """Yield each measure that both people's results have, with its (2, n) values at the pair's times."""
         members = pair.one, pair.other
         ours, theirs = (measures_in(member.person.schema, self._measures) for member in members)
-        names = [name for name in ours if name in theirs and (self._measures or name not in EVENT_MEASURES)]
+        names = [name for name in ours if name in theirs]
         for name in names:
             values = np.array([member.sampled(member.person.seen(name), pair.times) for member in members])
             for member in [one for one, own in zip(members, values, strict=True) if np.isnan(own).all()][:1]:
@@ -273,9 +272,3 @@ def _other_windows(values: Array, slots: slice, reach: int) -> Array:
     # The nearest are the most like this one in what the person is doing.
     firsts = firsts[np.argsort(np.abs(firsts - slots.start), kind="stable")[:MOST_STRANGERS]]
     return np.asarray(values[firsts[:, None] + np.arange(length)])
-
-
-def synchrony_in(study: Study, max_lag: float, measures: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the rows at the best lags, and those at all lags."""
-    found = Synchrony(study, Lags(max_lag), Rules(), measures)
-    return found.table(), found.table(all_lags=True)
