@@ -1,6 +1,7 @@
-"""`default` on candid, model-labelled FairFace faces that it was not trained on: python -m benchmarks.candid DATA LARGE
+"""A bundled model on candid, model-labelled FairFace faces: python -m benchmarks.candid DATA LARGE [MODEL]
 
-LARGE holds `fairface/fairface_label_*.csv`, for the groups. A missed face or an empty score is an error.
+No model was trained on them. LARGE holds `fairface/fairface_label_*.csv`, for the groups.
+A missed face or an empty score is an error.
 """
 
 import sys
@@ -87,9 +88,9 @@ def by_group(labels: pd.DataFrame, read: pd.DataFrame, people: pd.DataFrame, uni
     return pd.DataFrame(rows).T
 
 
-def main(data: Path, large: Path) -> None:
+def main(data: Path, large: Path, model: str = "default") -> None:
     labels = pd.read_csv(data / "parts/validation.csv")
-    read = mien.analyze([data / "parts" / path for path in labels.path], cropped=True, keep_hidden=True)
+    read = mien.analyze([data / "parts" / path for path in labels.path], model, cropped=True, keep_hidden=True)
     print(f"{read.face.isna().sum()} of {len(read)} faces were missed")
     units = unit_figures(labels, read)
     print(units.T.round(2).to_string(), units.mean().round(3).to_dict(), sep="\n")
@@ -103,4 +104,4 @@ def main(data: Path, large: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), *sys.argv[3:])

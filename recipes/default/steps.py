@@ -74,14 +74,14 @@ def default_recipe(folders: Folders, work: Path, schedule: Schedule) -> Recipe:
         steps[f"photos-{source}"] = Step(
             lambda _, source=source: photos.prepare(source, folders, work, schedule.most_photos),
             outputs=photos.file_names(source),
-            inputs=_inputs(photos, settings, folders, data, labels=is_corpus),
+            inputs=step_inputs(photos, settings, folders, data, labels=is_corpus),
         )
     photo_steps = list(steps)
     steps["blends"] = Step(
         lambda _: blends.blend_photos(work, schedule.n_blends),
         outputs=photos.file_names("blends"),
         needs=photo_steps,
-        inputs=_inputs(blends, {"n_blends": schedule.n_blends}, folders),
+        inputs=step_inputs(blends, {"n_blends": schedule.n_blends}, folders),
     )
     picture_steps = list(steps)
     for view, n_steps in schedule.teacher_steps.items():
@@ -89,7 +89,7 @@ def default_recipe(folders: Folders, work: Path, schedule: Schedule) -> Recipe:
             partial(teacher.train_teacher, view, n_steps, work),
             outputs=[teacher.outputs_name(view)],
             needs=picture_steps,
-            inputs=_inputs(teacher, {"steps": n_steps}, folders, pretrained=True),
+            inputs=step_inputs(teacher, {"steps": n_steps}, folders, pretrained=True),
         )
     for name, stages in schedule.student_stages.items():
         teachers = [f"teacher-{view}" for view in students.TEACHERS[name]]
@@ -97,10 +97,12 @@ def default_recipe(folders: Folders, work: Path, schedule: Schedule) -> Recipe:
             partial(students.train_student, name, stages, schedule.n_overlays, folders, work),
             outputs=[students.weights_name(name)],
             needs=picture_steps if name == "head" else [*picture_steps, *teachers, "student-head"],
-            inputs=_inputs(students, {"stages": [one._asdict() for one in stages], **overlays}, folders, _OCCLUDERS),
+            inputs=step_inputs(
+                students, {"stages": [one._asdict() for one in stages], **overlays}, folders, _OCCLUDERS
+            ),
         )
     training_steps = list(steps)
-    model_inputs = _inputs(assembly, schedule.assembly._asdict() | overlays, folders, _OCCLUDERS)
+    model_inputs = step_inputs(assembly, schedule.assembly._asdict() | overlays, folders, _OCCLUDERS)
 
     def write_model(_: str) -> None:
         records = {name: recipe.records[name] for name in training_steps}
@@ -113,7 +115,7 @@ def default_recipe(folders: Folders, work: Path, schedule: Schedule) -> Recipe:
     return recipe
 
 
-def _inputs(
+def step_inputs(
     module: ModuleType,
     settings: dict[str, Any],
     folders: Folders,

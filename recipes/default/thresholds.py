@@ -43,11 +43,16 @@ def with_tuned_thresholds(model: Model, photos: Photos) -> Model:
         layer, is_labelled = getattr(head.layers, name), known[f"{half}_usable"].eq(1).to_numpy()
         # Whether the lids are shut comes straight after the upper units, as AU43 does.
         sides = labels.half_targets(half, photos)[rows[is_labelled], :, : len(layer.bias) : N_GRADES]
-        shifts = _calibrating_shifts(scores[is_labelled, own], np.fmax(sides[:, 0], sides[:, 1]))
-        shifts -= logit(_best_thresholds(expit(scores[is_labelled, own] + shifts)))
+        shifts = threshold_shifts(scores[is_labelled, own], np.fmax(sides[:, 0], sides[:, 1]))
         print("Shifts:", dict(zip(head.units[own], shifts.round(2).tolist(), strict=True)))
         layers[name] = Dense(layer.weights, layer.bias + np.kron(shifts, np.eye(N_GRADES)[0]).astype("f4"))
     return replace(model, action_units=replace(head, layers=replace(head.layers, **layers)))
+
+
+def threshold_shifts(logits: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Return what to add to each unit's logits so that F1 is highest at 0.5, given (n, units) logits and labels."""
+    shifts = _calibrating_shifts(logits, present)
+    return shifts - logit(_best_thresholds(expit(logits + shifts)))
 
 
 def _calibrating_shifts(logits: np.ndarray, present: np.ndarray) -> np.ndarray:

@@ -80,7 +80,7 @@ class Worker:
                         writer.write(piece)
         else:
             # Building a table costs hardly more for a hundred photos than for one.
-            rows = pa.concat_tables(self._pieces(inputs, outcomes.append)).combine_chunks()
+            rows = pa.concat_tables(self._pieces(inputs, outcomes.append))
             counts = Counter(rows["source"].to_pylist())
             files = as_files(self._formatted(rows), [counts[source.name] for source in inputs], suffix)
             for path, contents in zip(paths, files, strict=True):

@@ -38,7 +38,7 @@ def evaluate(
         Path | None, typer.Option("--output", "-o", help="A folder, or a .json file, for the report and its figures.")
     ] = None,
     model: Annotated[
-        str | None, typer.Option(help="The model to score: default, forest or a file.", show_default="default")
+        str | None, typer.Option(help="The model to score: default, large, forest or a file.", show_default="default")
     ] = None,
     task: Annotated[Labels | None, typer.Option(help="Score only these labels.")] = None,
     split: Annotated[

@@ -40,6 +40,7 @@ STAGES = {
     "Autoencoder": "mien.papers.models.autoencoder",
     "LepUnits": "mien.papers.models.lep_units",
     "GridExpert": "mien.models.face_mesh.grid_expert",
+    "HalfFaceUnits": "mien.models.half_faces",
     "Locator": "mien.models.locating",
     **dict.fromkeys(("Graph", "Dense", "Embedder", "PartLayers"), "mien.models.embedding"),
     **dict.fromkeys(("PatchVisibility", "PatchExpert", "PatchUnits"), "mien.models.patch_experts"),

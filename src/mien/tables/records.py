@@ -58,6 +58,13 @@ class Job:
         return replace(settings, start=min(start, self.baseline[0]), end=max(end, self.baseline[1]))
 
 
+@cache
+def processor() -> str:
+    """Return this machine's architecture and vector instructions, which decide how the 8-bit networks round."""
+    features = [cv2.getHardwareFeatureName(number) for number in range(_N_FEATURES) if cv2.checkHardwareSupport(number)]
+    return " ".join([platform.machine(), *(name for name in features if name.startswith(("AVX", "NEON")))])
+
+
 @dataclass(slots=True)
 class Outcome:
     """How one input went."""
@@ -114,13 +121,6 @@ def record_of(description: Mapping[str, Any], outcomes: Sequence[Outcome]) -> di
     processors = sorted({kind for outcome in outcomes for kind in outcome.processors})
     entries = [{name: getattr(outcome, name) for name in RECORDED} for outcome in outcomes]
     return {**description, "processors": processors, "inputs": entries}
-
-
-@cache
-def processor() -> str:
-    """Return this machine's architecture and vector instructions, which decide how the 8-bit networks round."""
-    features = [cv2.getHardwareFeatureName(number) for number in range(_N_FEATURES) if cv2.checkHardwareSupport(number)]
-    return " ".join([platform.machine(), *(name for name in features if name.startswith(("AVX", "NEON")))])
 
 
 def path_from(output: Path, path: str) -> str:

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -34,10 +35,11 @@ class PartsGraph(nn.Module):
         return {"eyes": self.eye.embedding(patches[EYES]), "mouth_halves": self.mouth.embedding(patches[MOUTH_HALVES])}
 
 
-def to_graph(module: nn.Module, typical_inputs: Sequence[Array]) -> Graph:
+def to_graph(module: nn.Module, typical_inputs: Sequence[Array], *, weights_only: bool = False) -> Graph:
     """Convert a module with one input and a dictionary of outputs into an 8-bit graph.
 
-    The range of each 8-bit tensor covers what nearly all of the `typical_inputs` give.
+    The range of each 8-bit tensor covers what nearly all of the `typical_inputs` give. With `weights_only`, the
+    values between the layers stay in floats, which a network with layer normalisation needs.
     """
     # The converter and the quantizer print every step.
     with (
@@ -53,6 +55,8 @@ def to_graph(module: nn.Module, typical_inputs: Sequence[Array]) -> Graph:
         # Given two networks in the layout that they were trained in, the converter silently gets the second wrong.
         module.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
         litert_torch.convert(module.cpu().eval(), (torch.from_numpy(typical_inputs[0]),)).export(str(path))
+        if weights_only:
+            return _as_graph(Quantizer(path.read_bytes(), recipe.dynamic_wi8_afp32()).quantize())
         quantizer = Quantizer(path.read_bytes(), recipe.static_wi8_ai8())
         for edge in ("INPUT", "OUTPUT"):
             quantizer.update_quantization_recipe(".*", edge, algorithm_key="no_quantize")
@@ -63,7 +67,7 @@ def to_graph(module: nn.Module, typical_inputs: Sequence[Array]) -> Graph:
             for name, known in each[0].items()
             if "min" in known
         }
-        return Graph(np.frombuffer(bytes(quantizer.quantize(each[0] | ranges).quantized_model), np.uint8))
+        return _as_graph(quantizer.quantize(each[0] | ranges))
 
 
 def last_layer(network: PatchNetwork, layout: Layout, *groups: str | tuple[str, float]) -> Dense:
@@ -74,6 +78,10 @@ def last_layer(network: PatchNetwork, layout: Layout, *groups: str | tuple[str, 
         for values in (network.last.weight, network.last.bias)
     )
     return Dense(np.ascontiguousarray(weights.T), bias)
+
+
+def _as_graph(quantized: Any) -> Graph:
+    return Graph(np.frombuffer(bytes(quantized.quantized_model), np.uint8))
 
 
 def _quantile(values: list[Array], share: float) -> Array:
