@@ -86,7 +86,7 @@ def test_photos_are_compared_in_what_needs_no_time():
     photos = results[results["frame"] == 0].assign(time=np.nan).replace({"source": {"mp4": "jpg"}}, regex=True)
     study["source"] = study["source"].str.replace("mp4", "jpg")
     assert compared(photos, study).equals(compared(*two_groups()))
-    assert "blink_per_minute" not in set(compared(photos, study, measures=None)["measure"])
+    assert SMILE in set(compared(photos, study, measures=None)["measure"])
     with pytest.raises(UsageError, match="photos have no blink_per_minute"):
         compared(photos, study, measures="blink")
 
@@ -215,8 +215,7 @@ def test_a_measure_that_never_varies_has_an_empty_p_and_costs_the_others_nothing
 def test_the_default_is_one_figure_for_each_thing_with_the_users_scores_first():
     table = compared(*two_groups(), measures=None, score="twice=2*AU12_intensity", combine="both=AU04+AU12")
     classes = [f"{name}_share" for name in mien.facs.EXPRESSIONS]
-    rest = ["AU04_intensity_mean", SMILE, "blink_per_minute", "head_speed_mean"]
-    assert table["measure"].tolist() == ["twice_mean", "both_share", *classes, *rest]
+    assert table["measure"].tolist() == ["twice_mean", "both_share", *classes, "AU04_intensity_mean", SMILE]
     assert table["difference"][0] == 3
 
 

@@ -10,6 +10,9 @@ from mien.series.figures import Figure
 from mien.series.rules import Rules
 from mien.series.score_terms import spelling_key
 
+# The default is what the face expresses. These say what a person is doing, and are tested only if they are named.
+_ONLY_BY_NAME = (EYES_SHUT, "speech", "gaze")
+
 
 def default_course_measures(schema: Schema, rules: Rules) -> list[str]:
     """Return the user's scores and combinations, each action unit's intensity, valence and arousal."""
@@ -25,8 +28,8 @@ def chosen_figures(available: Sequence[Figure], rules: Rules, asked: Sequence[st
     """
     usual = _usual_figures(available)
     if not asked:
-        with_events = [one.measure for one in available if one.statistic == "share" and one.measure != EYES_SHUT]
-        names = [*rules.scores, *rules.combinations, *with_events, *(one.name for one in AFFECT), "blink", "head_speed"]
+        shown = [one.measure for one in available if one.statistic == "share" and one.measure not in _ONLY_BY_NAME]
+        names = [*rules.scores, *rules.combinations, *shown, *(one.name for one in AFFECT)]
         return [usual[name] for name in dict.fromkeys(names) if name in usual]
     exact = usual | {one.column: one for one in available}
     known = {spelling_key(name): one for name, one in exact.items()} | exact
