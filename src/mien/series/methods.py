@@ -69,7 +69,7 @@ def _study_table_record(study: Study) -> dict[str, Any]:
     return {"study": table | {"excluded": study.roster.excluded, "unlisted": study.roster.unlisted, "people": people}}
 
 
-def record_of_events(study: Study, rules: Rules, *, without_speech: bool = False) -> dict[str, Any]:
+def record_of_events(study: Study, rules: Rules) -> dict[str, Any]:
     """Return the record of a table of events, or of a summary."""
     seconds = action_unit("").smoothing_seconds
     settings = {
@@ -88,7 +88,7 @@ def record_of_events(study: Study, rules: Rules, *, without_speech: bool = False
         f"blinks were dips of the lids of at most {eyes.MAX_BLINK_SECONDS:g} s "
         f"that were shut for at most {eyes.MIN_CLOSURE_SECONDS:g} s",
         "speech was told from the movement of the lips, timed by the loudness of any sound track that followed them"
-        + ", and left out of what is read from the mouth" * (without_speech or rules.without_speech),
+        + ", and left out of what is read from the mouth" * rules.without_speech,
         "and means and rates were taken over visible time only",
     ]
     return study_record(study, ", ".join(clauses), settings)
