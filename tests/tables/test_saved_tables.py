@@ -118,7 +118,7 @@ def test_the_commands_take_a_folder_and_one_bad_table_stops_nothing(table, tmp_p
     assert (status, row.source, row.note, row.AU12_share) == (1, "b.mp4", "'=A1", approx(0.5))
 
 
-@pytest.mark.parametrize("output", ["t.csv", "trials.csv", "s.xlsx"])
+@pytest.mark.parametrize("output", ["t.csv", "trials.csv", "s.docx"])
 def test_an_output_that_is_an_input_or_no_table_is_refused(table, tmp_path, output):
     write_table(table, tmp_path / "t.csv")
     (tmp_path / "trials.csv").write_text("source,start,end\n얼굴 1,0,1\n", encoding="utf-8")

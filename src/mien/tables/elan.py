@@ -93,7 +93,12 @@ def _milliseconds(seconds: float) -> int:
 
 
 def _tier(event: Any) -> str:
-    tiers = {"action_unit": event.name, "combination": event.name, "hidden": f"hidden {event.name}"}
+    tiers = {
+        "action_unit": event.name,
+        "combination": event.name,
+        "score": event.name,
+        "hidden": f"hidden {event.name}",
+    }
     return str("eyes" if event.name == EYES_SHUT else tiers.get(event.kind, event.kind))
 
 
