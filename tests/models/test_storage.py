@@ -45,8 +45,10 @@ def test_a_model_of_format_1_is_saved_in_todays_format_and_reads_the_same(tmp_pa
     assert_array_equal(load_model(tmp_path / "new.mien").read(faces).expression.leps, old.read(faces).expression.leps)
 
 
-def test_the_bundled_models_fit_in_30_megabytes():
-    assert sum(path.stat().st_size for path in BUNDLED.values()) <= 30e6
+def test_the_bundled_models_fit_in_30_megabytes_and_large_adds_at_most_30_more():
+    sizes = {name: path.stat().st_size for name, path in BUNDLED.items()}
+    assert sizes.pop("large") <= 30e6
+    assert sum(sizes.values()) <= 30e6
 
 
 @pytest.mark.parametrize(

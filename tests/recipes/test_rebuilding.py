@@ -125,6 +125,19 @@ def test_the_codes_of_a_sheet_become_labels_of_its_faces(trial, tmp_path):
         mining.draw_sheets(folders, work)
 
 
+def test_the_rebuilt_large_reads_a_face_and_says_how_it_was_made(trial, tmp_path, astronaut):
+    from recipes.large.__main__ import large_recipe
+
+    large_recipe(trial[0], tmp_path, trial=True).make("model")
+    rebuilt = load_model(tmp_path / "large.mien")
+    assert rebuilt.action_units.units == load_model("large").action_units.units
+    assert rebuilt.made["steps"]["lower"]["steps"] == 1
+    assert 0.5 < mien.Analyzer(rebuilt)(astronaut)["AU12"][0] <= 1  # by its share of `default`
+    faces, split = pd.read_csv(tmp_path / "faces.csv"), corpus.read_split()
+    held_out = split[split.split != "train"]
+    assert not faces.image.isin([*held_out.image, *("ferplus/" + held_out.image)]).any()
+
+
 def test_the_rebuilt_forest_reads_a_face_and_says_how_it_was_made(data, tmp_path, astronaut):
     before = digest(BUNDLED["forest"])
     forest.main([str(data), str(tmp_path), "--trial"])
