@@ -251,7 +251,7 @@ def test_gaze_sides_new_outputs_and_new_kinds_of_event_are_shown(video, review, 
     outputs = (*schema.GAZE[:2], schema.Output("pulse", "level", range=None), schema.action_unit("yawn"))
     table.attrs = as_attrs(replace(SCHEMA, outputs=SCHEMA.outputs + outputs))
 
-    def with_speech(person):
+    def with_speech(person, _rules):
         events = events_of(person)
         return [*events, events[0]._replace(kind="speech", name="speech", onset=3.0, apex=np.nan, offset=3.5)]
 

@@ -17,8 +17,8 @@ from mien.arrays import Array
 from mien.drawing.colours import person_colour
 from mien.drawing.labels import unit_label
 from mien.results.schema import BOX, PART_COLUMNS, Schema
-from mien.series.behaviour import Behaviour
 from mien.series.event import Event
+from mien.series.events import events_of
 from mien.series.measures import with_measures
 from mien.series.recordings import Person, Recording
 from mien.series.rules import Rules
@@ -66,9 +66,7 @@ def pack(recording: Recording, max_samples: int, pictures: Mapping[int, str], ru
             "units": measured_units(person),
             "first": person.first,
             "slots": len(person.rows),
-            "events": list(map(_event_as_json, Behaviour(person, rules, recording.source).events))
-            if recording.n_frames > 1
-            else [],
+            "events": list(map(_event_as_json, events_of(person, rules))) if recording.n_frames > 1 else [],
         }
         for person in recording.people
     ]
