@@ -1,6 +1,6 @@
 """Landmarks, steadiness and pose: python -m benchmarks.following DATA LARGE
 
-LARGE holds `lfpw/data/lfpw/testset` and `pointing/HPE/Prima_Dataset`. `forest` stands for MediaPipe's mesh.
+LARGE holds `lfpw/data/lfpw/testset` and `pointing/HPE/Prima_Dataset`.
 """
 
 import sys
@@ -67,6 +67,5 @@ def pointing(large: Path) -> None:
 
 if __name__ == "__main__":
     data, large = map(Path, sys.argv[1:])
-    for model in ("default", "forest"):
-        print(f"{model}: {lfpw(mien.Analyzer(model), large)}; {jitter(mien.Analyzer(model), data)}")
+    print(f"{lfpw(mien.Analyzer(), large)}; {jitter(mien.Analyzer(), data)}")
     pointing(large)
