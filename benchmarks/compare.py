@@ -33,8 +33,8 @@ def simulated_study(rng, design, effect, *, over_time):
     import numpy as np
     from scipy.ndimage import gaussian_filter1d
 
-    from mien.series.compare_design import Design
-    from mien.series.compare_tables import Observations, tested
+    from mien.series.comparing.design import Design
+    from mien.series.comparing.tables import Observations, tested
 
     _, sizes, paired, spread, is_skewed = design
     is_at = np.ones((2, sizes[0]), bool) if paired else np.repeat(np.eye(2, dtype=bool), sizes, axis=1)
@@ -58,7 +58,7 @@ def studies_of(design, effect, count, permutations, *, over_time):
     import numpy as np
     import pandas as pd
 
-    from mien.series import compare_statistics
+    from mien.series.comparing import statistics as compare_statistics
 
     compare_statistics.PERMUTATIONS = permutations
     rng = np.random.default_rng(0)

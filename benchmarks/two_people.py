@@ -21,7 +21,7 @@ import mien
 from mien.errors import DataError
 from mien.media.loudness import LoudnessMeter
 from mien.results.schema import PART_COLUMNS, Schema
-from mien.series.alignment import place_by_sound
+from mien.series.pairs.alignment import place_by_sound
 from mien.series.recordings import Recording
 
 RATES = (10, 15)  # frames a second of the two cameras

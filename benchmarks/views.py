@@ -19,9 +19,9 @@ import numpy as np
 import mien
 from mien.media.video import Video
 from mien.media.video_writer import write_video
+from mien.streaming.live import live
 from mien.tables.columns import schema_of
 from mien.tables.writing import write_table
-from mien.views.live import live
 from tests.browsers import open_browser, wait_for
 
 RATE, SIZE = 30, (1280, 720)

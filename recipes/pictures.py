@@ -14,8 +14,8 @@ from mien.geometry.landmarks import JAW, LEFT_BROW, LEFT_EYE, NOSE, POINTS, RIGH
 from mien.geometry.mesh import MEAN_SHAPE_3D
 from mien.media.images import read_image
 from mien.occlusion.covers import box_cover, paint
-from mien.views.comparison import side_by_side
-from mien.views.render import save_picture
+from mien.overlays.comparison import side_by_side
+from mien.overlays.render import save_picture
 from recipes.pose import head_pose
 
 ROOT = Path(__file__).parents[1]

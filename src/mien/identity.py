@@ -8,15 +8,14 @@ from __future__ import annotations
 import hashlib
 import os
 import unicodedata
-from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any, Generic, TypeVar
 
 from mien.files import AnyPath
 from mien.media.kinds import is_media
+from mien.record import Entry, Record
 
 T = TypeVar("T")
-Entry = Mapping[str, Any]
 _FileKey = tuple[str, int]
 
 # Records hold fingerprints, so this cannot change.
@@ -87,7 +86,7 @@ def has_recorded_contents(path: AnyPath, entry: Entry, *, may_have_grown: bool =
     return bool(fits and fingerprint(path, recorded_size) == entry["fingerprint"])
 
 
-def locate_input(source: str, table: Path | None = None, record: Mapping[str, Any] | None = None) -> Path | None:
+def locate_input(source: str, table: Path | None = None, record: Record | None = None) -> Path | None:
     """Return the absolute path of the file that one of a table's sources was analysed from.
 
     A study may have been moved or copied, so the file is sought relative to the table first, and then at its recorded
@@ -95,11 +94,11 @@ def locate_input(source: str, table: Path | None = None, record: Mapping[str, An
     path: check it with `has_recorded_contents` before showing its pixels. With no record and no file, it is None.
     """
     folder, record = table.parent if table else Path(), record or {}
-    entry: Entry = next((entry for entry in record.get("inputs", ()) if entry["source"] == source), {})
+    entry = next((entry for entry in record.get("inputs", ()) if entry["source"] == source), Entry())
     return _locate({**entry, "source": source}, folder, record.get("path_from_here"))
 
 
-def locate_inputs(table: Path, record: Mapping[str, Any]) -> dict[str, Path | None]:
+def locate_inputs(table: Path, record: Record) -> dict[str, Path | None]:
     """Return `locate_input` of every source in a record."""
     relative = record.get("path_from_here")
     return {entry["source"]: _locate(entry, table.parent, relative) for entry in record.get("inputs", ())}

@@ -10,15 +10,15 @@ import itertools
 import json
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from mien.errors import OutputError, UsageError
 from mien.files import AnyPath, copy_permissions, digest_of, flush_to_disk, partial_beside, refuse_overwriting, writing
+from mien.record import Record
 
-Record = Mapping[str, Any]
 Objection = Callable[[Record], str | None]
 
 # A kind is any noun that says what a command writes. These are the ones that the rule itself must know.
@@ -162,13 +162,14 @@ def record_path(output: Path) -> Path:
     return output.with_name(f"{output.name}.json")
 
 
-def read_record(output: Path) -> dict[str, Any] | None:
+def read_record(output: Path) -> Record | None:
     """Return the record of an output, or None if mien wrote none."""
     try:
         record = json.loads(record_path(output).read_bytes())
     except (OSError, ValueError, RecursionError):
         return None
-    return record if isinstance(record, dict) and {"mien", "methods", "inputs"} <= record.keys() else None
+    is_ours = isinstance(record, dict) and {"mien", "methods", "inputs"} <= record.keys()
+    return cast(Record, record) if is_ours else None
 
 
 def is_record_free(output: Path) -> bool:

@@ -20,7 +20,7 @@ def as_text(name: str) -> str:
     return re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", name)
 
 
-def say(message: str) -> None:
+def print_message(message: str) -> None:
     """Print a message for the user as one line on standard error."""
     with suppress(OSError):  # after a hang-up there is no terminal, and what is being saved must still be saved
         print(f"mien: {printable(message)}", file=sys.stderr)

@@ -15,8 +15,8 @@ from pytest import approx
 from mien import Analyzer, analyze, read_table, render, summarize
 from mien.batch import against_rest
 from mien.batch.api import InputWarning
+from mien.overlays.overlay import Overlay
 from mien.pipeline.scoring import Scorer
-from mien.views.overlay import Overlay
 
 
 def picture(person):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import mien
 from benchmarks.locality import UPPER_UNITS, joined, laid_together
-from mien.views.demo import portrait, with_a_mask
+from mien.cli.demonstration import portrait, with_a_mask
 
 # London people that the bundled models were not trained on.
 PEOPLE = ("092", "036", "011", "039")

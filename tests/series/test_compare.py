@@ -13,7 +13,7 @@ from scipy import stats
 
 import mien
 from mien.errors import DataError, UsageError
-from mien.series.compare_sentences import p_text
+from mien.series.comparing.sentences import p_text
 from mien.tables.rests import REST_KEY
 from mien.tables.writing import write_table
 from mien.views.comparison_plots import plot_comparison

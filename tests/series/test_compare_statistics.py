@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.ndimage import gaussian_filter1d
 
-from mien.series import compare_statistics
-from mien.series.compare_statistics import cluster_test, holm, smallest_cluster_p, t_test, z_of_t
+from mien.series.comparing import statistics as compare_statistics
+from mien.series.comparing.statistics import cluster_test, holm, smallest_cluster_p, t_test, z_of_t
 
 NAN = np.nan
 

@@ -10,7 +10,7 @@ from mien.errors import DataError, UsageError
 from mien.series.formulas import Formula
 from mien.series.measures import with_measures
 from mien.series.rules import Rules
-from mien.series.study import Study
+from mien.series.studies.study import Study
 from mien.series.windows import measures_in
 
 NAN = np.nan

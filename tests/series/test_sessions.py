@@ -7,8 +7,8 @@ from results_tables import absent
 from two_cameras import camera, one_session, talk
 
 from mien.errors import DataError
-from mien.series.sessions import session_starts, sessions_in
-from mien.series.study import Study
+from mien.series.pairs.sessions import session_starts, sessions_in
+from mien.series.studies.study import Study
 
 ROOM = talk(0, 700)
 

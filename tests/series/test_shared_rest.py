@@ -13,9 +13,9 @@ from resting_faces import FROWNING, RESTING, SCHEMA, SMILING, automatic, recordi
 
 from mien.errors import DataError, UsageError
 from mien.rest.calm import CalmFrames, PooledCalmFrames
-from mien.series import shared_rest
-from mien.series import study as study_module
-from mien.series.study import Study
+from mien.series.studies import shared_rest
+from mien.series.studies import study as study_module
+from mien.series.studies.study import Study
 from mien.tables.rests import rests_in_attrs
 from mien.tables.writing import write_table
 

@@ -12,9 +12,9 @@ from pytest import approx
 from results_tables import absent, at_rest, during, together
 
 from mien import find_events, summarize
-from mien.series import study
-from mien.series.event import Rules
-from mien.series.study import Study
+from mien.series.rules import Rules
+from mien.series.studies import study
+from mien.series.studies.study import Study
 from mien.series.summary import Summary
 from mien.tables.reading import read_pieces
 from mien.tables.writing import write_table

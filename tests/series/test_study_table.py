@@ -8,9 +8,9 @@ import pytest
 from results_tables import absent, at_rest, together
 
 from mien.errors import DataError
-from mien.series.seating import ids_of_rows
-from mien.series.study import Study
-from mien.series.study_table import read_study_table
+from mien.series.studies.seating import ids_of_rows
+from mien.series.studies.study import Study
+from mien.series.studies.study_table import read_study_table
 
 
 @pytest.fixture(autouse=True)

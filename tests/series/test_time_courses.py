@@ -17,7 +17,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from mien import epochs, synchrony
 from mien.errors import DataError, UsageError
-from mien.series.correlations import lagged_correlations, surrogate_peaks
+from mien.series.pairs.correlations import lagged_correlations, surrogate_peaks
 from mien.tables.writing import write_table
 from mien.views.study_plots import plot_epochs, plot_synchrony
 

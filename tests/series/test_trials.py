@@ -9,7 +9,7 @@ from results_tables import at_rest, together
 
 from mien import summarize
 from mien.errors import DataError
-from mien.series.trials import read_trials
+from mien.series.studies.trials import read_trials
 
 
 def read(tmp_path, text):

@@ -6,7 +6,7 @@ from media_files import beep_times, count_in, write_talkie
 
 import mien
 from mien.media.video import Video
-from mien.views.excerpts import small_copy
+from mien.pages.excerpts import small_copy
 
 
 @pytest.fixture(scope="module")

@@ -22,8 +22,8 @@ from sklearn.metrics import cohen_kappa_score
 from mien import analyze
 from mien.datasets import load_faces
 from mien.models.storage import load_model
-from mien.views.coding import code
-from mien.views.coding_sample import pick_frames, score_bands
+from mien.pages.coding import code
+from mien.pages.coding_sample import pick_frames, score_bands
 
 
 def data_of(page):

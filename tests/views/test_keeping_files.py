@@ -15,8 +15,8 @@ import mien
 from mien.errors import OutputError
 from mien.media.picture import ArrayPicture, Frame
 from mien.outputs import LIVE, OutputFile, read_record
+from mien.streaming import recorder
 from mien.tables.records import Job, Outcome
-from mien.views import recorder
 
 BLANK = np.zeros((32, 32, 3), np.uint8)
 
@@ -35,7 +35,7 @@ def long(tmp_path_factory):
     ("name", "output"), [("render", "a.png"), ("render", "a.mp4"), ("report", "a.html"), ("live", "a.parquet")]
 )
 def test_a_file_of_the_users_is_replaced_only_by_force(tmp_path, monkeypatch, short, command, name, output):
-    monkeypatch.setattr("mien.views.live._BROWSER_SECONDS", 0)
+    monkeypatch.setattr("mien.streaming.live._BROWSER_SECONDS", 0)
     monkeypatch.setattr("webbrowser.open", lambda _: True)
     source, output = short, tmp_path / output
     if name == "report":
@@ -61,7 +61,7 @@ def test_the_demo_leaves_a_picture_of_the_users_alone(tmp_path, monkeypatch, com
 
 def started(*arguments, until):
     """`mien` in a process of its own, once `until()` holds. Its browser is one that does nothing."""
-    program = "from mien import cli, views; import mien.views.live; views.live._BROWSER_SECONDS = 0; cli.main()"
+    program = "from mien import cli; from mien.streaming import live; live._BROWSER_SECONDS = 0; cli.main()"
     process = subprocess.Popen(
         [sys.executable, "-c", program, *map(str, arguments)],
         stderr=subprocess.PIPE,

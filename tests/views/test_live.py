@@ -8,9 +8,9 @@ import pytest
 import mien
 from mien.errors import UsageError
 from mien.outputs import read_record
-from mien.views import live as live_view
-from mien.views.live import live
-from mien.views.live_server import LiveServer
+from mien.streaming import live as live_view
+from mien.streaming.live import live
+from mien.streaming.live_server import LiveServer
 
 
 @pytest.fixture

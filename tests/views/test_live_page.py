@@ -21,10 +21,10 @@ from mien.drawing.raster import jpeg
 from mien.errors import InputError
 from mien.media import live as sources
 from mien.media import video as videos
-from mien.views import live as live_view
-from mien.views import live_server
-from mien.views.lanes import lanes_of
-from mien.views.live_server import LiveServer
+from mien.results.lanes import lanes_of
+from mien.streaming import live as live_view
+from mien.streaming import live_server
+from mien.streaming.live_server import LiveServer
 
 pytestmark = pytest.mark.browser
 FIRST, SECOND = (head(0), 40, 60), (head(1), 360, 60)
@@ -60,7 +60,7 @@ class StandInCamera:
 def start(monkeypatch):
     """Starts a live view, and gives the address that it printed and its future."""
     said = queue.Queue()
-    monkeypatch.setattr(live_view, "say", said.put)
+    monkeypatch.setattr(live_view, "print_message", said.put)
     with ThreadPoolExecutor(1) as pool:
 
         def started(*arguments, **options):

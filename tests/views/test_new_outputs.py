@@ -5,11 +5,11 @@ from made_up_results import made_up_faces, made_up_rows, made_up_table
 from matplotlib.figure import Figure
 from rich.console import Console
 
+from mien.cli.overview import Overview
+from mien.overlays.cards import card_lines, level_lines
+from mien.results.lanes import lane_groups
 from mien.results.schema import Output, action_unit
 from mien.views import plots
-from mien.views.cards import card_lines, level_lines
-from mien.views.lanes import lane_groups
-from mien.views.overview import Overview
 
 NEW = {
     "more": (Output("pulse", "level", range=(0, 200)), action_unit("yawn")),

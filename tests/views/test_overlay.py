@@ -5,17 +5,17 @@ import pytest
 from made_up_results import MOUTH_UNITS, UNITS, made_up_faces
 from rich.console import Console
 
+from mien.cli.overview import Overview
 from mien.drawing.colours import SIDE_COLOURS, as_rgb
 from mien.errors import UsageError
 from mien.facs import EXPRESSIONS, SIDES
 from mien.geometry.landmarks import MIRROR
 from mien.media.picture import ArrayPicture
+from mien.overlays.cards import Card, card_lines
+from mien.overlays.overlay import EXTRAS, Overlay
 from mien.results.faces import FrameResult
 from mien.results.schema import GAZE
 from mien.tables.building import TableBuilder
-from mien.views.cards import Card, card_lines
-from mien.views.overlay import EXTRAS, Overlay
-from mien.views.overview import Overview
 
 
 def grey(width=1280, height=720):

@@ -14,11 +14,11 @@ from PIL import Image
 
 import mien
 from mien.errors import UsageError
+from mien.pages.packing import ABSENT, HIDDEN, columns_packed, pack
 from mien.pipeline.settings import Settings
 from mien.series.recordings import recordings_from
 from mien.tables.records import Job, Outcome, describe, record_of
 from mien.tables.writing import write_table
-from mien.views.packing import ABSENT, HIDDEN, columns_packed, pack
 
 MARKUP = "</script><img src=x onerror=alert(1)> $data.mp4"
 

@@ -28,11 +28,11 @@ from selenium.webdriver import ActionChains, Keys
 
 import mien
 from mien.drawing.colours import SIDE_COLOURS, person_colour
+from mien.pages import packing
 from mien.results import schema
 from mien.series.events import events_of
 from mien.tables.columns import as_attrs
 from mien.tables.writing import write_table
-from mien.views import packing
 
 pytestmark = pytest.mark.browser
 

@@ -16,7 +16,7 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
 from mien.errors import MienError, UsageError
-from mien.wording import say
+from mien.wording import print_message
 
 if TYPE_CHECKING:
     from mien.batch.parts import Part
@@ -110,7 +110,7 @@ def _cluster(address: str) -> Iterator[tuple[Executor, type[Exception]]]:
         try:
             with client:
                 if not client.nthreads():  # type: ignore[no-untyped-call]
-                    say(f"{address}: has no workers yet; waiting for them")
+                    print_message(f"{address}: has no workers yet; waiting for them")
                 yield client.get_executor(pure=False), KilledWorker  # type: ignore[no-untyped-call]
         except (CancelledError, ClosedClientError, CommClosedError):
             raise MienError("the scheduler went away, or cancelled the work; run the command again") from None

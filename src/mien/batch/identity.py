@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path, PurePath
 
 from mien.batch.inputs import Input
-from mien.identity import Entry, FileIndex, fingerprint, has_recorded_contents
-from mien.outputs import Record
+from mien.identity import FileIndex, fingerprint, has_recorded_contents
+from mien.record import Entry, Record
 
 
 class KnownInputs:
@@ -62,7 +62,7 @@ def holds_another_recording(entry: Entry, source: Input) -> bool:
 
 def reason_to_keep_span(record: Record, description: Record) -> str | None:
     """Say so if an earlier table has rows outside the `start` and `end` of this run, or else return None."""
-    last_times = [entry["duration"] for entry in record["inputs"] if entry.get("duration") is not None]
+    last_times = [time for entry in record["inputs"] if (time := entry.get("duration")) is not None]
     if not last_times:  # photos have no time
         return None
     earlier, settings = record.get("settings", {}), description["settings"]

@@ -16,8 +16,9 @@ from mien.batch.inputs import Input
 from mien.errors import UsageError
 from mien.files import files_below, writing
 from mien.identity import count_shared_parts, has_recorded_contents
-from mien.outputs import LIVE, RESULTS, OutputFile, Record, move_into_place, read_record, reason_to_keep, record_path
-from mien.tables.records import DECISIVE, RECORDED, Outcome, path_from, record_of
+from mien.outputs import LIVE, RESULTS, OutputFile, move_into_place, read_record, reason_to_keep, record_path
+from mien.record import Record
+from mien.tables.records import Outcome, decisive, path_from, record_of
 
 _OUR_HEADER = b"source,frame,time,face,status,"
 # File systems allow 255 bytes, and the suffixes need some.
@@ -61,7 +62,8 @@ class OutputFolder:
             except (FileExistsError, NotADirectoryError):  # a file has the folder's name
                 names = self._all_names(source._replace(place=""))
         for path in names:
-            record = {**record_of(self.description, [outcome]), "path_from_here": path_from(path, source.path)}
+            record = record_of(self.description, [outcome])
+            record["path_from_here"] = path_from(path, source.path)
             with writing(path):
                 if _is_vacant(path):
                     with suppress(FileExistsError):
@@ -132,12 +134,12 @@ class OutputFolder:
         if record and table.is_file() and table.stat().st_size == record["output_bytes"]:
             (entry,) = record["inputs"]
             is_current = (entry["bytes"], entry["modified"]) == (source.bytes, source.modified)
-            is_current &= all(record.get(key) == self.description[key] for key in DECISIVE)
+            is_current &= decisive(record) == decisive(self.description)
             # Files from an archive or a camera with no clock can share their size and time.
             is_current = is_current and has_recorded_contents(source.path, entry)
             # An unreadable input is quick to try again, and the cause may have been a permission.
             if is_current and (entry["frames"] or not entry["problem"]):
-                return Outcome(**{name: entry.get(name) for name in RECORDED}, skipped=True)
+                return Outcome.done_before(entry)
         if not self.force and (reason := reason_to_keep(table, RESULTS, partial(self._objection, source))):
             problem = f"{table}: {reason}, so it is kept; --force redoes it, and another output folder keeps both"
             return Outcome(source.name, problem=problem, kept=True)

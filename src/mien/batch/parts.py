@@ -24,9 +24,9 @@ from mien.batch.stretches import analyse
 from mien.batch.worker import Done, Worker, store_rows
 from mien.errors import InputError, MienError
 from mien.files import writing
-from mien.outputs import Record
 from mien.pipeline.analyzer import Analyzer
-from mien.tables.records import DECISIVE, Job, describe
+from mien.record import Record
+from mien.tables.records import Job, decisive, describe
 
 _SCRATCH_PREFIX = ".mien-scratch-"
 _ABANDONED_SECONDS = 24 * 3600
@@ -66,8 +66,7 @@ class Assignment:
 
     def perform(self, part: Part) -> Done:
         self._check_scratch()
-        own = describe(self.job)
-        if any(own[key] != self.description[key] for key in DECISIVE):
+        if decisive(describe(self.job)) != decisive(self.description):
             raise MienError(
                 "a worker has another version of mien, OpenCV or the model; install the same one everywhere"
             )

@@ -17,12 +17,13 @@ from mien.batch.identity import KnownInputs
 from mien.batch.inputs import Input
 from mien.batch.output_paths import OutputFolder
 from mien.batch.parts import Assignment, Part, scratch_folder
-from mien.batch.sharing import Arrivals, Shelf, death_of, divided
+from mien.batch.sharing import Arrivals, StretchCache, death_of, divided
 from mien.batch.worker import Done, Worker, outcome_of, stored_rows
 from mien.errors import UsageError
 from mien.files import flush_to_disk, writing
 from mien.models.storage import BUNDLED, model_path
 from mien.outputs import RESULTS, OutputFile, move_into_place, spare_name
+from mien.record import Record
 from mien.tables.records import Job, Outcome, describe, record_of
 from mien.tables.writing import TableWriter
 
@@ -94,7 +95,7 @@ class Batch:
             except KeyboardInterrupt:
                 if writer and writer.rows:
                     self.unfinished = spare_name(output, "unfinished")
-                    record = {**record_of(description, self.outcomes), "interrupted": True}
+                    record: Record = {**record_of(description, self.outcomes), "interrupted": True}
                     flush_to_disk(unfinished)
                     move_into_place(unfinished, self.unfinished, RESULTS, record)
                 raise
@@ -122,14 +123,16 @@ class Batch:
         self, inputs: Sequence[Input], assignment: Assignment, suffix: str
     ) -> Generator[tuple[Input, Outcome, Path | None]]:
         """Long videos go by stretches even with no workers, as those are what a stopped run resumes from."""
-        shelf, parts = Shelf(assignment.scratch.parent, assignment.description), self._divided(inputs)
+        stretch_cache, parts = StretchCache(assignment.scratch.parent, assignment.description), self._divided(inputs)
         others = [part for part in parts if part.stretch is None]
         # With no order to keep, the longest go first, so that none is left to run alone.
-        to_do = [part for part in parts if part.stretch is not None and not shelf.has(part.inputs[0], part.stretch)]
+        to_do = [
+            part for part in parts if part.stretch is not None and not stretch_cache.has(part.inputs[0], part.stretch)
+        ]
         to_do += sorted(others, key=lambda part: -part.effort)
         shared = to_do if self._workers_for(to_do) else []
         with (
-            self._arrivals(shared, assignment, shelf) as arrivals,
+            self._arrivals(shared, assignment, stretch_cache) as arrivals,
             self._worker_here(() if shared else inputs, several_sources=False) as worker,
         ):
             for place, source in _long_videos(parts).items():
@@ -137,7 +140,7 @@ class Batch:
                 (outcome,), (table,) = worker.own_tables([source], assignment.scratch, suffix)
                 yield source, outcome, None if place in arrivals.lost else table
                 if place not in arrivals.lost:
-                    shelf.clear(source)
+                    stretch_cache.clear(source)
             done_here = ((part, worker.own_tables(part.inputs, assignment.scratch, suffix)) for part in others)
             for part, done in arrivals.other_parts() if shared else done_here:
                 if done:
@@ -159,10 +162,10 @@ class Batch:
             for outcome in done.outcomes if done else [_killer(part.inputs[0])]:
                 self._finish(outcome)
 
-        shelf = Shelf(assignment.scratch, assignment.description)
+        stretch_cache = StretchCache(assignment.scratch, assignment.description)
         long = _long_videos(parts)
         with (
-            self._arrivals(parts, assignment, shelf) as arrivals,
+            self._arrivals(parts, assignment, stretch_cache) as arrivals,
             self._worker_here((), several_sources=assignment.several_sources) as worker,
         ):
             try:
@@ -171,7 +174,7 @@ class Batch:
                         worker.take_in_stretches(source, partial(arrivals.stretch, place, source))
                         for table in worker.tables([source], self._finish):
                             write(table)
-                        shelf.clear(source)
+                        stretch_cache.clear(source)
                     else:
                         hand_on(*arrivals.part(place))
             except KeyboardInterrupt:
@@ -179,8 +182,10 @@ class Batch:
                     hand_on(*arrivals.early[place])
                 raise
 
-    def _arrivals(self, parts: Sequence[Part], assignment: Assignment, shelf: Shelf) -> closing[Arrivals]:
-        return closing(Arrivals(parts, assignment, shelf, self._workers_for(parts), self.advance))
+    def _arrivals(
+        self, parts: Sequence[Part], assignment: Assignment, stretch_cache: StretchCache
+    ) -> closing[Arrivals]:
+        return closing(Arrivals(parts, assignment, stretch_cache, self._workers_for(parts), self.advance))
 
     def _divided(self, inputs: Sequence[Input]) -> list[Part]:
         return divided(inputs, self.job.analyzer_settings, EFFORT_PER_PART)

@@ -17,10 +17,10 @@ from mien.batch.worker import Done
 from mien.errors import InputError
 from mien.files import writing
 from mien.identity import fingerprint
-from mien.outputs import Record
 from mien.pipeline.seams import start_of
 from mien.pipeline.settings import Settings
-from mien.tables.records import DECISIVE
+from mien.record import Record
+from mien.tables.records import decisive
 
 _KEPT_PREFIX = ".mien-stretches-"
 
@@ -44,11 +44,11 @@ def death_of(source: Input) -> str:
     return f"{source.name}: each worker that read it died, perhaps for lack of memory"
 
 
-class Shelf:
+class StretchCache:
     """Where finished stretches wait: in a hidden folder for each video, named after all that decides their values."""
 
     def __init__(self, parent: Path, description: Record) -> None:
-        self._parent, self._decisive = parent, [start_of(1), *(description[key] for key in DECISIVE)]
+        self._parent, self._decisive = parent, [start_of(1), *decisive(description)]
 
     def path(self, source: Input, number: int) -> Path:
         state = _digest([source.bytes, source.modified, fingerprint(source.path, source.bytes), self._decisive])
@@ -73,9 +73,14 @@ class Arrivals:
     """Has `workers` do the parts, and gives out their results as they are needed. `advance` is told the share done."""
 
     def __init__(
-        self, parts: Sequence[Part], assignment: Assignment, shelf: Shelf, workers: int | str, advance: Advance
+        self,
+        parts: Sequence[Part],
+        assignment: Assignment,
+        stretch_cache: StretchCache,
+        workers: int | str,
+        advance: Advance,
     ) -> None:
-        self._assignment, self._shelf = assignment, shelf
+        self._assignment, self._stretch_cache = assignment, stretch_cache
         self._spent, total = 0.0, sum(part.effort for part in parts)
         self._show: Callable[[], None] = lambda: advance(self._spent / total)
         self._results = run_parts(assignment.perform, parts, workers, self._show)
@@ -106,10 +111,10 @@ class Arrivals:
         if (first, number) in self._deadly:
             self.lost.add(first)
             raise InputError(death_of(source))
-        path = self._shelf.path(source, number)
+        path = self._stretch_cache.path(source, number)
         if (stretch := Stretch.load(path)) is None:
             for file in self._assignment.stretch(source, number).files:
-                self._shelf.put(source, number, file)
+                self._stretch_cache.put(source, number, file)
         return stretch or Stretch.load(path)
 
     def _wait(self, must_wait: Callable[[], bool]) -> None:
@@ -125,7 +130,7 @@ class Arrivals:
             if done is None:
                 self._deadly.add((part.first, part.stretch))
             elif done.files and part.first >= self._current:
-                self._shelf.put(part.inputs[0], part.stretch, done.files[0])
+                self._stretch_cache.put(part.inputs[0], part.stretch, done.files[0])
             elif done.files:  # its video did not need it, and is finished
                 done.files[0].unlink()
 

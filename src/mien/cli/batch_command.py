@@ -16,7 +16,7 @@ from mien.pipeline.scoring import schema_for
 from mien.progress import progress_bar
 from mien.tables.records import Outcome
 from mien.tables.writing import TABLE_SUFFIXES, TableWriter
-from mien.wording import counted, say
+from mien.wording import counted, print_message
 
 _INTERRUPTED = 130
 
@@ -31,7 +31,7 @@ def run(batch: Batch, names: Sequence[str], output: str | None, *, parquet: bool
     inputs = find_inputs(names)
     overview = None
     if output is None and job.format == "mien" and sys.stdout.isatty():
-        from mien.views.overview import Overview  # with Rich, it takes 5% of a run on one photo
+        from mien.cli.overview import Overview  # with Rich, it takes 5% of a run on one photo
 
         overview = Overview(schema_for(job.settings))
     batch.finished = _report
@@ -49,14 +49,15 @@ def run(batch: Batch, names: Sequence[str], output: str | None, *, parquet: bool
                 batch.to_table(inputs, target, force=force)
     except KeyboardInterrupt:
         kept = f"; the rows so far are in {batch.unfinished}" if batch.unfinished else ""
-        say("interrupted" + ("; finished tables are kept, and the same command does the rest" if is_folder else kept))
+        resumable = "; finished tables are kept, and the same command does the rest"
+        print_message(f"interrupted{resumable if is_folder else kept}")
         return _INTERRUPTED
     if overview:
         from rich.console import Console
 
         Console().print(overview, "[dim]Add -o results.csv for the whole table.", highlight=False)
     elif target:
-        say(f"{target}: {_totals(batch.outcomes)} ({time.monotonic() - began:.1f} s)")
+        print_message(f"{target}: {_totals(batch.outcomes)} ({time.monotonic() - began:.1f} s)")
     # An error in mien waits until every other input is done, and then shows its traceback.
     for outcome in batch.outcomes:
         if outcome.fault:
@@ -81,7 +82,7 @@ def _is_folder(output: str, inputs: Sequence[str]) -> bool:
 
 def _report(outcome: Outcome) -> None:
     for message in filter(None, (outcome.problem, outcome.warning)):
-        say(message)
+        print_message(message)
 
 
 def _totals(outcomes: Sequence[Outcome]) -> str:

@@ -8,7 +8,7 @@ import typer
 from mien.cli.events import TableOutput
 from mien.cli.measure_options import Combine, GazeTarget, Score, Threshold, WithoutSpeech
 from mien.cli.options import Force, Plot, StudyFile, Tables, joined, parse_numbers
-from mien.wording import say
+from mien.wording import print_message
 
 _SHOWN = ("measure", "first", "second", "start", "end", "difference", "effect_size", "p_adjusted")
 
@@ -47,16 +47,16 @@ def compare(
 ) -> None:
     """Test whether conditions differ within people, or groups between them, and give a sentence for a paper."""
     from mien.cli.study_output import StudyOutput
-    from mien.series.compare import comparison_of
+    from mien.series.comparing.compare import comparison_of
     from mien.series.figure_choice import FigureChoice
     from mien.series.rules import Rules
-    from mien.series.study import Study
+    from mien.series.studies.study import Study
 
     span = parse_numbers(window, ":", 2, "--window must be START:END in seconds from the trial's start, such as -0.5:3")
     rules = Rules.typed(threshold, combine, gaze_target, score=score, without_speech=without_speech)
     choice = FigureChoice(joined(measures))
     landmarks = rules.needs_landmarks or choice.needs_landmarks
-    results = Study(tables, warn=say, goes_on=True, stills=trials is None, landmarks=landmarks, study=study)
+    results = Study(tables, warn=print_message, goes_on=True, stills=trials is None, landmarks=landmarks, study=study)
     destination = StudyOutput(results, output, "comparison", force=force, trials=trials, plot=plot)
     comparison = comparison_of(results, ",".join(by), trials, choice.names, span, rules)
     if plot:
@@ -64,5 +64,5 @@ def compare(
 
         destination.draw(plot_comparison, comparison.for_python())
     destination.write(comparison.table, comparison.record, "row", _SHOWN)
-    say(comparison.sentence)
+    print_message(comparison.sentence)
     raise typer.Exit(1 if results.problems else 0)

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 
 from mien.errors import MienError, OutputError, UsageError
 from mien.files import lack_of_space_behind, writing
-from mien.wording import say
+from mien.wording import print_message
 
 # Ctrl-C, a batch system's request, and a closed terminal. Windows has Ctrl-Break, and no hang-up.
 _STOPS = [stop for stop in signal.Signals if stop.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
@@ -56,14 +56,14 @@ def errors_in_one_line() -> Iterator[None]:
         finally:
             _flush_standard_output()
     except MienError as error:
-        say(str(error))
+        print_message(str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except BrokenPipeError:  # the reader has had enough, as `head` does
         sys.exit(1)
     except Exception as error:
         if (refusal := lack_of_space_behind(error)) is None:
             raise
-        say(f"{refusal.filename or 'the output'}: cannot be written: {refusal.strerror}")
+        print_message(f"{refusal.filename or 'the output'}: cannot be written: {refusal.strerror}")
         sys.exit(1)
 
 

@@ -7,7 +7,7 @@ import typer
 
 from mien.cli.measure_options import Combine, GazeTarget, Score, Threshold, WithoutSpeech
 from mien.cli.options import Force, OtherBaseline, StudyFile, Tables, joined, parse_baseline
-from mien.wording import say
+from mien.wording import print_message
 
 _COLUMNS_SHOWN = 5  # of those asked for, in a terminal
 TableOutput = Annotated[
@@ -34,11 +34,16 @@ def events(
     from mien.series.events import events_in
     from mien.series.methods import record_of_events
     from mien.series.rules import Rules
-    from mien.series.study import Study
+    from mien.series.studies.study import Study
 
     rules = Rules.typed(threshold, combine, gaze_target, score=score)
     study = Study(
-        tables, parse_baseline(baseline), say, goes_on=True, landmarks=rules.needs_landmarks, study=study_table
+        tables,
+        parse_baseline(baseline),
+        print_message,
+        goes_on=True,
+        landmarks=rules.needs_landmarks,
+        study=study_table,
     )
     if output and output.suffix.lower() == ".eaf":
         save_elan(events_in(study, rules), study, output, record_of_events(study, rules), force=force)
@@ -77,14 +82,20 @@ def summary(
     from mien.series.figure_choice import FigureChoice
     from mien.series.methods import record_of_events
     from mien.series.rules import Rules
-    from mien.series.study import Study
+    from mien.series.studies.study import Study
     from mien.series.summary import Summary
 
     rules = Rules.typed(threshold, combine, gaze_target, score=score, without_speech=without_speech)
     choice = FigureChoice(joined(measures))
     landmarks = rules.needs_landmarks or choice.needs_landmarks
     study = Study(
-        tables, parse_baseline(baseline), say, goes_on=True, stills=not trials, landmarks=landmarks, study=study_table
+        tables,
+        parse_baseline(baseline),
+        print_message,
+        goes_on=True,
+        stills=not trials,
+        landmarks=landmarks,
+        study=study_table,
     )
     destination = StudyOutput(study, output, SUMMARY, force=force, trials=trials)
     shown = ["source", "face", "start", "end", "time_seen", "neutral_share", "happiness_share", "blink_per_minute"]

@@ -12,11 +12,12 @@ import pandas as pd
 
 from mien.files import writing
 from mien.media.kinds import is_image
-from mien.outputs import ELAN, OutputFile, Record
-from mien.series.study import Study
+from mien.outputs import ELAN, OutputFile
+from mien.record import Record
+from mien.series.studies.study import Study
 from mien.tables.elan import elan_paths, write_elan
 from mien.tables.writing import TABLE_SUFFIXES, TableWriter
-from mien.wording import counted, printable, say
+from mien.wording import counted, print_message, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,7 +61,7 @@ class StudyOutput:
         if self._file:
             with self._file.written(record) as partial, partial.open("wb") as file:
                 rows = _write(pieces, file, partial.suffix)
-            say(f"{self._file.path}: {counted(rows, noun)} from {self._sources()}")
+            print_message(f"{self._file.path}: {counted(rows, noun)} from {self._sources()}")
         elif sys.stdout.isatty():
             first = next(pieces)
             _show(first[[name for name in first if name in shown]], counted(len(first) + sum(map(len, pieces)), noun))
@@ -70,7 +71,7 @@ class StudyOutput:
         if self._plot and self._picture:
             with self._plot.written() as partial:
                 partial.write_bytes(self._picture)
-            say(f"{self._plot.path}: drawn")
+            print_message(f"{self._plot.path}: drawn")
 
     def _sources(self) -> str:
         """Return how many recordings were read, as in "3 videos"."""
@@ -109,7 +110,7 @@ def save_elan(events: pd.DataFrame, study: Study, path: Path, record: Record, *,
         own = events[events["source"] == source]
         with file.written(record) as partial:
             write_elan(own, partial, video or Path(source))
-        say(f"{file.path}: {counted(len(own), 'event')}")
+        print_message(f"{file.path}: {counted(len(own), 'event')}")
 
 
 def _as_shown(cell: object, column: str) -> str:

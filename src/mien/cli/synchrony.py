@@ -8,7 +8,7 @@ from mien.cli.events import TableOutput
 from mien.cli.measure_options import Combine, GazeTarget, Score, Threshold, WithoutSpeech
 from mien.cli.options import Force, Measures, Plot, StudyFile, Tables, joined
 from mien.errors import UsageError
-from mien.wording import say
+from mien.wording import print_message
 
 _WHO = ["source", "face", "other_face"]
 _NAMED = ["session", "participant", "other_participant"]
@@ -39,15 +39,15 @@ def synchrony(
 ) -> None:
     """How closely two people move together, and who follows, beside what chance gives. Two cameras need --study."""
     from mien.cli.study_output import StudyOutput
+    from mien.series.pairs.synchrony import Lags, Synchrony
     from mien.series.rules import Rules
-    from mien.series.study import Study
-    from mien.series.synchrony import Lags, Synchrony
+    from mien.series.studies.study import Study
 
     lags = Lags(max_lag, window, step)
     if plot and max_lag == 0 and window is None:
         raise UsageError("--plot draws the correlation against the lag, so it needs a --max-lag above 0")
     rules = Rules.typed(threshold, combine, gaze_target, score=score, without_speech=without_speech)
-    results = Study(tables, warn=say, goes_on=True, study=study, landmarks=rules.needs_landmarks)
+    results = Study(tables, warn=print_message, goes_on=True, study=study, landmarks=rules.needs_landmarks)
     destination = StudyOutput(results, output, "synchrony table", force=force, plot=plot)
     found = Synchrony(results, lags, rules, joined(measures))
     if plot:
@@ -73,11 +73,11 @@ def conversation(
 ) -> None:
     """Sum up each two people's turns, overlaps, pauses and shared smiles. Two cameras need --study."""
     from mien.cli.study_output import StudyOutput
-    from mien.series.conversation import Conversations
+    from mien.series.pairs.conversation import Conversations
     from mien.series.rules import Rules
-    from mien.series.study import Study
+    from mien.series.studies.study import Study
 
-    rules, results = Rules.typed(threshold), Study(tables, warn=say, goes_on=True, study=study)
+    rules, results = Rules.typed(threshold), Study(tables, warn=print_message, goes_on=True, study=study)
     kind = "conversation timeline" if timeline else "conversation table"
     destination = StudyOutput(results, output, kind, force=force, plot=plot)
     found = Conversations(results, rules)

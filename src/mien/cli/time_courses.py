@@ -9,7 +9,7 @@ import typer
 from mien.cli.events import TableOutput
 from mien.cli.measure_options import Combine, GazeTarget, Score, Threshold, WithoutSpeech
 from mien.cli.options import Force, Measures, Plot, StudyFile, Tables, joined, parse_numbers
-from mien.wording import say
+from mien.wording import print_message
 
 
 def epochs(
@@ -50,13 +50,13 @@ def epochs(
     from mien.series.epochs import time_courses
     from mien.series.methods import record_of_epochs
     from mien.series.rules import Rules
-    from mien.series.study import Study
+    from mien.series.studies.study import Study
 
     wanted = "must be START:END in seconds from the trial's start, such as -0.5:3"
     span = parse_numbers(window, ":", 2, f"--window {wanted}")
     rest = None if str(baseline).lower() == "none" else parse_numbers(baseline, ":", 2, f"--baseline {wanted}")
     rules = Rules.typed(threshold, combine, gaze_target, score=score, without_speech=without_speech)
-    study = Study(tables, warn=say, goes_on=True, landmarks=rules.needs_landmarks, study=study_table)
+    study = Study(tables, warn=print_message, goes_on=True, landmarks=rules.needs_landmarks, study=study_table)
     destination = StudyOutput(study, output, "epochs table", force=force, trials=trials, plot=plot)
     courses = time_courses(study, trials, span, "before" if baseline is None else rest, joined(measures), rate, rules)
     columns = joined(by)

@@ -17,7 +17,7 @@ from mien.cli.options import (
     parse_baseline,
     with_options,
 )
-from mien.wording import say
+from mien.wording import print_message
 
 Draw = Annotated[
     list[str] | None, typer.Option(metavar="WHAT", help="Draw on the face too: any of landmarks,gaze,sides,mesh.")
@@ -27,9 +27,9 @@ Page = Annotated[Path, typer.Option("--output", "-o", metavar="OUT.html", help="
 
 def demo(force: Force = False) -> None:
     """Analyse a sample portrait, clear and with its mouth covered, and draw both in mien-demo.png."""
-    from mien.views import demo
+    from mien.cli import demonstration
 
-    demo.demo(force=force)
+    demonstration.demo(force=force)
 
 
 @with_options(FILE_SETTINGS)
@@ -49,7 +49,7 @@ def render(
     **settings: Any,
 ) -> None:
     """Draw each face's expression, hidden parts and active action units on a photo or a video."""
-    from mien.views.render import render
+    from mien.overlays.render import render
 
     settings["baseline"] = parse_baseline(baseline)
     render(source, output, force=force, draw=",".join(draw or ()), legend=legend, max_side=max_side, **settings)
@@ -73,7 +73,7 @@ def live(
     """Watch a camera, or a file at its own pace, with the overlay and moving bars. Only this computer sees the page."""
     import webbrowser
 
-    from mien.views.live import live
+    from mien.streaming.live import live
 
     show = webbrowser.open if browser else None
     settings["baseline"] = parse_baseline(baseline)
@@ -98,7 +98,7 @@ def report(
     ] = False,
 ) -> None:
     """Make one page for checking a study by eye. It needs no network, and holds no faces unless you ask."""
-    from mien.views.report import report
+    from mien.pages.report import report
 
     problems = report(
         tables,
@@ -112,7 +112,7 @@ def report(
         force=force,
         pictures=pictures,
         embed_video=embed_video,
-        warn=say,
+        warn=print_message,
     )
     _finish(problems, f"{output}: written; open it in a browser")
 
@@ -129,13 +129,15 @@ def code(
     force: Force = False,
 ) -> None:
     """Make one page on which your coders score a sample of a study's frames. It needs no network, and holds faces."""
-    from mien.views.coding import code
+    from mien.pages.coding import code
 
-    problems = code(tables, output, study=study, frames=frames, units=joined(units), seed=seed, force=force, warn=say)
+    problems = code(
+        tables, output, study=study, frames=frames, units=joined(units), seed=seed, force=force, warn=print_message
+    )
     _finish(problems, f"{output}: written; open it in a browser. It holds faces, so keep it as you keep the recordings")
 
 
 def _finish(problems: list[str], ending: str) -> NoReturn:
     for line in *problems, ending:
-        say(line)
+        print_message(line)
     raise typer.Exit(1 if problems else 0)

@@ -35,7 +35,7 @@ _VIEWS_KEPT = 60
 
 
 @dataclass(eq=False)
-class Person:
+class TrackedPerson:
     """Someone who has been given an id: where and when they were last seen, and how their head looks."""
 
     id: int
@@ -79,7 +79,7 @@ class People:
     """Everyone who was seen lately in one video."""
 
     def __init__(self) -> None:
-        self._known: list[Person] = []
+        self._known: list[TrackedPerson] = []
         self.count = 0  # the ids given so far
 
     @property
@@ -87,13 +87,13 @@ class People:
         """The ids of those who are not yet forgotten."""
         return {person.id for person in self._known}
 
-    def missing(self, present: Sequence[Person], time: float) -> list[Person]:
+    def missing(self, present: Sequence[TrackedPerson], time: float) -> list[TrackedPerson]:
         """Forget those who left long ago, and return the others who are not present."""
         self._known = [person for person in self._known if time - person.seen_at < FORGET_AFTER_SECONDS]
         return [person for person in self._known if person not in present]
 
     def may_have_swapped(
-        self, picture: Picture, squares: Sequence[Square], followed: Sequence[Sequence[Person]]
+        self, picture: Picture, squares: Sequence[Square], followed: Sequence[Sequence[TrackedPerson]]
     ) -> bool:
         """Return whether two people led to one face, or a face's colours jumped, as when a call swaps its tiles."""
         has_changed = any(len(people) > 1 for people in followed)
@@ -109,9 +109,9 @@ class People:
         picture: Picture,
         time: float,
         squares: Sequence[Square],
-        followed: Sequence[Sequence[Person]],
+        followed: Sequence[Sequence[TrackedPerson]],
         after_cut: Collection[int] = (),
-    ) -> list[Person]:
+    ) -> list[TrackedPerson]:
         """Return who is in each square, giving new ids where nobody fits.
 
         `followed` gives the people whose tracks led to each square; they keep it unless someone fits better. For the
@@ -127,13 +127,13 @@ class People:
                     fits = person.resembles(picture, square)
                 if fits:
                     candidates.append((cost, index, person))
-        named: dict[int, Person] = {}
+        named: dict[int, TrackedPerson] = {}
         for _, index, person in sorted(candidates, key=lambda candidate: candidate[0]):
             if index not in named and person not in named.values():
                 named[index] = person
         for index, square in enumerate(squares):
             if index not in named:
-                named[index] = Person(self.count, square, colours[index], time)
+                named[index] = TrackedPerson(self.count, square, colours[index], time)
                 named[index].skins.append(_skin_colour(picture, square))
                 self._known.append(named[index])
                 self.count += 1
@@ -166,7 +166,7 @@ def _to_thumbnail(square: Square) -> Similarity:
     return square._replace(side=1.1 * square.side).onto(_THUMBNAIL_SIDE)
 
 
-def _cost(person: Person, square: Square, colours: Array) -> float:
+def _cost(person: TrackedPerson, square: Square, colours: Array) -> float:
     faces_away = abs(square.centre - person.square.centre) / square.side
     return _colour_distance(person.colours, colours) + _COST_OF_MOVING * min(faces_away / 2, 1)
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 
 from mien.faces.detector import Square
-from mien.faces.people import People, Person, head_thumbnail
+from mien.faces.people import People, TrackedPerson, head_thumbnail
 from mien.faces.searches import Search, in_turns, is_portrait, searches_of, sideways_searches, tiles_of
 from mien.media.picture import Picture
 from mien.pipeline.finding import ENOUGH_SCORE, FaceFinder, Sighting
@@ -26,7 +26,7 @@ class Follower:
     def __init__(self, finder: FaceFinder) -> None:
         self._finder = finder
         self.people = People()
-        self._present: list[Person] = []
+        self._present: list[TrackedPerson] = []
         self._searched_at = self._lost_at = -math.inf
         self._turns: Iterator[Search] | None = None
         self._sideways: Iterator[Search] = iter(())
@@ -70,13 +70,13 @@ class Follower:
                 person.remember(picture)
         return dict(sorted((person.id, face) for person, face in zip(self._present, faces, strict=True)))
 
-    def _follow(self, picture: Picture) -> tuple[list[Sighting], list[list[Person]]]:
+    def _follow(self, picture: Picture) -> tuple[list[Sighting], list[list[TrackedPerson]]]:
         """Fit each face from where it was, and return the faces with the people whose tracks led to each.
 
         Where two people cross, both tracks can lead to the face in front.
         """
         faces: list[Sighting] = []
-        followed: list[list[Person]] = []
+        followed: list[list[TrackedPerson]] = []
         for person in self._present:
             face = self._finder.look(picture, person.square, tolerance=0.06)
             if person.clear_at == person.seen_at and not face.is_plain:  # after a cut, the fit starts far off
@@ -122,7 +122,7 @@ def _is_clear(face: Sighting, faces: list[Sighting]) -> bool:
     return face.is_plain and not any(_are_close(face.square, other.square) for other in faces if other is not face)
 
 
-def _lost_near(face: Sighting, awaited: list[Person], others: list[Sighting]) -> list[Person]:
+def _lost_near(face: Sighting, awaited: list[TrackedPerson], others: list[Sighting]) -> list[TrackedPerson]:
     """Return the lost people whom a new face may be, by its place alone.
 
     A face that comes back covered, turned or behind another does not look like itself, so its place must decide.

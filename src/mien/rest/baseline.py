@@ -6,24 +6,16 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TypedDict
 
 import numpy as np
 
 from mien.arrays import Array
+from mien.record import Rest
 from mien.rest.calm import CalmFrames
 from mien.rest.choice import AUTO, BaselineChoice
 from mien.rest.scales import intensity_at
 from mien.rest.shifting import HIGHEST_REST, Shifter
 from mien.results.schema import BOX
-
-
-class Rest(TypedDict):
-    """What a record keeps of one person's rest."""
-
-    face: int
-    intensity: dict[str, float]  # of each action unit that was seen at rest
-    shift: dict[str, float]  # the log-odds that were taken off each score; empty unless the rest was automatic
 
 
 class Baseline:

@@ -10,9 +10,9 @@ import pandas as pd
 
 from mien.arrays import Array
 from mien.errors import DataError, UsageError
-from mien.outputs import Record
 from mien.pipeline.settings import Settings
-from mien.rest.baseline import Baseline, Rest, restored
+from mien.record import Record, Rest
+from mien.rest.baseline import Baseline, restored
 from mien.rest.choice import AUTO, BaselineChoice
 from mien.rest.shifting import Shifter
 from mien.results.schema import LANDMARKS, Schema

@@ -14,23 +14,23 @@ import pandas as pd
 from mien.arrays import Array
 from mien.errors import DataError, UsageError
 from mien.results.schema import Schema
-from mien.series.conditions import columns_named, warn_of_look_alikes
-from mien.series.matching import overlaps, with_trials
 from mien.series.measures import with_measures
-from mien.series.participants import (
+from mien.series.recordings import Person, Recording
+from mien.series.rules import Combine, GazeTarget, Rules, Score, Threshold
+from mien.series.signals import TICK_SECONDS, sampled
+from mien.series.studies.conditions import columns_named, warn_of_look_alikes
+from mien.series.studies.matching import overlaps, with_trials
+from mien.series.studies.participants import (
     Appearance,
     participant_column,
     people_of,
     shows_several,
     videos_with_several_people,
 )
-from mien.series.recordings import Person, Recording
-from mien.series.rules import Combine, GazeTarget, Rules, Score, Threshold
-from mien.series.schedule import trials_of
-from mien.series.signals import TICK_SECONDS, sampled
-from mien.series.study import Study, Tables
-from mien.series.study_table import StudyTable
-from mien.series.trials import Trial, Trials, own_columns
+from mien.series.studies.schedule import trials_of
+from mien.series.studies.study import Study, Tables
+from mien.series.studies.study_table import StudyTable
+from mien.series.studies.trials import Trial, Trials, own_columns
 from mien.series.windows import Windows, listed_names, measures_in, people_in, why_empty
 from mien.wording import counted
 

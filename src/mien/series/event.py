@@ -9,7 +9,6 @@ import numpy as np
 
 from mien.arrays import Array
 from mien.series.recordings import Person
-from mien.series.rules import Rules as Rules
 
 # The speed of an onset is taken between these shares of its rise, as its two ends are slow and blurred by smoothing.
 _RISE_FROM, _RISE_TO = 0.2, 0.8

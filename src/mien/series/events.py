@@ -10,8 +10,8 @@ from mien.series.event import Event
 from mien.series.frame_rates import too_slow_warning
 from mien.series.recordings import Person
 from mien.series.rules import Combine, GazeTarget, Rules, Score, Threshold
-from mien.series.study import Study, Tables
-from mien.series.study_table import StudyTable
+from mien.series.studies.study import Study, Tables
+from mien.series.studies.study_table import StudyTable
 
 _USUAL_RULES = Rules()
 

@@ -8,16 +8,17 @@ from typing import Any
 
 import mien
 from mien.files import digest_of
+from mien.record import Record
 from mien.rest.choice import AUTO, NONE, as_setting, methods_clause
 from mien.results.schema import action_unit
 from mien.series import eyes, signals, smoothing
 from mien.series.behaviour import MIN_EVENT_SECONDS
 from mien.series.epochs import TimeCourses
 from mien.series.rules import Rules
-from mien.series.study import Study
+from mien.series.studies.study import Study
 
 
-def study_record(study: Study, methods: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+def study_record(study: Study, methods: str, settings: Mapping[str, Any]) -> Record:
     """Return the record of any output of a study, given its own `methods` sentence and `settings`.
 
     Call it once the recordings have been read. It adds how the tables were made, and what the study table did.
@@ -53,7 +54,7 @@ def study_table_sentences(study: Study) -> list[str]:
     return [sentence for kind, sentence in sentences.items() if kind in kinds]
 
 
-def _study_table_record(study: Study) -> dict[str, Any]:
+def _study_table_record(study: Study) -> Record:
     """Return which study table was used, what it left out, and which ids and which rest each person was given."""
     if study.roster is None or study.rests is None:
         return {}
@@ -69,7 +70,7 @@ def _study_table_record(study: Study) -> dict[str, Any]:
     return {"study": table | {"excluded": study.roster.excluded, "unlisted": study.roster.unlisted, "people": people}}
 
 
-def record_of_events(study: Study, rules: Rules) -> dict[str, Any]:
+def record_of_events(study: Study, rules: Rules) -> Record:
     """Return the record of a table of events, or of a summary."""
     seconds = action_unit("").smoothing_seconds
     settings = {
@@ -94,7 +95,7 @@ def record_of_events(study: Study, rules: Rules) -> dict[str, Any]:
     return study_record(study, ", ".join(clauses), settings)
 
 
-def record_of_epochs(study: Study, courses: TimeCourses, by: str | None, rules: Rules) -> dict[str, Any]:
+def record_of_epochs(study: Study, courses: TimeCourses, by: str | None, rules: Rules) -> Record:
     """Return the record of time courses, or of their means `by` these columns."""
     window = courses.times[[0, -1]].round(4).tolist()
     methods = "Scores were interpolated to {} even times from {:g} to {:g} s after each trial's start".format(

@@ -17,7 +17,7 @@ from mien.arrays import Array
 from mien.errors import DataError
 from mien.facs import LOWER_FACE_UNITS, SIDES
 from mien.media.kinds import is_image
-from mien.rest.baseline import Rest
+from mien.record import Rest
 from mien.results.schema import FAR_SIDE_DEGREES, HIDDEN_BELOW, LANDMARKS, LOUDNESS, Output, Schema
 from mien.series.store import ColumnReader, ColumnStore
 from mien.tables.columns import schema_of, table_columns

@@ -18,15 +18,15 @@ from mien.series.behaviour import Behaviour
 from mien.series.figure_choice import FigureChoice
 from mien.series.figures import DURATION, TIME_SEEN, Figure, Figures, figures_in
 from mien.series.frame_rates import too_slow_warning
-from mien.series.matching import overlaps, with_trials
 from mien.series.movement import MOVEMENTS
-from mien.series.participants import Appearance, shows_several
 from mien.series.recordings import Recording
 from mien.series.rules import Combine, GazeTarget, Rules, Score, Threshold
-from mien.series.schedule import trials_of
-from mien.series.study import Study, Tables
-from mien.series.study_table import StudyTable
-from mien.series.trials import Trial, Trials, own_columns
+from mien.series.studies.matching import overlaps, with_trials
+from mien.series.studies.participants import Appearance, shows_several
+from mien.series.studies.schedule import trials_of
+from mien.series.studies.study import Study, Tables
+from mien.series.studies.study_table import StudyTable
+from mien.series.studies.trials import Trial, Trials, own_columns
 from mien.series.windows import NOTHING_SEEN, people_in
 from mien.wording import counted
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import chain, islice
@@ -20,6 +20,7 @@ import pyarrow.compute as pc
 from mien.arrays import Array
 from mien.errors import DataError
 from mien.facs import EXPRESSIONS
+from mien.record import Record
 from mien.results.schema import LANDMARKS, Schema
 from mien.spreadsheets.cells import (
     BLANKS,
@@ -52,9 +53,7 @@ class _Cells(NamedTuple):
     columns: dict[str, pa.ChunkedArray]  # a blank cell is null
 
 
-def edited_pieces(
-    path: Path, record: Mapping[str, Any], *, landmarks: bool, rows: int | None
-) -> Iterator[pd.DataFrame]:
+def edited_pieces(path: Path, record: Record, *, landmarks: bool, rows: int | None) -> Iterator[pd.DataFrame]:
     """Yield the table in pieces of at most `rows` rows, with mien's own names and types for its columns."""
 
     def text_pieces() -> Iterator[_Cells]:
@@ -72,7 +71,7 @@ def edited_pieces(
         yield piece
 
 
-def _text_pieces(path: Path, record: Mapping[str, Any], landmarks: bool, rows: int | None) -> Iterator[_Cells]:
+def _text_pieces(path: Path, record: Record, landmarks: bool, rows: int | None) -> Iterator[_Cells]:
     """Yield the table's cells in at least one piece."""
     table = open_table(path, lambda keys: len(_KNOWN.keys() & keys), _WANTED)
     names = [_own_spelling(name) for name in table.header]
@@ -113,7 +112,7 @@ def _own_spelling(name: str) -> str:
     return _KNOWN.get(name_key(name), name)
 
 
-def _check_not_cut_short(path: Path, names: list[str], separator: str, record: Mapping[str, Any]) -> None:
+def _check_not_cut_short(path: Path, names: list[str], separator: str, record: Record) -> None:
     """Refuse a copy that stopped half-way: it ends inside a row, or before the last frame that its record counts."""
     with path.open("rb") as file:
         starts_as_ours = file.read(7) == b"source,"
@@ -134,7 +133,7 @@ def _check_not_cut_short(path: Path, names: list[str], separator: str, record: M
         raise DataError(f"{path}: is cut short; copy it again, or analyse its video again")
 
 
-def _schema(cells: _Cells, record: Mapping[str, Any], path: Path) -> Schema:
+def _schema(cells: _Cells, record: Record, path: Path) -> Schema:
     """Return the schema that the record states or, failing that, the one that the columns of numbers show."""
     columns = {}
     for name, column in cells.columns.items():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -18,6 +18,7 @@ from mien.errors import DataError
 from mien.files import AnyPath, digest_of, files_below
 from mien.media.kinds import is_media
 from mien.outputs import read_record
+from mien.record import Record
 from mien.results.schema import LANDMARKS
 from mien.spreadsheets.headers import name_key, refuse_duplicate_columns
 from mien.tables.columns import (
@@ -117,7 +118,7 @@ def _wanted_columns(path: Path, names: list[str], landmarks: bool) -> list[str]:
     return [name for name in names if name and (landmarks or name not in LANDMARKS.members)]
 
 
-def _parquet_pieces(path: Path, record: Mapping[str, Any], landmarks: bool, rows: int | None) -> Iterator[pd.DataFrame]:
+def _parquet_pieces(path: Path, record: Record, landmarks: bool, rows: int | None) -> Iterator[pd.DataFrame]:
     with path.open("rb") as file:
         try:
             parquet = _open_parquet(file)
@@ -135,9 +136,7 @@ def _parquet_pieces(path: Path, record: Mapping[str, Any], landmarks: bool, rows
         yield from _with_one_schema(pieces, record, path)
 
 
-def _unchanged_csv_pieces(
-    path: Path, record: Mapping[str, Any], landmarks: bool, rows: int | None
-) -> Iterator[pd.DataFrame]:
+def _unchanged_csv_pieces(path: Path, record: Record, landmarks: bool, rows: int | None) -> Iterator[pd.DataFrame]:
     with path.open(encoding="utf-8-sig", newline="") as text:
         wanted = _wanted_columns(path, next(csv.reader(text), []), landmarks)
     classes = parsed_schema(json.dumps(record["schema"]), path).of_kind("classes")
@@ -160,7 +159,7 @@ def _unchanged_csv_pieces(
 
 
 def _with_one_schema(
-    pieces: Callable[[], Iterator[pd.DataFrame]], record: Mapping[str, Any], path: Path
+    pieces: Callable[[], Iterator[pd.DataFrame]], record: Record, path: Path
 ) -> Iterator[pd.DataFrame]:
     """Yield the `pieces()`, each stating the table's schema: its own, its record's, or the one that its rows show."""
     schema = None

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import os
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cv2
 
@@ -19,7 +19,7 @@ from mien.files import AnyPath, digest_of
 from mien.models.storage import BUNDLED, model_path
 from mien.pipeline.scoring import schema_for
 from mien.pipeline.settings import Settings
-from mien.rest.baseline import Rest
+from mien.record import Entry, Record, Rest
 from mien.rest.choice import AUTO, BaselineChoice, TypedBaseline, as_setting, checked_baseline, methods_clause
 from mien.rest.recorded import recorded_rest
 from mien.results.schema import HIDDEN_BELOW
@@ -87,19 +87,29 @@ class Outcome:
     skipped: bool = False  # an earlier run had done it
     kept: bool = False  # not done, as its table holds the user's changes
 
+    @classmethod
+    def done_before(cls, entry: Entry) -> Outcome:
+        """Return the outcome of an input that is skipped, from the entry that an earlier run recorded."""
+        recorded: dict[str, Any] = {name: value for name, value in entry.items() if name in _RECORDED}
+        return cls(**recorded, skipped=True)
+
+    def as_entry(self) -> Entry:
+        return cast(Entry, {name: getattr(self, name) for name in _RECORDED})
+
     def warn(self, message: str | None) -> None:
         """Add a message, if there is one, to the warning."""
         self.warning = "; ".join(filter(None, (self.warning, message))) or None
 
 
-RECORDED = tuple(
-    field.name for field in fields(Outcome) if field.name not in ("processors", "fault", "skipped", "kept")
-)
-# The keys of a record that decide a table's values.
-DECISIVE = ("mien", "opencv", "models", "settings")
+_RECORDED = tuple(field.name for field in fields(Outcome) if field.name in Entry.__annotations__)
 
 
-def describe(job: Job) -> dict[str, Any]:
+def decisive(record: Record) -> list[object]:
+    """Return the parts of a record that decide a table's values."""
+    return [record.get("mien"), record.get("opencv"), record.get("models"), record.get("settings")]
+
+
+def describe(job: Job) -> Record:
     """The part of a record that all the inputs of a job share."""
     name = os.fspath(job.settings.model_file)
     # The bundled model judges doubtful faces for every other, and gives the outputs that they lack.
@@ -113,13 +123,13 @@ def describe(job: Job) -> dict[str, Any]:
     record = {**versions, "model": name, "models": models, "settings": settings, "methods": methods}
     schema = {"schema": schema_for(job.settings).with_loudness().to_json()} if job.format == "mien" else {}
     # As it will be read back: lists for tuples, and Python's own numbers for NumPy's.
-    return dict(json.loads(json.dumps(record | schema, default=lambda number: number.tolist())))
+    return cast(Record, json.loads(json.dumps(record | schema, default=lambda number: number.tolist())))
 
 
-def record_of(description: Mapping[str, Any], outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def record_of(description: Record, outcomes: Sequence[Outcome]) -> Record:
     """Return the record of a table: its job's description, what it ran on, and how each input went."""
     processors = sorted({kind for outcome in outcomes for kind in outcome.processors})
-    entries = [{name: getattr(outcome, name) for name in RECORDED} for outcome in outcomes]
+    entries = [outcome.as_entry() for outcome in outcomes]
     return {**description, "processors": processors, "inputs": entries}
 
 

@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from mien.rest.baseline import Rest
+from mien.record import Record, Rest
 
 # As JSON text, which pandas copies far faster than lists whenever it makes a new DataFrame.
 REST_KEY = "mien_rest"
@@ -17,7 +17,7 @@ class TableRests(NamedTuple):
     by_source: Mapping[str, list[Rest]] = {}
 
 
-def rests_in_record(record: Mapping[str, Any]) -> TableRests:
+def rests_in_record(record: Record) -> TableRests:
     """A table of photos alone has no baseline, whatever was asked, unless a recording at rest was given."""
     entries = record.get("inputs", ())
     by_source = {entry["source"]: entry["rest"] for entry in entries if entry.get("rest")}
@@ -25,7 +25,7 @@ def rests_in_record(record: Mapping[str, Any]) -> TableRests:
     return TableRests(record.get("settings", {}).get("baseline") if applies else None, by_source)
 
 
-def rest_attrs(record: Mapping[str, Any]) -> dict[str, str]:
+def rest_attrs(record: Record) -> dict[str, str]:
     """Return what a DataFrame's `attrs` must hold of its record's rests."""
     rests = rests_in_record(record)
     return {REST_KEY: json.dumps(rests._asdict())} if rests.baseline else {}

@@ -1,1 +1,1 @@
-"""Results to look at: the overlay, plots, the report and the live view."""
+"""Matplotlib figures of results."""

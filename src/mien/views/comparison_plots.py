@@ -13,9 +13,9 @@ from mien.arrays import Array
 from mien.drawing.axes import literal, new_figure
 from mien.drawing.colours import HIDDEN
 from mien.errors import UsageError
-from mien.series.compare_sentences import p_text
-from mien.series.compare_statistics import mean_with_margin
-from mien.series.compare_tables import SIGNIFICANT_BELOW, Observations, observations_behind
+from mien.series.comparing.sentences import p_text
+from mien.series.comparing.statistics import mean_with_margin
+from mien.series.comparing.tables import SIGNIFICANT_BELOW, Observations, observations_behind
 from mien.views.study_plots import MAX_LINES, MAX_PANELS, STYLES, panels
 
 # Of a table with more than `MAX_PANELS` measures, this many are drawn: those with the smallest p.

@@ -16,11 +16,11 @@ from mien.errors import UsageError
 from mien.files import AnyPath
 from mien.geometry.mesh import MEAN_POINTS
 from mien.models.storage import load_model
+from mien.overlays.overlay import Overlay
 from mien.results.faces import Faces, FrameResult
 from mien.results.schema import HIDDEN_BELOW, PART_COLUMNS
+from mien.series.coverage import count_frames, measured_units
 from mien.series.recordings import Person, recordings_from
-from mien.views.checks import count_frames, measured_units
-from mien.views.overlay import Overlay
 
 
 def plot_overlay(result: FrameResult, ax: Axes | None = None) -> Axes:

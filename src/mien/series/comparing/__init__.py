@@ -1,0 +1,1 @@
+"""`mien compare`: tests of conditions within people, and of groups between them."""

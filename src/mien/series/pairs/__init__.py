@@ -1,0 +1,1 @@
+"""Two people together: their recordings on one clock, their synchrony, and their conversation."""

@@ -1,0 +1,1 @@
+"""A study: its tables, who is who in them, each participant's rest, and the trials."""

@@ -1,0 +1,1 @@
+"""The live view: its loop, its server, and the recording of its rows."""
