@@ -34,6 +34,8 @@ _EFFORT_PER_SECOND = 0.05  # of video
 
 
 class Part(NamedTuple):
+    """What one worker does at a time: a few consecutive inputs, or one stretch of a long video."""
+
     first: int  # the place of its first input in the run
     inputs: Sequence[Input]
     stretch: int | None = None  # if it is only this stretch of one video
@@ -44,7 +46,7 @@ class Part(NamedTuple):
         return self.seconds * _EFFORT_PER_SECOND or sum(source.effort for source in self.inputs)
 
     def split(self, effort: float = 0) -> Iterator[Part]:
-        """Runs of consecutive inputs, each of at most this effort, or of one input."""
+        """Yield smaller parts, each of which has at most this effort or is a single input."""
         start, total = 0, 0.0
         for stop, source in enumerate(self.inputs):
             if stop > start and total + source.effort > effort:
@@ -65,6 +67,7 @@ class Assignment:
     several_sources: bool = False
 
     def perform(self, part: Part) -> Done:
+        """Analyse a part, in whatever process this is called, and return its outcomes and its files."""
         self._check_scratch()
         if decisive(describe(self.job)) != decisive(self.description):
             raise MienError(
@@ -89,7 +92,10 @@ class Assignment:
         return done
 
     def stretch(self, source: Input, number: int) -> Done:
-        """One that fails leaves no file. The run then reads the video straight through, and reports what that meets."""
+        """Analyse one stretch of a video into a file.
+
+        If that fails there is no file. The run then reads the video straight through, and reports any problem.
+        """
         analyzer = Analyzer(**asdict(self.job.analyzer_settings))
         try:
             stretch = analyse(analyzer, source, number, self._check_scratch)
@@ -108,7 +114,7 @@ class Assignment:
 
 @contextmanager
 def scratch_folder(parent: Path, *, is_private: bool = False) -> Iterator[Path]:
-    """A hidden folder for unfinished files. None of them has a table's suffix, so no search for tables finds one."""
+    """Make a hidden folder for unfinished files, and remove it afterwards. None of them has a table's suffix."""
     parent.mkdir(parents=True, exist_ok=True)
     for old in parent.glob(f"{_SCRATCH_PREFIX}*"):  # left by a run that was killed outright
         with suppress(OSError):

@@ -17,7 +17,7 @@ from mien.batch.identity import KnownInputs
 from mien.batch.inputs import Input
 from mien.batch.output_paths import OutputFolder
 from mien.batch.parts import Assignment, Part, scratch_folder
-from mien.batch.sharing import Arrivals, StretchCache, death_of, divided
+from mien.batch.sharing import Arrivals, StretchCache, divided, worker_death_message
 from mien.batch.worker import Done, Worker, outcome_of, stored_rows
 from mien.errors import UsageError
 from mien.files import flush_to_disk, writing
@@ -37,7 +37,10 @@ Write = Callable[[pa.Table], None]
 
 @dataclass
 class Batch:
-    """A run. `advance` is told the share that is done; `finished` gets each outcome, and `outcomes` holds them."""
+    """Runs one job over many inputs, in this process or in several.
+
+    `advance` is told the share that is done. `finished` gets each input's outcome, and `outcomes` collects them.
+    """
 
     job: Job
     jobs: int | None = None  # cores; None takes them all
@@ -71,7 +74,10 @@ class Batch:
             self._join(parts, Assignment(self.job, describe(self.job), scratch, None, len(inputs) > 1), write)
 
     def from_memory(self, inputs: Iterable[Input], count: int, write: Write) -> None:
-        """`to_stream` for inputs that include pixels, and so stay in this process. `count` is 0 if it is not known."""
+        """Do what `to_stream` does for inputs that include pixels, and so stay in this process.
+
+        `count` is their number, for the progress bar, or 0 if that is not known.
+        """
         if self.scheduler:
             raise UsageError("a scheduler takes files, not pixels in memory")
         with self._worker_here((), several_sources=count != 1) as worker:
@@ -122,7 +128,10 @@ class Batch:
     def _own_tables(
         self, inputs: Sequence[Input], assignment: Assignment, suffix: str
     ) -> Generator[tuple[Input, Outcome, Path | None]]:
-        """Long videos go by stretches even with no workers, as those are what a stopped run resumes from."""
+        """Yield each input, its outcome and the file of its finished table, which is None if its workers died.
+
+        Long videos are analysed in stretches even with no workers, as those are what a stopped run resumes from.
+        """
         stretch_cache, parts = StretchCache(assignment.scratch.parent, assignment.description), self._divided(inputs)
         others = [part for part in parts if part.stretch is None]
         # With no order to keep, the longest go first, so that none is left to run alone.
@@ -146,10 +155,10 @@ class Batch:
                 if done:
                     yield from zip(part.inputs, done.outcomes, done.files, strict=True)
                 else:
-                    yield part.inputs[0], _killer(part.inputs[0]), None
+                    yield part.inputs[0], _outcome_of_deadly(part.inputs[0]), None
 
     def _join(self, parts: Sequence[Part], assignment: Assignment, write: Write) -> None:
-        """Hand on the parts' rows in the order of the inputs."""
+        """Have workers do the parts, and give `write` their rows in the order of the inputs."""
 
         def hand_on(part: Part, done: Done | None) -> None:
             if done:
@@ -159,7 +168,7 @@ class Batch:
                 done.files[0].unlink()
             else:
                 write(worker.unreadable(part.inputs[0]))
-            for outcome in done.outcomes if done else [_killer(part.inputs[0])]:
+            for outcome in done.outcomes if done else [_outcome_of_deadly(part.inputs[0])]:
                 self._finish(outcome)
 
         stretch_cache = StretchCache(assignment.scratch, assignment.description)
@@ -191,7 +200,7 @@ class Batch:
         return divided(inputs, self.job.analyzer_settings, EFFORT_PER_PART)
 
     def _workers_for(self, parts: Sequence[Part]) -> int | str:
-        """The scheduler, or how many processes are worth starting; 0 if this one would be done sooner alone."""
+        """Return the scheduler's address, or how many processes are worth starting: 0 if this one is quicker alone."""
         efforts = [single.effort for part in parts for single in part.split()]
         if self.scheduler and parts:
             return self.scheduler
@@ -226,5 +235,5 @@ def _long_videos(parts: Iterable[Part]) -> dict[int, Input]:
     return {part.first: part.inputs[0] for part in parts if part.stretch is not None}
 
 
-def _killer(source: Input) -> Outcome:
-    return replace(outcome_of(source), problem=death_of(source))
+def _outcome_of_deadly(source: Input) -> Outcome:
+    return replace(outcome_of(source), problem=worker_death_message(source))

@@ -1,4 +1,4 @@
-"""A run's parts while other processes do them, and the stretches that a stopped run leaves for the next."""
+"""Sharing a run's parts among processes, and keeping finished stretches for a run that resumes."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ Advance = Callable[[float], None]
 
 
 def divided(inputs: Sequence[Input], settings: Settings, effort: float) -> list[Part]:
-    """In the order of the inputs: the stretches of long videos, and runs of the others of about this effort."""
+    """Return the parts in order: each stretch of a long video, and the other inputs in groups of about this effort."""
     parts: list[Part] = []
     first = 0
     for place, source in enumerate(inputs):
@@ -40,12 +40,12 @@ def divided(inputs: Sequence[Input], settings: Settings, effort: float) -> list[
     return parts + list(Part(first, inputs[first:]).split(effort) if first < len(inputs) else ())
 
 
-def death_of(source: Input) -> str:
+def worker_death_message(source: Input) -> str:
     return f"{source.name}: each worker that read it died, perhaps for lack of memory"
 
 
 class StretchCache:
-    """Where finished stretches wait: in a hidden folder for each video, named after all that decides their values."""
+    """Keeps finished stretches in a hidden folder for each video, named after all that decides their values."""
 
     def __init__(self, parent: Path, description: Record) -> None:
         self._parent, self._decisive = parent, [start_of(1), *decisive(description)]
@@ -64,7 +64,7 @@ class StretchCache:
             file.replace(path)
 
     def clear(self, source: Input) -> None:
-        """Also what was kept of this video under other settings."""
+        """Delete this video's stretches, including any that were made with other settings."""
         for folder in self._parent.glob(f"{_KEPT_PREFIX}{_digest(source.path)}-*"):
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -94,23 +94,27 @@ class Arrivals:
         self.lost: set[int] = set()  # the places of the videos that ended at a stretch that kills its workers
 
     def part(self, first: int) -> Result:
+        """Wait for the part whose first input is at this place in the run, and return its result."""
         self._wait(lambda: first not in self.early)
         return self.early.pop(first)
 
     def other_parts(self) -> Iterator[Result]:
-        """All but the stretches, in any order."""
+        """Yield the results of all parts other than stretches, as they arrive."""
         self._current = math.inf
         while self._others or self.early:
             self._wait(lambda: not self.early)
             yield self.early.pop(next(iter(self.early)))
 
     def stretch(self, first: int, source: Input, number: int) -> Stretch | None:
-        """One that no other process was given, or whose file is spoilt, is done here."""
+        """Wait for one stretch of a video and return it, or None if it failed.
+
+        A stretch that no other process was given, or whose file is damaged, is analysed in this process.
+        """
         self._current = first
         self._wait(lambda: (first, number) in self._awaited)
         if (first, number) in self._deadly:
             self.lost.add(first)
-            raise InputError(death_of(source))
+            raise InputError(worker_death_message(source))
         path = self._stretch_cache.path(source, number)
         if (stretch := Stretch.load(path)) is None:
             for file in self._assignment.stretch(source, number).files:

@@ -43,7 +43,7 @@ _Mark = tuple[int, float, int]  # a frame's number, its time, and a checksum of 
 
 @dataclass
 class Stretch:
-    """The results from a seam until the next handover."""
+    """The results of about a minute of video: from a seam until the next follower takes over."""
 
     marks: list[_Mark] = field(default_factory=list)  # of its first frame, and of the first after each later seam
     size: tuple[int, int] = (0, 0)
@@ -72,7 +72,7 @@ class Stretch:
 
 
 def stretches_of(source: Input, settings: Settings) -> dict[int, float]:
-    """The seconds that are wanted of each stretch, by its number. Empty for an input that is to be read in one go."""
+    """Return the seconds that are wanted of each stretch, by its number, or nothing for an input that is not split."""
     if not source.is_video or source.bytes < SMALLEST_BYTES or (settings.fps or math.inf) * start_of(1) < 2:
         return {}
     from mien.media.video import Video
@@ -92,7 +92,7 @@ def stretches_of(source: Input, settings: Settings) -> dict[int, float]:
 
 
 def analyse(analyzer: Analyzer, source: Input, number: int, tick: Callable[[], None]) -> Stretch:
-    """`tick` is called for each frame."""
+    """Analyse the stretch of this number. `tick` is called for each frame, and may raise an error to stop it."""
     from mien.media.video import Video
 
     stretch, faces = Stretch(), []

@@ -11,7 +11,7 @@ _INTENSITY_SCALE = 8
 
 
 def log_odds(probability: Array | float) -> Array:
-    """A table's 0 and 1 give large numbers, not infinite ones."""
+    """Return the log-odds of a probability. A table's 0 and 1 give large numbers, not infinite ones."""
     probability = np.clip(probability, STEP / 10, 1 - STEP / 10, dtype=float)
     return np.asarray(np.log(probability / (1 - probability)))
 
@@ -23,7 +23,7 @@ def intensity_at(odds: Array) -> Array:
 
 
 def log_odds_of_intensity(intensity: Array) -> Array:
-    """The inverse of `intensity_at`."""
+    """Return the log-odds that go with an intensity. This is the inverse of `intensity_at`."""
     share_above = ((intensity - 1.0) / (_HIGHEST_INTENSITY - 1)).clip(0, 1 - STEP / 1000)
     return np.where(intensity < 1, log_odds(np.sqrt(intensity.clip(0)) / 2), _INTENSITY_SCALE * np.arctanh(share_above))
 

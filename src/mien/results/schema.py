@@ -76,18 +76,18 @@ class Output:
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
-        """Its columns of numbers."""
+        """The names of its columns of numbers."""
         if self.kind == "action":
             return tuple(self.roles.values())
         return (*self.seen_by, *self.members) if self.kind == "classes" else self.members or (self.name,)
 
     @cached_property
     def scores(self) -> tuple[str, ...]:
-        """`columns` without its own confidence: those that are empty where it is hidden."""
+        """The columns that are empty where it is hidden: all but its own confidence."""
         return tuple(column for column in self.columns if column not in self.seen_by)
 
     def top_class(self, probabilities: Array, parts: Array, *, keep_hidden: bool = False) -> Array:
-        """Each row's class, or -1 where the parts in view do not settle it. `parts` is (n, 4) confidences."""
+        """Return each row's class, or -1 where the parts in view do not settle it. `parts` is (n, 4) confidences."""
         needed = 0 if keep_hidden else self.settled_from * (parts < HIDDEN_BELOW).any(axis=1)
         return np.where(probabilities.max(axis=1) >= needed, probabilities.argmax(axis=1), -1)
 
@@ -191,7 +191,7 @@ class Schema:
         return tuple(output.name for output in self.of_kind("action"))
 
     def hidden(self, confidences: Mapping[str, Array]) -> Array:
-        """(n, len(columns)): the scores that were not seen. A side goes by `AU12_right_confidence`."""
+        """Return (n, len(columns)): which scores were not seen. A side goes by `AU12_right_confidence`."""
         names, limits, columns = self._needs
         best = np.array([[confidences[name] for name in any_of] for any_of in names]).max(axis=1)
         return np.asarray((limits > best.T) @ columns > 0)
@@ -209,14 +209,14 @@ class Schema:
         return np.array([10.0**one.decimals for one in outputs]), np.array([one.range == (0, 1) for one in outputs])
 
     def top_classes(self, output: Output, values: Array, *, keep_hidden: bool = False) -> Array:
-        """`output.top_class` for (n, len(columns)) rows of scores."""
+        """Return each row's class of this output, or -1, given (n, len(columns)) rows of scores."""
         probabilities, parts = (
             values[:, [self.places[name] for name in one]] for one in (output.members, PART_COLUMNS)
         )
         return output.top_class(probabilities, parts, keep_hidden=keep_hidden)
 
     def too_small(self, face_sizes: Array) -> Array:
-        """(n, len(columns)): the scores that faces of these sizes, each the mean side of a box, cannot give."""
+        """Return (n, len(columns)): which scores faces of these sizes, in pixels, are too small to give."""
         return np.asarray((face_sizes[:, None] < MIN_FACE_PIXELS) & self._is_score)
 
     @cached_property
@@ -240,7 +240,7 @@ class Schema:
         )
 
     def to_json(self) -> list[dict[str, Any]]:
-        """Only what differs from an `Output`'s defaults, which are therefore part of the format."""
+        """Return only what differs from an `Output`'s defaults, which are therefore part of the format."""
         usual = asdict(Output("", "level")) | {"kind": None}
         return [{key: value for key, value in asdict(one).items() if value != usual[key]} for one in self.outputs]
 

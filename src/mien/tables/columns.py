@@ -41,7 +41,7 @@ _SUM_SLACK = 0.05
 
 
 def table_columns(schema: Schema) -> list[str]:
-    """Every column in order: the keys, then the numbers, with each top class before its probabilities."""
+    """Return every column in order: the keys, then the numbers, with each top class before its probabilities."""
     columns = [*KEYS, *schema.columns]
     for output in schema.of_kind("classes"):
         columns.insert(columns.index(output.columns[0]), output.name)
@@ -80,7 +80,7 @@ def check_columns(names: Collection[str], what: object = "the table") -> None:
 
 
 def schema_of(table: pd.DataFrame, what: object = "the table") -> Schema:
-    """The outputs whose columns are there: those that the table states or, if it states none, those it shows."""
+    """Return the schema that a table states, or else the one that its names show, without columns that are gone."""
     names = frozenset(table.columns.tolist())
     check_columns(names, what)
     outputs = parsed_schema(table.attrs.get(SCHEMA_KEY, "[]"), what).outputs
@@ -90,7 +90,7 @@ def schema_of(table: pd.DataFrame, what: object = "the table") -> Schema:
 
 
 def _outputs_shown(table: pd.DataFrame, what: object) -> Iterator[Output]:
-    """The one place where names say what columns mean: for release 0.1.0's tables, and those that lost their schema."""
+    """Yield the outputs of a table with no schema. This is the only place where names say what columns mean."""
     units = [name for name in map(str, table) if re.fullmatch(r"AU\d+", name)]
     actions = [known.action_unit(unit, graded=True, sided=True, graded_sides=True) for unit in units]
     others = Schema((*USUAL_OUTPUTS, *actions, known.LANDMARKS))
@@ -102,7 +102,7 @@ def _outputs_shown(table: pd.DataFrame, what: object) -> Iterator[Output]:
 
 
 def _classes_shown(table: pd.DataFrame) -> list[str]:
-    """The columns of probabilities that sum to 1. A user's own column of numbers does not fit into that sum."""
+    """Return the columns of probabilities that sum to 1. A user's own column of numbers does not fit into that sum."""
     numbers, named = table.select_dtypes("number"), {*EXPRESSIONS, *table["expression"].dropna().unique()}
     scored = numbers[table["expression"].notna()].astype(float)
     if scored.empty:

@@ -67,7 +67,7 @@ def processor() -> str:
 
 @dataclass(slots=True)
 class Outcome:
-    """How one input went."""
+    """What became of one input: what it was, how much of it was read, and any problem."""
 
     source: str
     path: str = ""  # absolute
@@ -110,7 +110,7 @@ def decisive(record: Record) -> list[object]:
 
 
 def describe(job: Job) -> Record:
-    """The part of a record that all the inputs of a job share."""
+    """Return the part of a record that all the inputs of a job share."""
     name = os.fspath(job.settings.model_file)
     # The bundled model judges doubtful faces for every other, and gives the outputs that they lack.
     models = {"default": _model_digest("default"), "chosen": _model_digest(job.settings.model_file)}
@@ -134,7 +134,7 @@ def record_of(description: Record, outcomes: Sequence[Outcome]) -> Record:
 
 
 def path_from(output: Path, path: str) -> str:
-    """The way from an output's folder to an input, which still holds when both are moved together."""
+    """Return an input's path relative to an output's folder, which still holds when both are moved together."""
     try:
         return os.path.relpath(path, output.parent)
     except ValueError:  # on another drive
