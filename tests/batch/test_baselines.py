@@ -125,7 +125,7 @@ def test_tables_of_both_kinds_get_the_remedy_and_it_works():
     mien("analyze", "serious.mp4", "--baseline", "none", "-o", "out/")
     status, _, message = mien("summary", "out")
     assert (status, "add --baseline auto" in message) == (1, True)
-    alike = summarize(analyze(["serious.mp4", "smiling.mp4"]))
+    alike = summarize(analyze(["serious.mp4", "smiling.mp4", "smiling.png"]))
     pd.testing.assert_frame_equal(summarize("out", baseline="auto"), alike, atol=1e-3)
 
 

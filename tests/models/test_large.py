@@ -32,7 +32,7 @@ def test_it_reads_a_broad_smile_in_colour_and_in_grey(large):
 
 
 def test_a_covered_mouth_is_empty_and_leaves_the_upper_units_alone(large):
-    clear, covered = large(head(0)), head(0)
+    clear, covered = large(head(0)), head(0).copy()
     covered[int(clear.landmarks[0, 33, 1]) + 2 :] = 170, 200, 220
     masked, upper = large(covered), [unit for unit in clear.units if unit not in LOWER_FACE_UNITS]
     assert np.isnan(masked.columns(["AU12", "AU25", "AU17_intensity"])).all()
