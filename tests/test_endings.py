@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from PIL import Image
-from systems import posix_only
+from systems import needs_cluster, posix_only
 
 from mien.cli.endings import stopping_cleanly
 from mien.errors import OutputError
@@ -80,6 +80,7 @@ def test_a_pdf_that_does_not_fit_on_the_disk_is_one_line(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@needs_cluster
 def test_a_scheduler_that_dies_is_one_line(tmp_path):
     pytest.importorskip("distributed")
     Image.new("RGB", (8, 8)).save(tmp_path / "a.png")

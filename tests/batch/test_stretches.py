@@ -9,6 +9,7 @@ import pytest
 from commands import mien
 from media_files import counting, head, scene, write_talkie, write_video
 from numpy.testing import assert_allclose
+from systems import needs_cluster
 
 from mien import Analyzer, analyze
 from mien.batch import run, stretches
@@ -232,6 +233,7 @@ def test_a_stretch_that_kills_its_workers_leaves_no_table(meeting, monkeypatch):
     assert (status, "each worker that read it died" in message, list(Path("out").glob("*.csv"))) == (1, True, [])
 
 
+@needs_cluster
 def test_a_cluster_shares_a_video(meeting):
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None, "local_directory": "dask"}
