@@ -39,7 +39,7 @@ def printed(*arguments):
 def test_a_model_gives_its_own_outputs_as_it_did(name):
     model = HERE / f"{name}.mien"
     options = "--cropped", "--keep-hidden", "--jobs", 1, "--model", model
-    # OpenCV 5.0 samples a little differently from later ones, which moved these models' scores in their own releases too.
+    # OpenCV 5.0 samples a little differently from later ones, which moved these scores in their own releases too.
     is_apart = name in ("conv-units", "0.2.0/heads-units") and cv2.__version__.startswith("5.0.")
     expected = model.parent / ("expected/opencv-5.0" if is_apart else "expected") / f"{model.stem}.csv"
     now, then = printed("analyze", model.parent / "faces", *options), pd.read_csv(expected)
