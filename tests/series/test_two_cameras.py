@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from results_tables import together
 from two_cameras import camera, one_session, talk, wavering
 
-from mien import synchrony
+from mien import summarize, synchrony
 from mien.errors import DataError, UsageError
 from mien.views.study_plots import plot_synchrony
 
@@ -32,6 +32,12 @@ def test_a_lag_is_found_across_two_cameras(offsets):
     assert (row.participant, row.other_participant, row.session, row.other_source) == ("A", "B", "s1", "b.mp4")
     assert (row.lag, row.correlation, row.other_offset - row.offset) == pytest.approx((0.4, 1, 7.3), abs=0.02)
     assert row.chance_high < 0.5 and row.chance_from == "shifts" and row.time_visible == pytest.approx(80, abs=0.5)
+
+
+def test_one_schedule_is_put_on_each_camera_by_its_sound():
+    schedule = pd.DataFrame({"start": [20], "end": [30]})
+    rows = summarize(pd.concat(filmed()), schedule, study=one_session("sound", "sound"))
+    assert rows[["start", "end"]].to_numpy() == pytest.approx(np.array([[20, 30], [12.7, 22.7]]), abs=0.02)
 
 
 def test_the_study_table_says_who_is_first():
