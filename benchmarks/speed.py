@@ -123,7 +123,8 @@ class Bench:
 def one_face(bench: Bench) -> None:
     clip = bench.clip if bench.scale >= 1 else bench.scene(np.copy)
     bench.compare("360p, one face", clip, peers=("mediapipe", "fer"))
-    bench.compare("360p, one face, --model forest", clip, "--model", "forest")
+    for model in ("large", "forest"):
+        bench.compare(f"360p, one face, --model {model}", clip, "--model", model)
 
 
 def four_faces(bench: Bench) -> None:

@@ -17,7 +17,7 @@ from mien.papers.reruns.unit_reports import stronger_side_share
 def rerun(paper, labels, output, options, *more):
     status, text, errors = mien("reproduce", paper, labels, "-o", output, "--cropped", *options.split(), *more)
     assert status == 0, errors
-    assert (output / "report.md").read_text() == text
+    assert (output / "report.md").read_text("utf-8").splitlines() == text.splitlines()
     assert "AU01 is skipped: no positive example" in text
     return json.loads((output / "report.json").read_text()), {path.stem for path in output.glob("*.png")}
 

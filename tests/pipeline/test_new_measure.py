@@ -80,5 +80,5 @@ def test_it_is_exported_and_in_the_report(study):
         == [0] * 10 + [1] * 10 + [0] * 10
     )
     mien.report([study / "plain.csv"], study / "report.html")
-    page = (study / "report.html").read_text()
+    page = (study / "report.html").read_text("utf-8")
     assert "glow" in page and "AU45" in page
