@@ -18,7 +18,7 @@ def test_the_tutorial_runs_and_finds_who_smiles(tmp_path, monkeypatch):
         "empty": scene(),
     }.items():
         write_video(f"videos/{name}.mp4", [frame] * 10)
-    write_video("interview.mp4", [scene((head(1), 0, 0), (head(0), 220, 0), size=(440, 220))] * 40, rate=8)
+    write_video("interview.mp4", [scene((head(1), 0, 0), (head(0), 220, 0), size=(440, 220))] * 50, rate=10)
     Path("trials.csv").write_text("source,start,end,condition\nsmiling,0.2,0.4,joke\nstern,0.2,0.4,control\n")
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
