@@ -54,7 +54,10 @@ def flipped(table, width):
 def assert_matching(table, expected, *, score, degrees, pixels):
     """Text and empty cells are the same, and each number is within the limit for its unit."""
     assert list(table) == list(expected) and len(table) == len(expected) and (table.status == "ok").any()
-    for name in table:
+    for named, (_, row) in zip(table.expression, expected.iterrows(), strict=True):
+        # Either of two classes that are all but tied may come first.
+        assert str(named) == str(row.expression) or row[row.expression] - row[named] < 0.01
+    for name in table.columns.drop("expression"):
         if not pd.api.types.is_float_dtype(table[name]):
             assert table[name].astype(str).tolist() == expected[name].astype(str).tolist(), name
             continue

@@ -103,7 +103,9 @@ def test_a_mirrored_photo_of_a_face_aside_gives_the_originals_openface_row():
     original = mien.analyze(photo, format="openface")
     copy = mien.analyze(photo[:, ::-1], format="openface", mirrored=True)
     assert original.pose_Tx[0] > 100
-    pd.testing.assert_frame_equal(*(row.drop(columns=list(LANDMARKS.members)) for row in (copy, original)), atol=0.011)
+    rows = (row.drop(columns=list(LANDMARKS.members)) for row in (copy, original))
+    # The position is in hundreds of millimetres, which a rounding of the landmarks moves by tenths.
+    pd.testing.assert_frame_equal(*rows, atol=0.011, rtol=0.001)
 
 
 @pytest.mark.shared
