@@ -48,7 +48,8 @@ class Video:
         if self._decoder.width * self._decoder.height > MAX_PIXELS:
             self._container.close()
             raise too_large(path)
-        self._decoder.thread_type, self._decoder.thread_count = "AUTO", threads
+        # With a thread for each frame, FFmpeg sometimes fails to mark a damaged frame that it has patched from another.
+        self._decoder.thread_type, self._decoder.thread_count = "SLICE", threads
         self._decoder.options = {"max_pixels": str(MAX_PIXELS)}
         margins = self._decoder.coded_side_data.get("frame_cropping")
         self._margins: tuple[int, ...] = struct.unpack("<4I", margins[:16]) if margins else ()
