@@ -34,17 +34,23 @@ class Mesh:
 
     def __call__(self, picture: Picture, square: Square) -> Fit:
         """Run the network once on `square`, and return its fit of the face there, with (68, 3) landmarks."""
+        vertices, presence = self.vertices(picture, square)
+        mesh = vertices[_VERTICES]
+        return Fit(mesh[:68], square_around(mesh[:, 0] + 1j * mesh[:, 1]), presence)
+
+    def vertices(self, picture: Picture, square: Square) -> tuple[Array, float]:
+        """Return all the (n, 3) vertices of the mesh on `square`, in pixels, and the logit that it holds a face."""
         to_input = square._replace(side=square.side * MARGIN).onto(self._size)
         pixels = picture.sample_rgb(to_input, self._size)
         vertices, presence, *_ = self._network(pixels[None] * np.float32(1 / 255)).values()
-        mesh = vertices.reshape(-1, 3)[_VERTICES]
+        mesh = vertices.reshape(-1, 3)
         # The network counts from the corner of the first pixel, and mien from its centre.
         flat = mesh[:, 0] + 1j * mesh[:, 1] - (0.5 + 0.5j)
         to_picture = to_input.inverse()
         flat = flat * to_picture.factor + to_picture.shift
         mesh[:, 0], mesh[:, 1] = flat.real, flat.imag
         mesh[:, 2] *= to_picture.scale
-        return Fit(mesh[:68], square_around(flat), presence.item())
+        return mesh, presence.item()
 
 
 def square_around(points: Array) -> Square:
