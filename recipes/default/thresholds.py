@@ -32,7 +32,7 @@ def with_tuned_thresholds(model: Model, photos: Photos) -> Model:
     rows = np.flatnonzero(table.split.eq("tune") & (table.upper_usable.eq(1) | table.lower_usable.eq(1)))
     pictures, known = [ArrayPicture(photos.pictures[row]) for row in rows], table.iloc[rows]
     located = LocatedFaces(pictures, photos.landmarks[rows, :, :2], detections=[None] * len(rows))
-    faces = AlignedFaces.from_pictures(located, pose[rows, 0])
+    faces = AlignedFaces.from_pictures(located, pose[rows, :2])
     # Faces that were mined for being in doubt would overstate the false alarms.
     unmined = first_round().set_index("path").reindex(known.image)
     model = _with_visibility_shifted(model, faces, unmined)

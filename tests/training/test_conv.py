@@ -38,7 +38,10 @@ def tuned(options, folder):
 
 def error_in_8_bits(embedder, networks, faces):
     """Beside the size of the embeddings, for the part in which it is largest."""
-    inputs, errors = torch.from_numpy(np.array([standardised(patches) for patches in faces.cut(PART_PATCHES)])), []
+    inputs, errors = (
+        torch.from_numpy(np.array([standardised(patches) for patches in faces.cut(PART_PATCHES)[:, :4]])),
+        [],
+    )
     for part, network in zip((EYES, MOUTH_HALVES), networks, strict=True):
         expected = network.cpu().eval().embedding(inputs[:, part].flatten(0, 1)).detach().numpy()
         errors.append(
@@ -53,7 +56,7 @@ def test_the_bundled_graph_computes_what_its_weights_do_in_pytorch(strangers):
 
 
 def test_brightness_and_contrast_do_not_change_the_input(strangers):
-    patches = strangers.cut(PART_PATCHES)[0]
+    patches = strangers.cut(PART_PATCHES)[0, :4]
     assert np.abs(standardised(patches // 2 + 60) - standardised(patches)).mean() < 0.1
 
 

@@ -37,6 +37,7 @@ _LOCATION = np.dtype(
         ("landmarks", np.float32, (68, 2)),  # these are what an analysis reports
         ("detection", np.float64, (4,)),  # x, y, side and angle; NaN if the detector did not find the face
         ("in_view", bool, (len(POINTS),)),
+        ("head_angles", np.float32, (2,)),
     ]
 )
 
@@ -158,8 +159,9 @@ class StoredFaces:
         return np.array(self.store.locations(self.positions)["landmarks"])
 
     def aligned(self) -> AlignedFaces:
-        in_view = np.array(self.store.locations(self.positions)["in_view"])
-        return AlignedFaces(in_view, lambda crop: self.store.crop(crop, self.positions))
+        locations = self.store.locations(self.positions)
+        in_view, head_angles = np.array(locations["in_view"]), np.array(locations["head_angles"])
+        return AlignedFaces(in_view, lambda crop: self.store.crop(crop, self.positions), head_angles)
 
 
 def _labelled_face(finder: FaceFinder, picture: Picture, cropped: bool, box: Array) -> Sighting | None:
@@ -178,7 +180,7 @@ def _location(finder: Model, face: Sighting) -> Array:
     box = face.detection
     detection = [np.nan] * 4 if box is None else [box.centre.real, box.centre.imag, box.side, box.angle]
     landmarks = refined_landmarks(finder, [face], face.faces)[0]
-    return np.array([(face.landmarks, landmarks, detection, face.faces.in_view[0])], _LOCATION)
+    return np.array([(face.landmarks, landmarks, detection, face.faces.in_view[0], face.pose[:2])], _LOCATION)
 
 
 def _keys(table: pd.DataFrame, alteration_ids: Sequence[str]) -> list[bytes]:

@@ -9,7 +9,15 @@ import numpy as np
 
 from mien.arrays import Array
 from mien.faces.detector import Square
-from mien.geometry.patches import PART_SIZE, as_places, part_patches, patch_matrices
+from mien.geometry.patches import (
+    MOUTH_HALVES,
+    MOUTH_REDNESS,
+    N_PLANES,
+    PART_SIZE,
+    as_places,
+    part_patches,
+    patch_matrices,
+)
 from mien.media.picture import Picture
 
 
@@ -66,15 +74,26 @@ class AffineCrop(Crop):
 
 
 @dataclass(frozen=True)
-class PartPatches(AffineCrop):
-    """The input of `default`: the right eye, the left eye, and the right and left halves of the mouth."""
+class PartPatches(Crop):
+    """The input of `default`, as (n, 6, 48, 48) uint8.
 
-    def place(self, landmarks: Array) -> Array:
-        return part_patches(landmarks)
+    The planes are the right eye, the left eye, and the right and left halves of the mouth in grey, and then the redness
+    of those two halves.
+    """
+
+    def cut(self, faces: LocatedFaces) -> Array:
+        matrices = patch_matrices(part_patches(as_places(faces.landmarks)), PART_SIZE)
+        planes = np.empty((len(matrices), N_PLANES, PART_SIZE, PART_SIZE), np.uint8)
+        for own, picture, to_patches in zip(planes, faces.pictures, matrices, strict=True):
+            for number, matrix in enumerate(to_patches):
+                own[number] = picture.sample_grey(matrix, PART_SIZE)
+            for number, matrix in enumerate(to_patches[MOUTH_HALVES], MOUTH_REDNESS.start):
+                own[number] = picture.sample_redness(matrix, PART_SIZE)
+        return planes
 
     def mirrored(self, values: Array) -> Array:
         # The left patches are cut as mirror images already, so the sides only change places.
-        return values[:, [1, 0, 3, 2]]
+        return values[:, [1, 0, 3, 2, 5, 4]]
 
 
-PART_PATCHES = PartPatches((PART_SIZE, PART_SIZE))
+PART_PATCHES = PartPatches()

@@ -14,6 +14,8 @@ from mien.geometry.landmarks import MIRROR
 
 HEAD_SIZE, PART_SIZE = 64, 48  # pixels a side
 EYES, MOUTH_HALVES = slice(0, 2), slice(2, 4)
+# The four patches are cut in grey. The mouth's are cut again for their redness, which tells lips from skin and teeth.
+MOUTH_REDNESS, N_PLANES = slice(4, 6), 6
 
 # The landmarks that lie in the right patches. Each judges whether all of its own are seen, and fits the first few.
 EYE_LANDMARKS, N_EYE_FITTED = np.r_[36:42, 17:22, 27:31], 11
@@ -102,7 +104,7 @@ def as_places(points: Array) -> Array:
 
 
 def standardised(pixels: Array) -> Array:
-    """Remove the brightness and contrast from (n, size, size) grey patches, as the networks expect.
+    """Remove the brightness and contrast from (n, size, size) planes of patches, as the networks expect.
 
     The mean and the spread leave out the lowest quarter, as that is where a mask reaches into an eye's patch.
     """

@@ -51,6 +51,10 @@ class Picture(ABC):
     def sample_colour(self, to_crop: Array, size: Size) -> Array:
         """Return a (height, width, 3) uint8 RGB crop, cut as in `sample_grey`, with the colours of `rgb`."""
 
+    def sample_redness(self, to_crop: Array, size: Size) -> Array:
+        """Return a (height, width) uint8 crop of the red difference, Cr, cut as in `sample_grey`. Grey is 128."""
+        return cv2.cvtColor(self.sample_colour(to_crop, size), cv2.COLOR_RGB2YCrCb)[..., 1]
+
 
 class Frame(NamedTuple):
     """A picture with its place in its input."""

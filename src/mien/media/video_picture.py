@@ -17,6 +17,7 @@ _PLANAR = frozenset({"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "y
 _FULL_RANGE = 2
 _LEVELS = np.arange(256)
 _TO_FULL_RANGE = np.rint((_LEVELS - 16) * 255 / 219).clip(0, 255).astype(np.uint8)
+_CHROMA_TO_FULL_RANGE = np.rint((_LEVELS - 128) * 255 / 224 + 128).clip(0, 255).astype(np.uint8)
 _TO_VIDEO_RANGE = np.rint(_LEVELS * 219 / 255 + 16).astype(np.uint8)
 # From a square's pixels to those of its half-size colour planes.
 _TO_CHROMA = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25]])
@@ -91,8 +92,12 @@ class _PlanarPicture(Picture):
         return self._plane(0)
 
     @cached_property
+    def _red(self) -> tuple[Plane, Array]:
+        return self._plane(2)
+
+    @cached_property
     def _chroma(self) -> tuple[tuple[Plane, Array], tuple[Plane, Array]]:
-        return self._plane(1), self._plane(2)
+        return self._plane(1), self._red
 
     def _plane(self, number: int) -> tuple[Plane, Array]:
         """Return the Y, U or V plane, and the (3, 3) map from it to the display."""
@@ -130,6 +135,12 @@ class _PlanarPicture(Picture):
         to_rgb = yuv_to_rgb_matrix(self._frame.colorspace, self._is_full_range)
         return cv2.transform(self._sample_yuv(to_crop, size), to_rgb)
 
+    def sample_redness(self, to_crop: Array, size: Size) -> Array:
+        # BT.709's red difference is within a few percent of BT.601's, so the plane serves as it is.
+        red, from_red = self._red
+        redness = red.sample(to_crop @ from_red, size)
+        return redness if self._is_full_range else cv2.LUT(redness, _CHROMA_TO_FULL_RANGE)
+
 
 class _HdrPicture(_PlanarPicture):
     """A frame of PQ or HLG video, which looks grey and flat unless its light is mapped to an ordinary screen's."""
@@ -156,3 +167,5 @@ class _HdrPicture(_PlanarPicture):
 
     def sample_colour(self, to_crop: Array, size: Size) -> Array:
         return self._to_rgb(self._sample_yuv(to_crop, size))
+
+    sample_redness = Picture.sample_redness

@@ -28,6 +28,10 @@ class Graph:
     def _network(self) -> Network:
         return Network(self.content)
 
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        return self._network.input_shape
+
     def __call__(self, values: Array) -> dict[str, Array]:
         """Run the network on one input, and return its outputs by name."""
         return self._network(values)
@@ -65,7 +69,9 @@ class Embedder:
 
     def _embed(self, faces: AlignedFaces) -> Array:
         embeddings = np.empty((len(faces), 4, self.size), np.float32)
-        for embedding, patches in zip(embeddings, faces.cut(PART_PATCHES), strict=True):
+        # The networks in a model of format 2 read the four grey planes alone.
+        planes = faces.cut(PART_PATCHES)[:, : self.graph.input_shape[0]]
+        for embedding, patches in zip(embeddings, planes, strict=True):
             outputs = self.graph(standardised(patches))
             embedding[EYES], embedding[MOUTH_HALVES] = outputs["eyes"], outputs["mouth_halves"]
         return embeddings

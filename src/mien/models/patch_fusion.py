@@ -101,6 +101,11 @@ class EyeMeasures:
     outputs: ClassVar[tuple[Output, ...]] = (*EYE_OPENING, *GAZE)
     embedder: Embedder
     layer: Dense  # opening, the gaze's yaw and pitch in degrees, and the logits of eye contact and of a shut eye
+    # An eye's patch cannot tell how the head is turned, so the layer gives the eye's angles in the head, and the head's
+    # own are added. In a model of format 2 the layer gives the whole gaze.
+    adds_head_angles: bool = False
+    # What the logit of eye contact loses for each squared degree by which the gaze misses the camera.
+    contact_falloff: float = 0.0
 
     def measure(self, faces: AlignedFaces, visibility: Array) -> Mapping[str, Array]:
         opening, yaw, pitch, contact, shut = self.layer(self.embedder(faces)[:, EYES]).transpose(2, 0, 1)
@@ -109,7 +114,9 @@ class EyeMeasures:
         weights /= weights.sum(axis=1, keepdims=True)
         most_open = np.where(patch_weights >= patch_weights.max(axis=1, keepdims=True) / 100, is_open, 0).max(axis=1)
         # The left patch is a mirror image.
-        angles = np.array([yaw * [1, -1] * weights, pitch * weights]).sum(axis=2).clip(-90, 90)
+        angles = np.array([yaw * [1, -1] * weights, pitch * weights]).sum(axis=2)
+        angles = (angles + faces.head_angles.T * self.adds_head_angles).clip(-90, 90)
+        contact = (contact * weights).sum(axis=1) - self.contact_falloff * np.square(angles).sum(axis=0)
         angles[:, most_open <= 1 - PRESENT_FROM] = np.nan
-        values = [*opening.clip(0, 1).T, *angles, sigmoid((contact * weights).sum(axis=1)) * most_open]
+        values = [*opening.clip(0, 1).T, *angles, sigmoid(contact) * most_open]
         return {output.name: column for output, column in zip(self.outputs, values, strict=True)}

@@ -75,7 +75,9 @@ def aligned_faces(sightings: Sequence[Sighting]) -> AlignedFaces:
     located = LocatedFaces(
         [face.picture for face in sightings], _rough_landmarks(sightings), [face.detection for face in sightings]
     )
-    return AlignedFaces.from_pictures(located, np.array([face.pose[0] for face in sightings], np.float32))
+    return AlignedFaces.from_pictures(
+        located, np.array([face.pose[:2] for face in sightings], np.float32).reshape(-1, 2)
+    )
 
 
 def refined_landmarks(finder: Model, sightings: Sequence[Sighting], faces: AlignedFaces) -> Array:

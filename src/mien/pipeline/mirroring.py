@@ -30,6 +30,9 @@ class FlippedPicture(Picture):
     def sample_colour(self, to_crop: Array, size: Size) -> Array:
         return self._picture.sample_colour(to_crop @ self._flip, size)
 
+    def sample_redness(self, to_crop: Array, size: Size) -> Array:
+        return self._picture.sample_redness(to_crop @ self._flip, size)
+
 
 def flipped_area(area: tuple[float, float, float, float], picture: Picture) -> tuple[float, float, float, float]:
     """Return where an area of a picture, as x, y, width and height, lies in its `FlippedPicture`."""

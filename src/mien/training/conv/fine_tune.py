@@ -136,7 +136,7 @@ def _tuned(
 
     `part_targets` are for the eyes and for the mouth. A part with nothing to learn stays as it is.
     """
-    patches, networks, layers = data.faces.cut(PART_PATCHES), [], []
+    patches, networks, layers = data.faces.cut(PART_PATCHES)[:, :4], [], []
     parts = zip(("eye", "mouth"), (EYES, MOUTH_HALVES), (start.eye, start.mouth), part_targets, strict=True)
     for name, part, layer, wanted in parts:
         network = bundled_network(name, max(wanted.group.size, 1))
