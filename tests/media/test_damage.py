@@ -21,6 +21,8 @@ CODINGS = [
     ("a.mp4", "libx264", "yuv420p"),
     ("a.flv", "libx264", "yuv420p"),
     ("a.ts", "libx264", "yuv420p"),
+    ("a.wmv", "wmv2", "yuv420p"),
+    ("a.wmv", "libx264", "yuv420p"),
 ]
 
 
@@ -63,6 +65,25 @@ def test_reading_stops_at_damage_after_which_nothing_tells_the_time(tmp_path, pi
     assert 110 < len(shown_in(zeroed(write_video(tmp_path / name, pictures), kept=kept))) < 130
 
 
+@pytest.mark.parametrize(("name", "codec"), [("a.wmv", "wmv2"), ("a.ogv", "libvpx")])
+def test_no_frame_is_lost_from_a_file_of_pages_without_a_word(tmp_path, pictures, name, codec):
+    """The pictures hardly change, so a page holds many, and one bad sector of a disk can take some from its middle."""
+    calm = [np.vstack([picture[:32], pictures[0][32:] // 8]) for picture in pictures[:100]]
+    intact = write_video(path := tmp_path / name, calm, codec=codec).read_bytes()
+    n_lossy = 0
+    for start in np.random.default_rng(0).integers(len(intact) // 3, len(intact) - 1000, 40):
+        path.write_bytes(intact[:start] + bytes(512) + intact[start + 512 :])
+        times = []
+        try:
+            with Video(path) as video:
+                times.extend(round(frame.time * RATE) for frame in video.frames())
+        except InputError:
+            n_lossy += 1
+        else:
+            assert times == list(range(100))
+    assert n_lossy >= 10
+
+
 def test_pauses_transparency_and_sound_are_no_damage(tmp_path, pictures):
     with av.open(str(clear := tmp_path / "a.webm"), "w") as container:
         track = container.add_stream("libvpx", RATE, width=128, height=72, pix_fmt="yuva420p")
@@ -73,9 +94,11 @@ def test_pauses_transparency_and_sound_are_no_damage(tmp_path, pictures):
             container.mux(track.encode(frame))
         container.mux(track.encode())
     paused = [
-        write_video(tmp_path / name, pictures[:50], times=np.arange(50) ** 2 / RATE) for name in ("b.avi", "b.mkv")
+        write_video(tmp_path / name, pictures[:50], times=np.arange(50) ** 2 / RATE, codec=codec)
+        for name, codec in [("b.avi", "libx264"), ("b.mkv", "libx264"), ("b.wmv", "wmv2")]
     ]
-    talkies = [write_talkie(tmp_path / name, sound="pcm_s16le") for name in ("c.avi", "c.mkv")]
+    talkies = [write_talkie(tmp_path / name, sound="pcm_s16le") for name in ("c.avi", "c.mkv", "c.wmv")]
+    talkies.append(write_talkie(tmp_path / "c.ogv", codec="libvpx", sound="libopus"))
     for path in clear, *paused, *talkies:
         with Video(path) as video:
             assert sum(1 for _ in video.frames()) == 50

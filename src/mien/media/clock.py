@@ -74,6 +74,7 @@ class Clock:
                 if ticks := round(shift / tick):
                     packet.pts, packet.dts = (None if each is None else each - ticks for each in (pts, dts))
                 yield packet
+        self.is_broken |= self.skipped_bytes.follow_the_last_packet()
 
     def seek(self, time: float) -> None:
         """Go to the last key frame at or before this time."""
