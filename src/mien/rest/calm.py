@@ -4,6 +4,8 @@ One set of frames serves every score. Each score's own lowest frames would not d
 their rest: a smile lowers AU17, and so a video of jokes would lower the bar for a pout.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from mien.arrays import Array
@@ -20,6 +22,26 @@ _MOST_STEPS = 20
 _QUANTILE = 0.25
 
 
+@dataclass
+class Samples:
+    """Every `stride`-th of the samples that were offered. The stride doubles whenever there would be too many."""
+
+    recordings: list[list[Array]]  # the pieces of each; a row is a time, and then the levels
+    n_offered: int = 0
+    stride: int = 1  # the same for all recordings, so that each counts by its length
+
+    def count(self, n_more: int) -> None:
+        """Note that this many more samples were offered, and thin out those that are kept if need be."""
+        self.n_offered += n_more
+        while self.n_offered > self.stride * _MOST_SAMPLES:
+            self.recordings, self.stride = [[rows[::2].copy()] for rows in self.joined()], 2 * self.stride
+
+    def joined(self) -> list[Array]:
+        """Return the samples of each recording as one array."""
+        self.recordings = [[np.concatenate(pieces)] for pieces in self.recordings]
+        return [rows for (rows,) in self.recordings]
+
+
 class CalmFrames:
     """Collects one person's levels, as `Shifter.levels` gives them. Memory does not grow with the recording.
 
@@ -29,25 +51,20 @@ class CalmFrames:
 
     def __init__(self, n_units: int) -> None:
         self._n_units = n_units
-        self._samples: list[Array] = []  # each row is a time, and then the levels
         self._last_slot = -np.inf
-        self._n_offered = 0
-        self._stride = 1  # one in this many of the offered samples is kept
+        self.samples = Samples([[]])
 
     def add(self, times: Array, levels: Array) -> None:
         """Take the person's next frames: (n,) rising seconds, and (n, m) levels."""
-        offered = sampled_frames(times, self._last_slot)
-        kept = offered[-self._n_offered % self._stride :: self._stride]
-        self._last_slot, self._n_offered = _slots(times)[-1], self._n_offered + len(offered)
-        if len(kept):
-            self._samples.append(np.column_stack([times[kept], levels[kept]]))
-        while self._n_offered > self._stride * _MOST_SAMPLES:
-            self._samples, self._stride = [np.concatenate(self._samples)[::2].copy()], 2 * self._stride
+        samples, offered = self.samples, sampled_frames(times, self._last_slot)
+        self._last_slot = _slots(times)[-1]
+        if len(kept := offered[-samples.n_offered % samples.stride :: samples.stride]):
+            samples.recordings[0].append(np.column_stack([times[kept], levels[kept]]))
+        samples.count(len(offered))
 
     def rest(self) -> Array:
         """Return the (m,) resting levels so far, with NaN for a score that was never seen."""
-        self._samples = [np.concatenate(self._samples)]
-        return _resting_levels(self._samples, self._n_units)
+        return _resting_levels(self.samples.joined(), self._n_units)
 
 
 class PooledCalmFrames:
@@ -58,20 +75,17 @@ class PooledCalmFrames:
 
     def __init__(self, n_units: int) -> None:
         self._n_units = n_units
-        self._recordings: list[Array] = []  # the samples of each
-        self._n_offered = 0
-        self._stride = 1  # the same for all, so that each recording counts by its length
+        self._samples = Samples([])
 
     def add(self, calm: CalmFrames) -> None:
         """Take the frames of one more recording."""
-        self._n_offered += calm._n_offered
-        while self._n_offered > self._stride * _MOST_SAMPLES:
-            self._recordings, self._stride = [samples[::2].copy() for samples in self._recordings], 2 * self._stride
-        self._recordings.append(np.concatenate(calm._samples)[:: self._stride // calm._stride].copy())
+        self._samples.count(calm.samples.n_offered)
+        (rows,) = calm.samples.joined()
+        self._samples.recordings.append([rows[:: self._samples.stride // calm.samples.stride].copy()])
 
     def rest(self) -> Array:
         """Return the (m,) resting levels, with NaN for a score that was never seen."""
-        return _resting_levels(self._recordings, self._n_units)
+        return _resting_levels(self._samples.joined(), self._n_units)
 
 
 def sampled_frames(times: Array, last_slot: float = -np.inf) -> Array:
