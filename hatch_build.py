@@ -1,4 +1,4 @@
-"""Build hook: put MediaPipe's face networks and their licence into the package, so an installed mien is offline."""
+"""Build hook: put MediaPipe's face mesh and its licence into the package, so an installed mien is offline."""
 
 import hashlib
 import os
@@ -12,12 +12,10 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-# The last release that holds the networks. Only data is taken, so one platform's wheel serves all.
+# The last release that holds the network. Only data is taken, so one platform's wheel serves all.
 REQUIREMENT = "mediapipe==0.10.21"
 WHEEL_SHA256 = "05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3"
 MEMBERS = (
-    "mediapipe/modules/face_detection/face_detection_short_range.tflite",
-    "mediapipe/modules/face_detection/face_detection_full_range_sparse.tflite",
     "mediapipe/modules/face_landmark/face_landmark.tflite",
     "mediapipe-0.10.21.dist-info/LICENSE",
 )

@@ -1,9 +1,9 @@
-"""Finding the faces of one picture: the detectors propose places, and a model's head network judges each."""
+"""Finding the faces of one picture: the detector proposes places, and a model's head network judges each."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -11,10 +11,8 @@ import numpy as np
 from mien.arrays import Array
 from mien.faces.aligned import AlignedFaces
 from mien.faces.crops import LocatedFaces
-from mien.faces.detector import Square, whole
+from mien.faces.detector import Square, View, detect, whole
 from mien.faces.fits import Fit, settled
-from mien.faces.scout import hints
-from mien.faces.searches import Search, is_portrait, searches_of, sideways_searches, tiles_of
 from mien.media.picture import Picture
 from mien.models.fusion import part_confidence
 from mien.models.model import Model
@@ -25,7 +23,6 @@ _CERTAIN_PRESENCE = 4.0  # above this, a face needs no second opinion
 _LEAST_PRESENCE = -1.0  # below this, no second opinion helps
 _PLAIN_PRESENCE = 6.5  # reached by clear faces, and seldom by covered, turned or tiny ones
 _LEAST_PRESENCE_IN_A_CROP = -4.0  # a crop is said to hold a face, and so gets more benefit of the doubt
-_HOPELESS_PRESENCE = -5.0  # at a first, rough look
 
 # The evidence for a new face is the detector's score, plus its presence divided by this.
 _PRESENCE_PER_SCORE = 15
@@ -35,12 +32,14 @@ ENOUGH_SCORE = 0.68
 _CERTAIN_SCORE = 0.85
 
 # The head patch is this many times as wide as the detector's box.
-_HEAD_PER_DETECTION = 1.15
+_HEAD_PER_DETECTION = 1.12
 _MOST_PASSES = 5
-# The scout takes some faces for far smaller than they are, so its hints are tried at two sizes.
-_HEADS_PER_HINT = (1, 1.7)
-# Hints below this score are too many to try at both.
-_FAINT_HINT = 0.075
+
+# The detector finds faces from about 16 to 300 pixels wide in what it is shown. The first view is for close-ups, the
+# second for all but small faces, and the third for those down to a fortieth of the picture's longer side.
+CLOSE_UP, COARSE, FINE = View(64), View(256), View(640)
+# It misses many faces that lie down or hang upside down.
+TURNED = tuple(View(384, turns) for turns in (1, -1, 2))
 
 
 class Sighting:
@@ -58,6 +57,11 @@ class Sighting:
     def faces(self) -> AlignedFaces:
         """This face as a batch of one, ready for any model to score."""
         return aligned_faces([self])
+
+    @property
+    def is_upright(self) -> bool:
+        """Whether the face is rolled by less than 60 degrees."""
+        return math.cos(self.square.angle) > 0.5
 
     def shows(self, parts: int) -> bool:
         """Say whether a face that was expected here is here. A doubtful one must show this many of its four parts."""
@@ -98,11 +102,9 @@ class FaceFinder:
             raise ValueError("this model has no network that finds faces")
         self._model, self._locator = model, model.locator
 
-    def find(self, picture: Picture, *, thorough: bool = False) -> list[Sighting]:
-        """Return every face, largest first. `thorough` searches all the tiles, whatever the scout would say."""
-        searches, tiles = searches_of(picture), tiles_of(picture)
-        upright = self.search(picture, searches + tiles) if thorough else self.search(picture, searches, (), tiles)
-        return upright or self.search_sideways(picture, sideways_searches(picture))
+    def find(self, picture: Picture) -> list[Sighting]:
+        """Return every face, largest first."""
+        return self.search(picture, [CLOSE_UP, FINE]) or self.search(picture, TURNED)
 
     def find_in_crop(self, picture: Picture) -> list[Sighting]:
         """Return the face of a picture that is one face crop, or none if nothing of a face shows."""
@@ -119,7 +121,7 @@ class FaceFinder:
         if face.is_certain:
             return face
         # A loose or covered crop: the detector may know better where to start.
-        detected = searches_of(picture)[0].run(picture)[:1]
+        detected = detect(picture, CLOSE_UP)[:1]
         retried = [self.look(picture, _head_at(found.square), whole(picture)) for found in detected]
         return max([face, *retried], key=lambda candidate: candidate.presence)
 
@@ -130,20 +132,27 @@ class FaceFinder:
         fit = settled(self._locator, picture, square, _MOST_PASSES, tolerance)
         return Sighting(self._model, picture, fit, detection)
 
-    def search_sideways(self, picture: Picture, searches: Sequence[Search]) -> list[Sighting]:
-        """Run searches for turned faces. A picture with no upright face mostly has none, so only certain ones count."""
-        return [face for face in self.search(picture, searches) if face.is_certain]
+    def right_way_up(self, face: Sighting) -> Sighting:
+        """Return this face, or its fit the other way up if that is clearly better.
 
-    def search(
-        self, picture: Picture, searches: Sequence[Search], known: Sequence[Square] = (), tiles: Sequence[Search] = ()
-    ) -> list[Sighting]:
-        """Run `searches`, and those of `tiles` that seem to hold a face. Return all but the `known`, largest first."""
-        faces: list[Sighting] = []
-        everyone = list(known)
-        for search in itertools.chain(searches, self._promising(picture, tiles, everyone)):
-            new = self.confirm(picture, [(_head_at(square), score) for square, score in search.run(picture)], everyone)
-            faces += new
-            everyone += [face.square for face in new]
+        The head network can settle on a covered face upside down, and does not leave that fit when the cover goes.
+        """
+        if face.is_plain or (face.is_certain and face.is_upright):
+            return face
+        other = self.look(face.picture, face.square._replace(angle=face.square.angle + math.pi), face.detection)
+        return other if other.is_certain and other.presence > face.presence + 1 and other.is_at([face.square]) else face
+
+    def search(self, picture: Picture, views: Iterable[View], known: Sequence[Square] = ()) -> list[Sighting]:
+        """Run the detector on each view, and return the faces that are not among the `known`, largest first."""
+        detections = sorted((one for view in views for one in detect(picture, view)), key=lambda one: -one.score)
+        confirmed = self.confirm(picture, [(_head_at(square), score) for square, score in detections], known)
+        faces, everyone = [], list(known)
+        for face in sorted(confirmed, key=lambda face: -face.presence):
+            # A doubtful fit that is not upright, or that lies on a better one, is nearly always a false one.
+            is_apart = all(abs(face.square.centre - other.centre) > other.side / 2 for other in everyone)
+            if face.is_certain or (face.is_upright and is_apart):
+                faces.append(face)
+                everyone.append(face.square)
         real = [face for face in faces if not any(_is_worn_by(face, other) for other in everyone)]
         return sorted(real, key=lambda face: -face.square.side)
 
@@ -158,31 +167,9 @@ class FaceFinder:
                 evidence = score + face.presence / _PRESENCE_PER_SCORE
                 parts_needed = 1 if evidence > _CERTAIN_SCORE else 2
                 if not face.is_at(taken) and evidence > ENOUGH_SCORE and face.shows(parts_needed):
-                    faces.append(face)
+                    faces.append(self.right_way_up(face))
                     taken.append(face.square)
         return faces
-
-    def _promising(self, picture: Picture, tiles: Sequence[Search], everyone: list[Square]) -> Iterator[Search]:
-        """Yield all the tiles, but in a portrait only those in which the scout sees someone.
-
-        The caller adds its finds to `everyone` between tiles. A small face among them ends the portrait.
-        """
-        left = list(tiles)
-        for hint, score in hints(picture, tiles[0].window.side) if tiles and is_portrait(picture, everyone) else ():
-            around = [tile for tile in left if tile.window.holds(hint.centre)]
-            is_new = all(abs(hint.centre - other.centre) > 0.35 * other.side for other in everyone)
-            if around and is_new and self._may_be_a_face(picture, hint, score):
-                yield from around
-                left = [tile for tile in left if tile not in around]
-        if not is_portrait(picture, everyone):
-            yield from left
-
-    def _may_be_a_face(self, picture: Picture, hint: Square, score: float) -> bool:
-        """Check one of the scout's hints with at most two passes of the head network at each size."""
-        factors = _HEADS_PER_HINT if score > _FAINT_HINT else _HEADS_PER_HINT[:1]
-        firsts = (self._locator(picture, hint._replace(side=hint.side * factor)) for factor in factors)
-        hopeful = (first.square for first in firsts if first.presence > _HOPELESS_PRESENCE)
-        return any(self._locator(picture, square).presence > _LEAST_PRESENCE for square in hopeful)
 
 
 def _head_at(detected: Square) -> Square:

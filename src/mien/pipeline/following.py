@@ -2,13 +2,11 @@
 
 import itertools
 import math
-from collections.abc import Iterator
 
-from mien.faces.detector import Square
+from mien.faces.detector import Square, View
 from mien.faces.people import People, TrackedPerson, head_thumbnail
-from mien.faces.searches import Search, in_turns, is_portrait, searches_of, sideways_searches, tiles_of
 from mien.media.picture import Picture
-from mien.pipeline.finding import ENOUGH_SCORE, FaceFinder, Sighting
+from mien.pipeline.finding import COARSE, ENOUGH_SCORE, FINE, TURNED, FaceFinder, Sighting
 
 # Seconds between two looks for new faces. With nobody to follow there is time to look more often.
 _SEARCH_EVERY = 0.33
@@ -16,8 +14,8 @@ _SEARCH_EVERY_WHEN_EMPTY = 0.1
 # After a face is lost: look on every frame for this long, and try the place where it was for this long.
 _EAGER_SECONDS = 0.5
 _WAIT_SECONDS = 3.0
-# The scout sees the whole picture, so it takes the turn of only one tile in this many.
-_TILES_TO_A_SCOUTING = 3
+# The views that take turns. Looking for small faces costs six times as much as looking for the others.
+_TURNS: tuple[list[View], ...] = ([COARSE], [], [COARSE], [], [FINE], [])
 
 
 class Follower:
@@ -28,8 +26,7 @@ class Follower:
         self.people = People()
         self._present: list[TrackedPerson] = []
         self._searched_at = self._lost_at = -math.inf
-        self._turns: Iterator[Search] | None = None
-        self._sideways: Iterator[Search] = iter(())
+        self._turns, self._turned = itertools.cycle(_TURNS), itertools.cycle(TURNED)
 
     def update(self, picture: Picture, time: float) -> dict[int, Sighting]:
         """Return the faces of the next frame by their ids, in the order of those."""
@@ -39,6 +36,8 @@ class Follower:
         missing = self.people.missing([person for people in followed for person in people], time)
         awaited = [one for one in missing if time - one.seen_at < _WAIT_SECONDS and not one.is_replaced]
         is_due = abs(time - self._searched_at) >= (_SEARCH_EVERY if faces else _SEARCH_EVERY_WHEN_EMPTY)
+        if is_due:
+            faces = [self._finder.right_way_up(face) for face in faces]
         new = self._finder.confirm(picture, [(one.square, ENOUGH_SCORE) for one in awaited], _squares(faces))
         if is_due or time - self._lost_at < _EAGER_SECONDS:
             new += self._search(picture, _squares(faces + new))
@@ -95,18 +94,10 @@ class Follower:
 
     def _search(self, picture: Picture, known: list[Square]) -> list[Sighting]:
         """Return new faces, other than the `known`. The first frame gets every search; after that they take turns."""
-        if self._turns is None:
-            self._turns, self._sideways = in_turns(picture), itertools.cycle(sideways_searches(picture))
-            return self._finder.find(picture, thorough=True)
-        turn, tiles = next(self._turns), tiles_of(picture)
-        if turn in tiles and is_portrait(picture, known):
-            return self._finder.search(picture, [], known, tiles) if turn in tiles[::_TILES_TO_A_SCOUTING] else []
-        if known:
-            return self._finder.search(picture, [turn], known)
-        # With nobody in view there is time to look for a close-up as often as for the rest, and sideways too.
-        untiled = searches_of(picture)
-        upright = self._finder.search(picture, untiled if turn in untiled else [turn])
-        return upright or self._finder.search_sideways(picture, [next(self._sideways)])
+        if self._searched_at == -math.inf:
+            return self._finder.find(picture)
+        upright = self._finder.search(picture, next(self._turns), known)
+        return upright if upright or known else self._finder.search(picture, [next(self._turned)])
 
 
 def _squares(faces: list[Sighting]) -> list[Square]:

@@ -1,15 +1,18 @@
 """MediaPipe's 468-point mesh, reduced to the usual 68. The papers' models and those of format 1 learned from it."""
 
 import cmath
+from pathlib import Path
 
 import numpy as np
 
 from mien.arrays import Array
-from mien.faces.detector import NETWORKS, Square
+from mien.faces.detector import Square
 from mien.faces.fits import Fit
 from mien.litert import Network
 from mien.media.picture import Picture
 
+# The build hook, hatch_build.py, puts it there.
+_FILE = Path(__file__).parents[2] / "faces" / "networks" / "face_landmark.tflite"
 # The network expects this much picture around the mesh.
 MARGIN = 1.5
 _FOREHEAD = 10
@@ -29,7 +32,7 @@ class Mesh:
 
     def __init__(self, graph: bytes | None = None) -> None:
         """`graph` is the `.tflite` file of another mesh with the same vertices, to use in place of the bundled one."""
-        self._network = Network(graph or (NETWORKS / "face_landmark.tflite").read_bytes())
+        self._network = Network(graph or _FILE.read_bytes())
         self._size = self._network.input_shape[1]
 
     def __call__(self, picture: Picture, square: Square) -> Fit:
