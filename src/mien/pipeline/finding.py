@@ -73,6 +73,10 @@ class Sighting:
         """Say whether any of the squares is around this same face."""
         return any(self.square.same_face_as(square) for square in squares)
 
+    def lies_on(self, squares: Sequence[Square]) -> bool:
+        """Say whether the middle of this face is on the head in any of the squares."""
+        return any(abs(self.square.centre - square.centre) < square.side / 2 for square in squares)
+
 
 def aligned_faces(sightings: Sequence[Sighting]) -> AlignedFaces:
     """Gather faces, from any pictures, into one batch. Scoring many at once costs much less than one at a time."""
@@ -140,7 +144,8 @@ class FaceFinder:
         if face.is_plain or (face.is_certain and face.is_upright):
             return face
         other = self.look(face.picture, face.square._replace(angle=face.square.angle + math.pi), face.detection)
-        return other if other.is_certain and other.presence > face.presence + 1 and other.is_at([face.square]) else face
+        is_better = other.is_certain and other.presence > face.presence + 1
+        return other if is_better and other.lies_on([face.square]) else face
 
     def search(self, picture: Picture, views: Iterable[View], known: Sequence[Square] = ()) -> list[Sighting]:
         """Run the detector on each view, and return the faces that are not among the `known`, largest first."""
@@ -149,8 +154,7 @@ class FaceFinder:
         faces, everyone = [], list(known)
         for face in sorted(confirmed, key=lambda face: -face.presence):
             # A doubtful fit that is not upright, or that lies on a better one, is nearly always a false one.
-            is_apart = all(abs(face.square.centre - other.centre) > other.side / 2 for other in everyone)
-            if face.is_certain or (face.is_upright and is_apart):
+            if face.is_certain or (face.is_upright and not face.lies_on(everyone)):
                 faces.append(face)
                 everyone.append(face.square)
         real = [face for face in faces if not any(_is_worn_by(face, other) for other in everyone)]
@@ -166,9 +170,11 @@ class FaceFinder:
                 face = self.look(picture, square, square._replace(side=square.side / _HEAD_PER_DETECTION))
                 evidence = score + face.presence / _PRESENCE_PER_SCORE
                 parts_needed = 1 if evidence > _CERTAIN_SCORE else 2
-                if not face.is_at(taken) and evidence > ENOUGH_SCORE and face.shows(parts_needed):
-                    faces.append(self.right_way_up(face))
-                    taken.append(face.square)
+                if evidence > ENOUGH_SCORE and face.shows(parts_needed):
+                    face = self.right_way_up(face)
+                    if not face.is_at(taken):
+                        faces.append(face)
+                        taken.append(face.square)
         return faces
 
 
