@@ -107,8 +107,12 @@ class FaceFinder:
         self._model, self._locator = model, model.locator
 
     def find(self, picture: Picture) -> list[Sighting]:
-        """Return every face, largest first."""
-        return self.search(picture, [CLOSE_UP, FINE]) or self.search(picture, TURNED)
+        """Return every face, largest first. The picture is also searched turned, unless it has a certain face."""
+        faces = self.search(picture, [CLOSE_UP, FINE])
+        if any(face.is_certain for face in faces):
+            return faces
+        turned = [face for face in self.search(picture, TURNED) if face.is_certain]
+        return _largest_first(turned + [face for face in faces if not face.lies_on([one.square for one in turned])])
 
     def find_in_crop(self, picture: Picture) -> list[Sighting]:
         """Return the face of a picture that is one face crop, or none if nothing of a face shows."""
@@ -157,8 +161,7 @@ class FaceFinder:
             if face.is_certain or (face.is_upright and not face.lies_on(everyone)):
                 faces.append(face)
                 everyone.append(face.square)
-        real = [face for face in faces if not any(_is_worn_by(face, other) for other in everyone)]
-        return sorted(real, key=lambda face: -face.square.side)
+        return _largest_first([face for face in faces if not any(_is_worn_by(face, other) for other in everyone)])
 
     def confirm(
         self, picture: Picture, places: Sequence[tuple[Square, float]], known: Sequence[Square]
@@ -176,6 +179,10 @@ class FaceFinder:
                         faces.append(face)
                         taken.append(face.square)
         return faces
+
+
+def _largest_first(faces: list[Sighting]) -> list[Sighting]:
+    return sorted(faces, key=lambda face: -face.square.side)
 
 
 def _head_at(detected: Square) -> Square:
