@@ -46,16 +46,22 @@ def analyze(
     progress: bool = True,
     **settings: Any,
 ) -> pd.DataFrame:
-    """One row for each face of each frame, and one for each frame with no face.
+    """Analyse photos and videos, and return a DataFrame with a row for each face in each frame.
 
-    `inputs` is an image, a video, a folder, an RGB array or a PIL image, or any number of them. `settings` are
-    `cropped`, `landmarks`, `keep_hidden`, `mirrored`, `largest`, `area`, `start`, `end` and `fps`. `jobs` is the
-    number of cores, all by default, and `scheduler` is the address of a Dask scheduler. An unreadable file gets an
-    `unreadable` row and an `InputWarning`.
+    A frame with no face gets one row too. A file that cannot be read gets an `unreadable` row and an `InputWarning`.
 
-    `baseline` says what each person's face at rest is. "auto" finds it in each video, and leaves photos as they are.
-    It may also be a start and an end in seconds, or the path of a photo, video or folder of that person at rest. None
-    gives each frame's own scores.
+    Args:
+        inputs: The path of an image, a video or a folder, an RGB array or a PIL image, or any number of them.
+        model: "default", "large", "forest", or the path of a model file.
+        baseline: What each person's face at rest is. "auto" finds it in each video, and leaves photos as they are. It
+            may also be a start and an end in seconds, or the path of a photo, video or folder of that person at rest.
+            None gives each frame's own scores.
+        format: Whose columns to give: "mien", "openface" or "py-feat".
+        jobs: The number of cores to use. By default, all are used.
+        scheduler: The address of a Dask scheduler, to run on a cluster.
+        progress: Whether to show a progress bar.
+        **settings: `cropped`, `landmarks`, `keep_hidden`, `mirrored`, `largest`, `area`, `start`, `end` and `fps`,
+            which mean the same as the options of `mien analyze`.
     """
     from mien.tables.reading import to_pandas
 

@@ -42,11 +42,21 @@ def render(
     threads: int = 0,
     **settings: Any,
 ) -> None:
-    """Draw on a photo or a video. A picture's name as the `output` of a video takes its first frame, or `start`'s.
+    """Save a copy of a photo or a video, with the results drawn on it.
 
-    `draw` adds any of "landmarks", "gaze", "sides" and "mesh". `max_side` shrinks larger pictures. `threads` is for the
-    video codecs, where 0 takes every core, and `settings` are `Analyzer`'s. A video that is cut short is written as far
-    as it goes, and then raises an `InputError`. `baseline` is as for `mien.analyze`, whose scores are the ones drawn.
+    A video that is cut short is written as far as it goes, and then raises an `InputError`.
+
+    Args:
+        source: The photo or the video.
+        output: The path of the copy. If it names a picture and the source is a video, the first frame is drawn, or the
+            one at `start`.
+        model, baseline: As in `analyze`, whose scores are the ones drawn.
+        force: Whether to replace a file that mien did not write, or that has been changed.
+        draw: Further marks: any of "landmarks", "gaze", "sides" and "mesh".
+        legend: Whether to draw the key to the colours.
+        max_side: The number of pixels to which the longer side of a larger picture is shrunk.
+        threads: The number of threads for the video codecs. With 0, they take every core.
+        **settings: As in `analyze`.
     """
     source, output = Path(source), Path(output)
     is_video = output.suffix.lower() == ".mp4"

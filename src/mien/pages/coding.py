@@ -100,14 +100,21 @@ def code(
     force: bool = False,
     warn: Callable[[str], None] = warnings.warn,
 ) -> list[str]:
-    """Write the coding page for a results table, for saved tables, or for folders of them. **It holds faces.**
+    """Write one HTML page on which coders score a sample of frames. **It holds faces.**
 
-    `frames` is the size of the sample, and `seed` decides which frames are in it. `units` are the action units to be
-    coded; by default, all that the tables score. Returns a message for each problem that did not stop the work, such
-    as a recording that is missing or has been replaced, and was left out.
+    Args:
+        tables: A DataFrame from `analyze`, or the path of a saved table or of a folder of them, or a list of those.
+        output: The path of the page.
+        study: A study table. The sample is then of the people whom it keeps, and the coders' tables carry its columns.
+        frames: The size of the sample.
+        units: The action units to be coded. By default, all that the tables score.
+        seed: A number that decides which frames are in the sample.
+        force: Whether to replace a file that mien did not write, or that has been changed.
+        warn: A function that is given each warning about the study table.
 
-    With a `study` table, the sample is of the people whom it keeps, and the coders' tables carry its columns. What
-    there is to say of it goes to `warn`.
+    Returns:
+        A message for each problem that did not stop the work, such as a recording that is missing or has been replaced,
+        and was left out.
     """
     if not 1 <= frames <= MAX_FRAMES:
         raise UsageError(f"--frames must be from 1 to {MAX_FRAMES:,}, not {frames}; for more, make pages of each part")

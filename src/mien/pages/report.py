@@ -62,14 +62,25 @@ def report(
     embed_video: bool = False,
     warn: Callable[[str], None] = warnings.warn,
 ) -> list[str]:
-    """Write the report for a results table, for saved tables, or for folders of them.
+    """Write one HTML page on which a study can be checked by eye.
 
-    The page links to each recording, and holds no face unless `pictures` adds a portrait of each person, or
-    `embed_video` a small copy of each recording. Returns a message for each problem that did not stop the work, such
-    as one unusable table among several, or a video that has been replaced since it was analysed.
+    The page links to each recording. It holds no face unless `pictures` or `embed_video` adds them.
 
-    With a `study` table, the page shows the people whom it keeps, by name and against their shared rest, and what there
-    is to say of it goes to `warn`. Each `score` and `combine` gets a timeline and events, as in `find_events`.
+    Args:
+        tables: A DataFrame from `analyze`, or the path of a saved table or of a folder of them, or a list of those.
+        output: The path of the page.
+        study: A study table. The page then shows the people whom it keeps, by name and against their shared rest.
+        combine, score, gaze_target, threshold: As in `find_events`. Each score and combination gets a timeline and
+            events.
+        without_speech: Whether to leave out what is read from the mouth while a person speaks.
+        force: Whether to replace a file that mien did not write, or that has been changed.
+        pictures: Whether to add a portrait of each person.
+        embed_video: Whether to add a small copy of each recording.
+        warn: A function that is given each warning about the study table.
+
+    Returns:
+        A message for each problem that did not stop the work, such as one unusable table among several, or a video that
+        has been replaced since it was analysed.
     """
     rules = Rules.typed(threshold, combine, gaze_target, score=score, without_speech=without_speech)
     results = None

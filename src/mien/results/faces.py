@@ -29,13 +29,14 @@ class Faces:
     """
 
     schema: Schema
-    ids: Array  # (n,), stable within a video
-    values: Array  # (n, len(schema.columns)) float32
-    top_classes: Array  # (n,) indices into `classes`; -1 where the parts in view do not settle it
-    landmarks: Array  # (n, 68, 2), x then y, in pixels
-    point_confidence: Array  # (n, 49): how sure it is that each of `points` is in view
-    # (n, 79, n_classes): the local expression predictions, which are each triangle's own class probabilities.
-    leps: Array  # NaN for a triangle that lies in a hidden patch
+    ids: Array  #: (n,), stable within a video
+    values: Array  #: (n, len(schema.columns)) float32
+    top_classes: Array  #: (n,) indices into `classes`; -1 where the parts in view do not settle it
+    landmarks: Array  #: (n, 68, 2), x then y, in pixels
+    point_confidence: Array  #: (n, 49): how sure it is that each of `points` is in view
+    #: (n, 79, n_classes): the local expression predictions, which are each triangle's own class probabilities.
+    #: They are NaN for a triangle that lies in a hidden patch.
+    leps: Array
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -166,10 +167,10 @@ class FrameResult:
     """One analysed photo or video frame: where it comes from, its faces, and its picture."""
 
     source: str
-    frame: int  # from 0
-    time: float  # seconds; NaN for a still
+    frame: int  #: from 0
+    time: float  #: seconds; NaN for a still
     faces: Faces
-    picture: Picture  # `picture.rgb()` gives the pixels
+    picture: Picture  #: `picture.rgb()` gives the pixels
 
     @property
     def size(self) -> tuple[int, int]:

@@ -60,15 +60,23 @@ def epochs(
     threshold: Threshold = None,
     without_speech: bool = False,
 ) -> pd.DataFrame:
-    """Return a row for each trial, person, measure and time in `window`, which is seconds from the trial's start.
+    """Return the course of each measure around the start of each trial.
 
-    From each value, its trial's mean in `baseline` is subtracted. That is the part of the window before 0 unless you
-    give another, and None keeps the values as they were measured. With `by`, the name of one or more columns of
-    the trials or of the `study` table, the rows are means over people instead, with their 95% intervals; `by=[]`
-    averages all trials. `rate` is the number of times in a second, by default the first video's frame rate.
+    Args:
+        table: A DataFrame from `analyze`, or the path of a saved table or of a folder of them, or a list of those.
+        trials: As in `summarize`, but the trials need no `end`.
+        window: The first and the last time of a course, in seconds from the trial's start.
+        baseline: The stretch of the window whose mean is subtracted from each trial's values. By default it is the part
+            before 0. None keeps the values as they were measured.
+        by: One or more columns of the trials or of the study table, by which to average. `by=[]` averages all trials.
+        measures: Columns of the results, the names of scores and combinations, and events such as "blink".
+        rate: The number of times in a second. By default, it is the first video's frame rate.
+        without_speech: Whether to leave out what is read from the mouth while a person speaks.
+        study, combine, score, gaze_target, threshold: As in `find_events`.
 
-    `measures` may name columns of the results, each `score` and `combine`, and events such as "blink". Those options
-    and the others are as for `summarize`.
+    Returns:
+        A DataFrame with a row for each trial, person, measure and time. With `by`, its rows are means over people
+        instead, with their 95% intervals.
     """
     rules = Rules.typed(threshold, combine, gaze_target, score=score, without_speech=without_speech)
     results = Study(table, landmarks=rules.needs_landmarks, study=study)

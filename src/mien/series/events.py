@@ -26,14 +26,17 @@ def find_events(
     threshold: Threshold = None,
     baseline: TypedBaseline = None,
 ) -> pd.DataFrame:
-    """Return a row for each event of each person in each video, by onset.
+    """Find the smiles, blinks, nods and other events, and return a DataFrame with a row for each, by onset.
 
-    `table` is a DataFrame, or saved tables and folders, and `study` is a study table that says who is in them.
-    `combine` names action units that count together, as in "duchenne=AU06+AU12". `score` is "pain", "expressiveness",
-    or a name and its formula. `gaze_target` is "usual", or a yaw and a pitch; without it, gaze events are looks at the
-    camera. `threshold` is the probability from which an action unit is present, or a dict of those by unit or score.
-    `baseline` takes the place of the automatic rest: "none", "auto", a start and an end in seconds, or a recording at
-    rest.
+    Args:
+        table: A DataFrame from `analyze`, or the path of a saved table or of a folder of them, or a list of those.
+        study: A study table, which says who is in each recording, as a path or a DataFrame.
+        combine: Action units that count together, as in "duchenne=AU06+AU12", or a list of such.
+        score: "pain", "expressiveness", or a name and its formula, as in "brow=AU01+AU02", or a list of such.
+        gaze_target: "usual", or a yaw and a pitch in degrees. Without it, gaze events are looks at the camera.
+        threshold: The probability from which an action unit is present, or a dict of thresholds by unit or score.
+        baseline: A rest to use in place of the automatic one: "none", "auto", a start and an end in seconds, or the
+            path of a recording at rest.
     """
     rules = Rules.typed(threshold, combine, gaze_target, score=score)
     return events_in(Study(table, baseline, landmarks=rules.needs_landmarks, study=study), rules)

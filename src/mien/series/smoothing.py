@@ -24,7 +24,7 @@ _WAVERING_SECONDS = 0.3
 
 
 def smooth(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with smoothed scores, and the `expression` that `find_events` gives each frame.
+    """Return the table with smoothed scores, and the `expression` that `find_events` gives each frame.
 
     The eyes' closure and opening are left as they are, so that no blink is erased. Stills are unchanged, and what was
     hidden is empty.

@@ -47,13 +47,16 @@ def summarize(
     without_speech: bool = False,
     long: bool = False,
 ) -> pd.DataFrame:
-    """Return times, means, peaks and rates, with a row for each person in each video or photo.
+    """Return a DataFrame of times, means, peaks and rates, with a row for each person in each video or photo.
 
-    `table` is a DataFrame, or saved tables and folders. `trials` has the columns `source`, `start` and `end` in
-    seconds, perhaps `face`, and any others, which are carried along. With it there is a row for each trial, and for
-    each person if several were seen in it. `measures` picks columns, as in "AU12,blink_per_minute". `without_speech`
-    leaves out what is read from the mouth while a person speaks, and `long` gives a row for each figure. The other
-    options are those of `find_events`.
+    Args:
+        table: A DataFrame from `analyze`, or the path of a saved table or of a folder of them, or a list of those.
+        trials: A path or a DataFrame with the columns `source`, `start` and `end` in seconds, perhaps `face`, and any
+            others, which are carried along. With it, there is a row for each person in each trial.
+        measures: The columns to give, as in "AU12,blink_per_minute". By default, all are given.
+        without_speech: Whether to leave out what is read from the mouth while a person speaks.
+        long: Whether to give each figure a row of its own.
+        study, combine, score, gaze_target, threshold, baseline: As in `find_events`.
     """
     rules = Rules.typed(threshold, combine, gaze_target, score=score, without_speech=without_speech)
     choice = FigureChoice(measures)

@@ -48,7 +48,10 @@ def to_pandas(table: pa.Table) -> pd.DataFrame:
 
 
 def read_table(path: AnyPath, *, landmarks: bool = True) -> pd.DataFrame:
-    """Read a table that `mien analyze` wrote, also after a spreadsheet has saved it, as `mien.analyze` returns it."""
+    """Read a table that `mien analyze` wrote, also after a spreadsheet has saved it, as `mien.analyze` returns it.
+
+    With `landmarks=False`, the columns of the 68 landmarks are left out, which saves memory.
+    """
     (table,) = read_pieces(Path(path), landmarks=landmarks, rows=None)
     return table
 

@@ -41,14 +41,23 @@ def compare(
     threshold: Threshold = None,
     without_speech: bool = False,
 ) -> pd.DataFrame:
-    """Compare the levels of `by`, a column of the `study` table or of the `trials`, two at a time.
+    """Test whether conditions differ within people, or groups between them.
 
-    Return a row for each measure and pair of levels, with the difference (second less first), its 95% interval, an
-    effect size, and p before and after Holm's correction. The test is paired if the same people are at each level.
-    `measures` are a summary's columns. With a `window`, in seconds from each trial's start, they are an epoch's, and
-    each row is a stretch of time from a cluster permutation test. The other options are those of `summarize`.
+    The test is paired if the same people are at each level.
 
-    `attrs["sentence"]` holds the words for a paper, and `mien.views.comparison_plots.plot_comparison` draws the table.
+    Args:
+        table: A DataFrame from `analyze`, or the path of a saved table or of a folder of them, or a list of those.
+        by: A column of the study table or of the trials. Its levels are compared two at a time.
+        measures: The columns of a summary to test or, with a `window`, an epoch's measures.
+        window: A start and an end, in seconds from each trial's start. With it, time courses are compared by a cluster
+            permutation test, and each row is a stretch of time.
+        trials, without_speech: As in `summarize`.
+        study, combine, score, gaze_target, threshold: As in `find_events`.
+
+    Returns:
+        A DataFrame with a row for each measure and pair of levels: the difference (second less first), its 95%
+        interval, an effect size, and p before and after Holm's correction. Its `attrs["sentence"]` holds the words for
+        a paper, and `mien.views.comparison_plots.plot_comparison` draws it.
     """
     rules = Rules.typed(threshold, combine, gaze_target, score=score, without_speech=without_speech)
     choice = FigureChoice(measures)

@@ -41,11 +41,17 @@ _WHO = ("first", "other")
 def conversation(
     table: Tables, *, study: StudyTable = None, threshold: Threshold = None, timeline: bool = False
 ) -> pd.DataFrame:
-    """Return a row for each two people, with their turns, overlaps, pauses and shared smiles.
+    """Return a DataFrame with a row for each two people: their turns, overlaps, pauses and shared smiles.
 
-    Two people are a pair if one video shows both, or if the `study` table puts their recordings in one session. Only
-    the time in which both mouths were in view counts. With `timeline`, there is instead a row for each stretch of
-    speech, turn, overlap, pause and smile, on the session's clock. `threshold` is the probability of a smile.
+    Two people are a pair if one video shows both, or if the study table puts their recordings in one session. Only the
+    time in which both mouths were in view counts.
+
+    Args:
+        table: A DataFrame from `analyze`, or the path of a saved table or of a folder of them, or a list of those.
+        study: As in `find_events`.
+        threshold: The probability from which a smile is present.
+        timeline: Whether to give instead a row for each stretch of speech, turn, overlap, pause and smile, on the
+            session's clock.
     """
     return Conversations(Study(table, study=study), Rules.typed(threshold)).table(timeline=timeline)
 

@@ -60,13 +60,24 @@ def synchrony(
     gaze_target: GazeTarget = None,
     without_speech: bool = False,
 ) -> pd.DataFrame:
-    """Return, for each two people and each measure, the lag with the highest correlation, or else `all_lags`.
+    """Measure how closely each two people move together, and who follows.
 
-    Two people are a pair if one video shows both, or if the `study` table puts their recordings in one session. `lag`
-    is the seconds by which `other_face` follows `face`. `chance` is the highest correlation that unrelated people would
-    reach on average, and `chance_high` is one that they pass about one time in twenty. It is empty for too short a
-    recording. With a `window` in seconds, there are rows for each such stretch, one every `step` seconds or half a
-    window. The other options are those of `summarize`.
+    Two people are a pair if one video shows both, or if the study table puts their recordings in one session.
+
+    Args:
+        table: A DataFrame from `analyze`, or the path of a saved table or of a folder of them, or a list of those.
+        max_lag: The most seconds by which one may follow the other.
+        all_lags: Whether to give a row for each lag, and not only for the one with the highest correlation.
+        measures: As in `epochs`.
+        window: A length in seconds. With it, there are rows for each stretch of that length.
+        step: The seconds from one window to the next. By default, it is half a window.
+        without_speech: Whether to leave out what is read from the mouth while a person speaks.
+        study, combine, score, gaze_target, threshold: As in `find_events`.
+
+    Returns:
+        A DataFrame with a row for each pair and measure. `lag` is the seconds by which `other_face` follows `face`.
+        `chance` is the highest correlation that unrelated people would reach on average, and `chance_high` is one that
+        they pass about one time in twenty. That is empty for too short a recording.
     """
     rules = Rules.typed(threshold, combine, gaze_target, score=score, without_speech=without_speech)
     tables = Study(table, study=study, landmarks=rules.needs_landmarks)
