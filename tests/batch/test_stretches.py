@@ -44,9 +44,9 @@ def done_here(monkeypatch):
     """The stretches that this process analyses, and "whole" whenever it reads a video straight through."""
     done = []
 
-    def stretch(self, source, number, real=Assignment.stretch):
-        done.append(number)
-        return real(self, source, number)
+    def stretch(self, part, real=Assignment.stretch):
+        done.append(part.stretch)
+        return real(self, part)
 
     def stream(self, *arguments, real=Analyzer.stream):
         done.append("whole")
@@ -191,10 +191,10 @@ def test_a_stretch_does_not_read_the_file_before_it(monkeypatch):
 
 
 def test_a_stopped_run_resumes_within_a_video_unless_a_setting_changed(meeting, monkeypatch, done_here):
-    def stretch(self, source, number, real=Assignment.stretch):
-        if number == 3:
+    def stretch(self, part, real=Assignment.stretch):
+        if part.stretch == 3:
             raise KeyboardInterrupt
-        return real(self, source, number)
+        return real(self, part)
 
     with monkeypatch.context() as patch:
         patch.setattr(Assignment, "stretch", stretch)
@@ -220,6 +220,13 @@ def test_workers_share_a_video_among_other_inputs(meeting, monkeypatch, done_her
     assert together == mien("analyze", *inputs, "--jobs", 1)
     assert next(Path("two").rglob("meeting.csv")).read_text() == straight(meeting)[1]
     assert len(list(Path("two").rglob("*.csv"))) == 3
+
+
+def test_this_process_takes_stretches_beside_its_worker(meeting, monkeypatch, done_here):
+    monkeypatch.setattr(run, "EFFORT_PER_WORKER", 1e-9)
+    together = mien("analyze", meeting, "--jobs", 2)
+    assert done_here and {0, "whole"}.isdisjoint(done_here) and len(set(done_here)) == len(done_here)
+    assert together == straight(meeting)
 
 
 def test_a_stretch_that_kills_its_workers_leaves_no_table(meeting, monkeypatch):

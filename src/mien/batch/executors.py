@@ -10,10 +10,12 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import islice
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from mien.errors import MienError, UsageError
 from mien.wording import print_message
@@ -28,38 +30,49 @@ ONE_THREAD = dict.fromkeys(
 _CONNECT_SECONDS = 15
 _WAKE_SECONDS = 0.25
 
+# A function that has a part performed elsewhere, and the error that its futures raise when a worker dies.
+_Pool: TypeAlias = "tuple[Callable[[Callable[[Part], Done], Part], Future[Done]], type[Exception]]"
+
 
 def run_parts(
-    perform: Callable[[Part], Done], parts: Sequence[Part], workers: int | str, waiting: Callable[[], None]
+    perform: Callable[[Part], Done],
+    parts: Sequence[Part],
+    workers: int | str,
+    waiting: Callable[[], None],
+    perform_here: Callable[[Part], Done] | None = None,
 ) -> Generator[tuple[Part, Done | None]]:
     """Yield each part with its result, as they finish. The result is None for an input that keeps killing workers.
 
     `workers` is a number of processes, or a scheduler's address. `waiting` is called regularly while no result comes.
+    With `perform_here`, this process is one of that number, and takes the next part whenever it would otherwise wait.
     """
     while parts:
         unfinished = dict(enumerate(parts))
-        with _cluster(workers) if isinstance(workers, str) else _processes(workers) as (executor, worker_died):
+        elsewhere = 0 if isinstance(workers, str) else workers - bool(perform_here)
+        with _cluster(workers) if isinstance(workers, str) else _processes(elsewhere) as (submit, worker_died):
             ended: SimpleQueue[Future[Done]] = SimpleQueue()
             futures = {}
             with suppress(worker_died):
                 for number, part in enumerate(parts):
-                    futures[future := executor.submit(perform, part)] = number
+                    futures[future := submit(perform, part)] = number
                     future.add_done_callback(ended.put)
             while futures:
+                if perform_here and ended.empty():
+                    any(future.cancel() for future in islice(futures, elsewhere, None))  # the first that has not begun
                 try:
                     number = futures.pop(future := ended.get(timeout=_WAKE_SECONDS))
                 except Empty:
                     waiting()
                     continue
                 with suppress(worker_died):
-                    done = future.result()
+                    done = perform_here(parts[number]) if perform_here and future.cancelled() else future.result()
                     yield unfinished.pop(number), done
         # On a cluster, only the parts that kill workers fail, after Dask's own retries. Locally, one dead worker fails
         # every unfinished part. The first of those were running, and are tried again, an input at a time, on half as
         # many workers. That also helps if memory ran out.
         lost = list(unfinished.values())
         running, fewer = (len(lost), workers) if isinstance(workers, str) else (workers, max(workers // 2, 1))
-        suspects, parts = lost[:running], lost[running:]
+        suspects, parts, perform_here = lost[:running], lost[running:], None  # what killed a worker must not run here
         fatal = [part for part in suspects if len(part.inputs) == 1 and fewer == workers]
         yield from ((part, None) for part in fatal)
         singles = [single for part in suspects if part not in fatal for single in part.split()]
@@ -74,12 +87,14 @@ def usable_cores() -> int:
 
 
 @contextmanager
-def _processes(count: int) -> Iterator[tuple[Executor, type[Exception]]]:
-    """Yield a pool of local processes, and the error that its futures raise when a worker dies."""
+def _processes(count: int) -> Iterator[_Pool]:
+    """Yield a pool of local processes. A part can be cancelled until a process is free for it."""
     # Unlike the standard pool, loky does not run the user's script again in each worker.
     from loky import ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(count, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD)
+    # The pool itself would take several parts ahead for each process, so a thread hands them over one at a time.
+    feeders = ThreadPoolExecutor(count)
     try:
         if hasattr(signal, "pthread_sigmask"):
             # The first task starts the processes, which inherit this. So Ctrl-C prints nothing even while they start.
@@ -88,14 +103,15 @@ def _processes(count: int) -> Iterator[tuple[Executor, type[Exception]]]:
                 pool.submit(int)
             finally:
                 signal.pthread_sigmask(signal.SIG_SETMASK, before)
-        yield pool, BrokenExecutor
+        yield partial(feeders.submit, lambda *task: pool.submit(*task).result()), BrokenExecutor
     finally:
+        feeders.shutdown(wait=False, cancel_futures=True)
         pool.shutdown(kill_workers=True)
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[tuple[Executor, type[Exception]]]:
-    """Yield an executor on a Dask cluster, and the error that its futures raise when their workers die."""
+def _cluster(address: str) -> Iterator[_Pool]:
+    """Yield a pool on a Dask cluster."""
     try:
         from distributed import Client, KilledWorker
         from distributed.client import ClosedClientError
@@ -111,7 +127,7 @@ def _cluster(address: str) -> Iterator[tuple[Executor, type[Exception]]]:
             with client:
                 if not client.nthreads():  # type: ignore[no-untyped-call]
                     print_message(f"{address}: has no workers yet; waiting for them")
-                yield client.get_executor(pure=False), KilledWorker  # type: ignore[no-untyped-call]
+                yield client.get_executor(pure=False).submit, KilledWorker  # type: ignore[no-untyped-call]
         except (CancelledError, ClosedClientError, CommClosedError):
             raise MienError("the scheduler went away, or cancelled the work; run the command again") from None
 

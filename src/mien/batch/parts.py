@@ -76,7 +76,7 @@ class Assignment:
         cv2.setNumThreads(1)
         warnings.filterwarnings("ignore", module=r"PIL\.")  # as in the command: the outcome says what is wrong
         if part.stretch is not None:
-            return self.stretch(part.inputs[0], part.stretch)
+            return self.stretch(part)
         # A cluster cannot stop a running task, so this one gives up when the run has removed its folder.
         worker = Worker(self.job, 1, lambda _: self._check_scratch(), several_sources=self.several_sources)
         with writing(self.scratch.parent):
@@ -91,14 +91,15 @@ class Assignment:
                 outcome.fault.add_note("".join(traceback.format_exception(outcome.fault)))
         return done
 
-    def stretch(self, source: Input, number: int) -> Done:
+    def stretch(self, part: Part) -> Done:
         """Analyse one stretch of a video into a file.
 
         If that fails there is no file. The run then reads the video straight through, and reports any problem.
         """
+        assert part.stretch is not None
         analyzer = Analyzer(**asdict(self.job.analyzer_settings))
         try:
-            stretch = analyse(analyzer, source, number, self._check_scratch)
+            stretch = analyse(analyzer, part.inputs[0], part.stretch, self._check_scratch)
         except Exception as error:
             if isinstance(error, MienError) and not isinstance(error, InputError):
                 raise

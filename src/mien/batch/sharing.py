@@ -83,7 +83,10 @@ class Arrivals:
         self._assignment, self._stretch_cache = assignment, stretch_cache
         self._spent, total = 0.0, sum(part.effort for part in parts)
         self._show: Callable[[], None] = lambda: advance(self._spent / total)
-        self._results = run_parts(assignment.perform, parts, workers, self._show)
+        # While a long video is analysed, this process has little else to do. Taking stretches spares it a worker.
+        takes_part = isinstance(workers, int) and all(part.stretch is not None for part in parts)
+        here = assignment.stretch if takes_part else None
+        self._results = run_parts(assignment.perform, parts, workers, self._show, here)
         self.close = self._results.close
         self._awaited = {(part.first, part.stretch) for part in parts if part.stretch is not None}
         # Counted in inputs, as a part comes back as several if a worker died.
@@ -117,7 +120,7 @@ class Arrivals:
             raise InputError(worker_death_message(source))
         path = self._stretch_cache.path(source, number)
         if (stretch := Stretch.load(path)) is None:
-            for file in self._assignment.stretch(source, number).files:
+            for file in self._assignment.stretch(Part(first, [source], number)).files:
                 self._stretch_cache.put(source, number, file)
         return stretch or Stretch.load(path)
 
