@@ -72,7 +72,7 @@ def test_an_interrupted_video_keeps_its_rows_so_far(monkeypatch):
     write_video("long.mp4", [picture(0)] * 40)
     monkeypatch.setattr(Scorer, "__call__", score)
     assert mien("analyze", "long.mp4", "-o", "out.csv")[0] == 130
-    assert len(pd.read_csv("out.unfinished.csv")) == 32
+    assert len(pd.read_csv("out.unfinished.csv")) == 1 + 32  # the first frame is scored alone
 
 
 def test_the_exports_have_the_same_scores():

@@ -1,5 +1,6 @@
 """A damaged video says so, and none of its frames gets a wrong time. An intact one is never called damaged."""
 
+import threading
 from fractions import Fraction
 
 import av
@@ -8,6 +9,7 @@ import pytest
 from media_files import write_talkie, write_video
 from numbered_frames import number_in
 
+from mien import Analyzer
 from mien.errors import InputError
 from mien.media.video import Video
 
@@ -102,3 +104,22 @@ def test_pauses_transparency_and_sound_are_no_damage(tmp_path, pictures):
     for path in clear, *paused, *talkies:
         with Video(path) as video:
             assert sum(1 for _ in video.frames()) == 50
+
+
+def test_decoding_beside_the_analysis_gives_the_same_frames_and_damage(tmp_path, pictures):
+    path, outcomes = zeroed(write_video(tmp_path / "a.mp4", pictures)), []
+    for threads in 1, 2:
+        results = []
+        with pytest.raises(InputError, match="damaged") as damage:
+            results.extend(Analyzer(threads=threads, cropped=True).stream(path))
+        outcomes.append((str(damage.value), [(one.frame, one.time, number_in(one.picture.rgb())) for one in results]))
+    assert outcomes[0] == outcomes[1] and len(results) > 200
+
+
+def test_a_stream_that_is_left_early_stops_decoding(tmp_path, pictures):
+    before = set(threading.enumerate())
+    stream = Analyzer(threads=2, cropped=True).stream(write_video(tmp_path / "a.mp4", pictures))
+    next(stream)
+    assert set(threading.enumerate()) > before
+    stream.close()
+    assert set(threading.enumerate()) <= before

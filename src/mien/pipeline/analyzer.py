@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -38,7 +39,7 @@ class Analyzer:
     """Holds the models. No state passes from one input to the next, so one serves any number of inputs and threads.
 
     `model` is a bundled model's name, a model file or a `Model`, and the options are the other fields of `Settings`.
-    `threads` is for decoding video, where 0 takes every core.
+    `threads` is for decoding video, where 0 takes every core. Unless it is 1, decoding runs beside the analysis.
     """
 
     def __init__(self, model: AnyPath | Model = DEFAULT, *, threads: int = 0, **options: Any) -> None:
@@ -65,9 +66,11 @@ class Analyzer:
             # Imported here, so that a run on photos does not wait for the video library to load.
             from mien.media.video import Video
 
-            with Video(path, threads=self._threads) as video:
-                frames = video.frames(*self.settings.span, self.settings.fps)
-                yield from joined(self.followed_frames(frames, name), self.settings)
+            with Video(path, threads=self._threads) as video, ThreadPoolExecutor(1) as decoding:
+                groups = _in_groups(video.frames(*self.settings.span, self.settings.fps))
+                if self._threads != 1 and path.is_file():  # a thread that waits on a named pipe cannot be stopped
+                    groups = _read_ahead(groups, decoding)
+                yield from joined(self._follow_and_score(groups, name), self.settings)
         else:
             yield from self.follow([Frame(0, math.nan, _as_picture(source))], name)
 
@@ -104,20 +107,32 @@ class Analyzer:
 def _in_groups(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
     """Gather frames into the groups that are scored together. No group spans a seam."""
     group: list[Frame] = []
+    stretch = None
     try:
         for frame in frames:
             # A stretch is scored in the same groups, whether or not it is analysed apart.
-            if group and stretch_at(frame.time) != stretch_at(group[0].time):
+            is_first, stretch = stretch_at(frame.time) != stretch, stretch_at(frame.time)
+            if group and is_first:
                 yield group
                 group = []
             group.append(frame)
-            if len(group) >= min(_FRAMES_AT_ONCE, _PIXELS_AT_ONCE / (frame.picture.width * frame.picture.height)):
+            most = min(_FRAMES_AT_ONCE, _PIXELS_AT_ONCE / (frame.picture.width * frame.picture.height))
+            # The stretch before reads on over the seam, and mostly needs only the first frame there.
+            if is_first or len(group) >= most:
                 yield group
                 group = []
     except InputError:  # it comes after the frames that could be read
         yield group
         raise
     yield group
+
+
+def _read_ahead(groups: Iterator[list[Frame]], thread: Executor) -> Iterator[list[Frame]]:
+    """Yield the same groups and errors, but have `thread` decode each group while the one before it is analysed."""
+    coming = thread.submit(next, groups, None)
+    while (group := coming.result()) is not None:
+        coming = thread.submit(next, groups, None)
+        yield group
 
 
 def _as_picture(image: Source) -> Picture:
