@@ -7,6 +7,7 @@ The part patches are the right eye, the left eye, and the right and left halves 
 mirrored, so that one network serves both sides.
 """
 
+import cv2
 import numpy as np
 
 from mien.arrays import Array
@@ -52,8 +53,8 @@ _SUMS = np.array(
 def head_patch(landmarks: Array) -> Array:
     """Return the (..., 3) patch around the whole head, for (..., 68) landmarks as places."""
     sums = landmarks @ _SUMS
-    across = _HEAD_SIDE * _unit(sums)
-    return np.stack([sums[..., 3], across, 1j * across], axis=-1)
+    across = _HEAD_SIDE * _unit(sums).T
+    return np.array([sums.T[3], across, 1j * across]).T
 
 
 def part_patches(landmarks: Array) -> Array:
@@ -73,9 +74,10 @@ def _unit(sums: Array) -> Array:
 
     In a profile the eyes coincide, so the nose and the midline count too.
     """
-    eye_line, to_nose, midline = sums[..., 0], sums[..., 1], sums[..., 2]
+    # For one face, which is the case in every frame, `.T` gives plain numbers. They are far quicker than arrays.
+    eye_line, to_nose, midline = sums.T[:3]
     direction = eye_line - 0.35j * midline
-    return np.asarray(direction * (np.maximum(abs(eye_line), 1.6 * abs(to_nose)) / abs(direction)))
+    return np.asarray(direction * (np.maximum(abs(eye_line), 1.6 * abs(to_nose)) / abs(direction))).T
 
 
 def patch_matrices(patches: Array, size: int | tuple[int, int]) -> Array:
@@ -108,10 +110,9 @@ def standardised(pixels: Array) -> Array:
 
     The mean and the spread leave out the lowest quarter, as that is where a mask reaches into an eye's patch.
     """
-    levels = pixels.astype(np.float32)
-    upper = levels[:, : pixels.shape[1] * 3 // 4].reshape(len(pixels), -1)
-    mean = upper.sum(axis=1) / upper.shape[1]
-    spread = np.sqrt(np.abs(np.vecdot(upper, upper) / upper.shape[1] - mean * mean))
-    levels -= mean[:, None, None]
-    levels /= spread[:, None, None] + 3
-    return np.asarray(levels.clip(-4, 4))
+    levels = np.empty(pixels.shape, np.float32)
+    for plane, result in zip(pixels, levels, strict=True):
+        mean, spread = cv2.meanStdDev(plane[: len(plane) * 3 // 4])
+        gain = 1 / (spread.item() + 3)
+        cv2.addWeighted(plane, gain, plane, 0, -gain * mean.item(), result, cv2.CV_32F)  # in one pass
+    return levels.clip(-4, 4, out=levels)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -97,7 +98,7 @@ class TableBuilder:
         """
         schema, frames, faces = self._schema, rows.frames.tolist(), rows.faces.tolist()
         keys: dict[str, Sequence[Any]] = {
-            "source": list(map(as_text, rows.sources)),
+            "source": list(map(cache(as_text), rows.sources)),
             "frame": [None if frame < 0 else frame for frame in frames],
             "time": [None if math.isnan(time) else time for time in rows.times.tolist()],
             "face": [None if face == NOBODY else face for face in faces],
