@@ -65,7 +65,7 @@ def test_the_rows_do_not_depend_on_how_many_wait_at_once(monkeypatch):
 
 def test_an_interrupted_video_keeps_its_rows_so_far(monkeypatch):
     def score(scorer, sighted, real=Scorer.__call__, calls=iter(range(99))):  # noqa: B008
-        if next(calls):
+        if next(calls) > 1:
             raise KeyboardInterrupt
         return real(scorer, sighted)
 
