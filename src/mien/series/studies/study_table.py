@@ -48,12 +48,22 @@ class StudyRow(NamedTuple):
     is_excluded: bool
 
 
+def open_study_table(study: pd.DataFrame | AnyPath) -> UserTable:
+    """Return a study table's cells as they were typed, and where each of mien's columns is."""
+    return read_user_table(study, "the study table", _SPELLINGS, _WANTED, needed=("source",))
+
+
+def says_exclude(cell: str) -> bool:
+    """Return whether this cell of the column `exclude` leaves its row out."""
+    return name_key_of(cell) in _YES
+
+
 def read_study_table(study: pd.DataFrame | AnyPath) -> tuple[list[StudyRow], pd.DataFrame]:
     """Return a study table's rows, and the columns that outputs carry, with one row for each.
 
     Those columns are `participant` and `session`, if the table has them, and then the user's own.
     """
-    table = read_user_table(study, "the study table", _SPELLINGS, _WANTED, needed=("source",))
+    table = open_study_table(study)
     if "source" not in table.positions:
         raise DataError(f"{table.name}: {_WANTED}")
     if not table.rows:
@@ -94,10 +104,10 @@ def _row(number: int, origin: str, cells: Mapping[str, Any], folder: Path, unit:
 
 
 def _is_excluded(origin: str, cell: Any) -> bool:
-    answer = name_key_of(str(cell)) if cell is not None else "no"
-    if answer not in _YES + _NO:
+    answer = "no" if cell is None else str(cell)
+    if name_key_of(answer) not in _YES + _NO:
         raise DataError(f"{origin}: exclude is {cell!r}; write yes or no, and give a reason in a column of its own")
-    return answer in _YES
+    return says_exclude(answer)
 
 
 def _face(origin: str, text: str | None) -> int | Side | None:

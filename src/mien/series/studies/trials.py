@@ -10,7 +10,14 @@ import pandas as pd
 
 from mien.errors import DataError
 from mien.files import AnyPath
-from mien.series.studies.user_tables import NAME_SPELLINGS, name_in, read_user_table, renamed_apart, seconds_in_cell
+from mien.series.studies.user_tables import (
+    NAME_SPELLINGS,
+    UserTable,
+    name_in,
+    read_user_table,
+    renamed_apart,
+    seconds_in_cell,
+)
 from mien.spreadsheets.cells import Marks, person_name
 
 Trials: TypeAlias = "pd.DataFrame | AnyPath"
@@ -45,13 +52,18 @@ class _TimeColumn(NamedTuple):
     marks: Marks
 
 
+def open_trials(trials: Trials) -> UserTable:
+    """Return the cells of a table of trials as they were typed, and where each of mien's columns is."""
+    return read_user_table(trials, "the trials", _SPELLINGS, _WANTED, needed=("start",))
+
+
 def read_trials(trials: Trials, *, needs_end: bool = True) -> tuple[list[Trial], pd.DataFrame]:
     """Read a table of trials. Return the trials, and the user's own columns with a row for each trial.
 
     With no column of ends, which `needs_end` allows, each trial ends where it starts. The columns `participant` and
     `session` are both read and counted among the user's own.
     """
-    table = read_user_table(trials, "the trials", _SPELLINGS, _WANTED, needed=("start",))
+    table = open_trials(trials)
     ending = ["end"] if "end" in table.positions else ["duration"] if needs_end else []
     if missing := [column for column in ("start", *ending) if column not in table.positions]:
         raise DataError(f"{table.name}: {_WANTED}, and has no {'start' if 'start' in missing else 'end'}")
