@@ -22,7 +22,7 @@ def server():
 
 
 def get(server, path, headers=None):
-    connection = http.client.HTTPConnection(*server.server_address, timeout=10)
+    connection = http.client.HTTPConnection(*server.address, timeout=10)
     try:
         connection.request("GET", path.format(secret=server.secret), headers=headers or {})
         response = connection.getresponse()
@@ -40,7 +40,7 @@ def ask_for_a_frame(address):
 
 
 def test_the_page_gets_the_newest_frame_on_loopback(server):
-    assert server.server_address[0] == "127.0.0.1"
+    assert server.address[0] == "127.0.0.1"
     assert get(server, "/{secret}/")[:2] == (200, b"the page")
     status, body, headers = get(server, "/{secret}/frame?after=0", {"Sec-Fetch-Site": "same-origin"})
     assert (status, body, json.loads(headers["Mien-Frame"])) == (200, b"new", {"time": 2, "count": 2})
@@ -65,8 +65,8 @@ def test_other_pages_get_nothing(server, path, headers):
 
 
 def test_a_port_in_use_is_named(server):
-    with pytest.raises(UsageError, match=f"port {server.server_address[1]}"):
-        LiveServer("", server.server_address[1])
+    with pytest.raises(UsageError, match=f"port {server.address[1]}"):
+        LiveServer("", server.address[1])
 
 
 def test_the_recorded_table_is_one_of_ours(tmp_path, clip):

@@ -23,7 +23,6 @@ from mien.media import live as sources
 from mien.media import video as videos
 from mien.results.lanes import lanes_of
 from mien.streaming import live as live_view
-from mien.streaming import live_server
 from mien.streaming.live_server import LiveServer
 
 pytestmark = pytest.mark.browser
@@ -163,9 +162,8 @@ def test_a_face_that_is_too_small_is_not_called_hidden(camera, start, browser):
     assert texts(browser, "[data-lane=AU12] .figure") == ["too small"] and not texts(browser, ".hatched")
 
 
-def test_every_tab_learns_of_the_end_and_of_what_was_recorded(tmp_path, monkeypatch, camera, start, browser):
-    """The second tab is slow to ask. No connection is kept open, as none outlasts the end of the real command."""
-    monkeypatch.setattr(live_server._Handler, "protocol_version", "HTTP/1.0")
+def test_every_tab_learns_of_the_end_and_of_what_was_recorded(tmp_path, camera, start, browser):
+    """The second tab is slow to ask."""
     camera.awake.set()
     address, running = start(0, tmp_path / "session.csv")
     browser.get(address)
