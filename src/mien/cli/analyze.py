@@ -1,6 +1,7 @@
 """`mien analyze`."""
 
 import os
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -35,6 +36,10 @@ def analyze(
         bool, typer.Option("--parquet", help="Fill an output folder with Parquet, not CSV.", rich_help_panel=_OUTPUT)
     ] = False,
     baseline: Baseline = "auto",
+    skip: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FOLDER", help="Leave out what is in this folder. Repeatable.", rich_help_panel=_RUN),
+    ] = None,
     jobs: Annotated[
         int | None, typer.Option("--jobs", "-j", min=1, help="Cores to use.", show_default="all", rich_help_panel=_RUN)
     ] = None,
@@ -55,4 +60,4 @@ def analyze(
     from mien.tables.records import Job
 
     job = Job(Settings(landmarks=landmarks, **settings), format).with_baseline(parse_baseline(baseline))
-    raise typer.Exit(run(Batch(job, jobs, scheduler), inputs, output, parquet=parquet, force=force))
+    raise typer.Exit(run(Batch(job, jobs, scheduler), inputs, output, skip=skip or (), parquet=parquet, force=force))

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from mien.batch.inputs import find_inputs
+from mien.batch.inputs import Input, find_inputs
 from mien.batch.run import Batch
 from mien.errors import UsageError
 from mien.files import refuse_overwriting, writing
@@ -21,14 +21,16 @@ from mien.wording import counted, print_message
 _INTERRUPTED = 130
 
 
-def run(batch: Batch, names: Sequence[str], output: str | None, *, parquet: bool, force: bool) -> int:
-    """Analyse the named files and folders, and return the exit status."""
+def run(
+    batch: Batch, names: Sequence[str], output: str | None, *, skip: Sequence[Path], parquet: bool, force: bool
+) -> int:
+    """Analyse the named files and folders, but for the folders in `skip`, and return the exit status."""
     began, job = time.monotonic(), batch.job
     target = None if output in (None, "-") else Path(output or "")
     is_folder = target is not None and _is_folder(output or "", [*names, os.fspath(job.settings.model_file)])
     if parquet and not is_folder and not (target and target.suffix.lower() == ".parquet"):
         raise UsageError("--parquet goes with a folder as -o; for one table, end its name in .parquet")
-    inputs = find_inputs(names)
+    inputs = _outside(skip, find_inputs(names))
     overview = None
     if output is None and job.format == "mien" and sys.stdout.isatty():
         from mien.cli.overview import Overview  # with Rich, it takes 5% of a run on one photo
@@ -63,6 +65,15 @@ def run(batch: Batch, names: Sequence[str], output: str | None, *, parquet: bool
         if outcome.fault:
             raise outcome.fault
     return int(any(outcome.problem for outcome in batch.outcomes))
+
+
+def _outside(folders: Sequence[Path], inputs: list[Input]) -> list[Input]:
+    """Return the inputs that are in none of the folders."""
+    for folder in map(os.path.abspath, folders):
+        inputs = [source for source in inputs if not Path(source.path).is_relative_to(folder)]
+        if not inputs:
+            raise UsageError("--skip leaves no image or video to analyse")
+    return inputs
 
 
 def _is_folder(output: str, inputs: Sequence[str]) -> bool:

@@ -1,24 +1,27 @@
 """`mien events` and `mien summary`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from mien.cli.measure_options import Combine, GazeTarget, Score, Threshold, WithoutSpeech
-from mien.cli.options import Force, OtherBaseline, StudyFile, Tables, joined, parse_baseline
+from mien.cli.options import Force, OtherBaseline, Plot, StudyFile, Tables, joined, parse_baseline
+from mien.errors import UsageError
 from mien.wording import print_message
 
 _COLUMNS_SHOWN = 5  # of those asked for, in a terminal
 TableOutput = Annotated[
-    Path | None, typer.Option("--output", "-o", metavar="OUT", help="A .csv, .parquet or .xlsx file.")
+    list[Path] | None, typer.Option("--output", "-o", metavar="OUT", help="A .csv, .parquet or .xlsx file. Repeatable.")
 ]
 
 
 def events(
     tables: Tables,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="OUT", help="A .csv, .parquet or .xlsx, or ELAN's .eaf.")
+        list[Path] | None,
+        typer.Option("--output", "-o", metavar="OUT", help="A .csv, .parquet or .xlsx, or ELAN's .eaf. Repeatable."),
     ] = None,
     study_table: StudyFile = None,
     combine: Combine = None,
@@ -45,13 +48,14 @@ def events(
         landmarks=rules.needs_landmarks,
         study=study_table,
     )
-    if output and output.suffix.lower() == ".eaf":
-        save_elan(events_in(study, rules), study, output, record_of_events(study, rules), force=force)
-    else:
-        shown = ["source", "face", "kind", "name", "onset", "offset", "peak", "side"]
-        StudyOutput(study, output, EVENTS, force=force).write(
-            events_in(study, rules), record_of_events(study, rules), "event", shown
-        )
+    for_elan = [path for path in output or () if path.suffix.lower() == ".eaf"]
+    others = [path for path in output or () if path not in for_elan]
+    destination = StudyOutput(study, others, EVENTS, force=force)
+    found, record = events_in(study, rules), record_of_events(study, rules)
+    for path in for_elan:
+        save_elan(found, study, path, record, force=force)
+    if others or not for_elan:
+        destination.write(found, record, "event", ["source", "face", "kind", "name", "onset", "offset", "peak", "side"])
     raise typer.Exit(1 if study.problems else 0)
 
 
@@ -74,6 +78,11 @@ def summary(
     baseline: OtherBaseline = None,
     without_speech: WithoutSpeech = False,
     long: Annotated[bool, typer.Option("--long", help="A row for each figure, as R's models and plots want.")] = False,
+    plot: Plot = None,
+    plot_by: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Give the plot a bar for each value here; usually for each participant."),
+    ] = None,
     force: Force = False,
 ) -> None:
     """Sum up each person in each video, trial or photo: time seen and hidden, and means, peaks and rates."""
@@ -85,6 +94,8 @@ def summary(
     from mien.series.studies.study import Study
     from mien.series.summary import Summary
 
+    if (plot and long) or (plot_by and not plot):
+        raise UsageError("--plot does not go with --long" if plot else "--plot-by needs --plot")
     rules = Rules.typed(threshold, combine, gaze_target, score=score, without_speech=without_speech)
     choice = FigureChoice(joined(measures))
     landmarks = rules.needs_landmarks or choice.needs_landmarks
@@ -97,10 +108,15 @@ def summary(
         landmarks=landmarks,
         study=study_table,
     )
-    destination = StudyOutput(study, output, SUMMARY, force=force, trials=trials)
+    destination = StudyOutput(study, output, SUMMARY, force=force, trials=trials, plot=plot)
     shown = ["source", "face", "start", "end", "time_seen", "neutral_share", "happiness_share", "blink_per_minute"]
     table = Summary(rules, choice).of(study, trials, long=long)
     record = record_of_events(study, rules)
+    if plot:
+        from mien.views.summary_plots import plot_summary
+
+        drawn = choice.names or [*rules.scores, *rules.combinations]
+        destination.draw(partial(plot_summary, measures=drawn or None, by=plot_by), table)
     if choice.names or score or combine:
         asked = [name for name in table if choice.names or name.startswith((*rules.scores, *rules.combinations))]
         shown = [*shown[:5], *[name for name in asked if name not in (*shown[:5], "duration")][:_COLUMNS_SHOWN]]

@@ -35,7 +35,9 @@ Measures = Annotated[
     list[str] | None,
     typer.Option(metavar="AU12,AU04_intensity", help="Only these columns of the results; usually all. Repeatable."),
 ]
-Plot = Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw a figure too: .png, .pdf or .svg.")]
+Plot = Annotated[
+    list[Path] | None, typer.Option(metavar="OUT.png", help="Draw a figure too: .png, .pdf or .svg. Repeatable.")
+]
 _BASELINES = "auto|none|START:END|PATH"
 Baseline = Annotated[
     str,

@@ -29,7 +29,7 @@ _PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 class StudyOutput:
-    """A command's table and its plot.
+    """A command's table and its plot, each of which may go to several files.
 
     Make it before the work begins, so that an output which may not be written is refused at once. Then call `draw` if
     there is a plot, and `write`, which saves both.
@@ -38,17 +38,22 @@ class StudyOutput:
     def __init__(
         self,
         study: Study,
-        path: Path | None,
+        paths: Sequence[Path] | None,
         kind: str,
         *,
         force: bool,
         trials: Path | None = None,
-        plot: Path | None = None,
+        plot: Sequence[Path] | None = None,
     ) -> None:
         self._study, inputs = study, [*study.input_files, *filter(None, [trials])]
-        self._file = path and OutputFile(path, kind, inputs=inputs, suffixes=_SUFFIXES, force=force, recorded=True)
-        self._plot = plot and OutputFile(plot, "plot", inputs=inputs, suffixes=_PLOT_SUFFIXES, force=force)
-        self._picture: bytes | None = None
+        self._files = [
+            OutputFile(path, kind, inputs=inputs, suffixes=_SUFFIXES, force=force, recorded=True)
+            for path in paths or ()
+        ]
+        self._plots = [
+            OutputFile(path, "plot", inputs=inputs, suffixes=_PLOT_SUFFIXES, force=force) for path in plot or ()
+        ]
+        self._pictures: dict[OutputFile, bytes] = {}
 
     def write(
         self, table: pd.DataFrame | Iterable[pd.DataFrame], record: Record, noun: str, shown: Sequence[str]
@@ -58,20 +63,23 @@ class StudyOutput:
         A terminal gets only the first rows of the columns `shown`. `noun` is what a row is called in messages.
         """
         pieces = iter([table] if isinstance(table, pd.DataFrame) else table)
-        if self._file:
-            with self._file.written(record) as partial, partial.open("wb") as file:
-                rows = _write(pieces, file, partial.suffix)
-            print_message(f"{self._file.path}: {counted(rows, noun)} from {self._sources()}")
+        if self._files:
+            # One file takes the pieces as they come, so that a large table need not fit in memory.
+            held = pieces if len(self._files) == 1 else list(pieces)
+            for output in self._files:
+                with output.written(record) as partial, partial.open("wb") as file:
+                    rows = _write(held, file, partial.suffix)
+                print_message(f"{output.path}: {counted(rows, noun)} from {self._sources()}")
         elif sys.stdout.isatty():
             first = next(pieces)
             _show(first[[name for name in first if name in shown]], counted(len(first) + sum(map(len, pieces)), noun))
         else:
             with writing("standard output"):
                 _write(pieces, sys.stdout.buffer, ".csv")
-        if self._plot and self._picture:
-            with self._plot.written() as partial:
-                partial.write_bytes(self._picture)
-            print_message(f"{self._plot.path}: drawn")
+        for output, picture in self._pictures.items():
+            with output.written() as partial:
+                partial.write_bytes(picture)
+            print_message(f"{output.path}: drawn")
 
     def _sources(self) -> str:
         """Return how many recordings were read, as in "3 videos"."""
@@ -83,11 +91,11 @@ class StudyOutput:
         """Draw the plot in memory, so that one which cannot be drawn is refused before anything is written."""
         from matplotlib.figure import Figure
 
-        if self._plot:
+        for output in self._plots:
             # Given a file on a full disk, Matplotlib's PDF writer would also hide that error under one of its own.
             picture = io.BytesIO()
-            plot(table, figure=Figure()).savefig(picture, format=self._plot.path.suffix[1:], dpi=150)
-            self._picture = picture.getvalue()
+            plot(table, figure=Figure()).savefig(picture, format=output.path.suffix[1:], dpi=150)
+            self._pictures[output] = picture.getvalue()
 
 
 def _write(pieces: Iterable[pd.DataFrame], file: IO[bytes], suffix: str) -> int:
