@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 # Work that is over sooner than this shows no bar, and does not pay for importing one.
@@ -11,11 +12,17 @@ _QUIET_SECONDS = 0.4
 _REFRESH_SECONDS = 0.1
 
 T = TypeVar("T")
+# A program that runs a command sets this to be told each bar's label and share, in place of the bar being drawn.
+listener: Callable[[str, float], None] | None = None
 
 
 @contextmanager
 def progress_bar(label: str, *, shown: bool = True) -> Iterator[Callable[[float], None]]:
     """Yield a function that takes the share done, 0 to 1. It is cheap enough to call for every frame."""
+    if listener:
+        listener(label, 0.0)
+        yield partial(listener, label)
+        return
     if not (shown and sys.stderr.isatty()):
         yield lambda share: None
         return

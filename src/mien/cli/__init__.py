@@ -18,7 +18,7 @@ from mien.cli.reproduce import reproduce
 from mien.cli.synchrony import conversation, synchrony
 from mien.cli.time_courses import epochs
 from mien.cli.train import train
-from mien.cli.views import code, demo, live, render, report
+from mien.cli.views import code, demo, live, open_app, render, report
 
 
 class _PlainHelp(TyperGroup):
@@ -36,6 +36,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command("app", short_help="Do a whole study in your browser, step by step.")(open_app)
 app.command(short_help="Try mien on a sample portrait, clear and covered.")(demo)
 app.command(short_help="Read expressions and action units from images and videos.")(analyze)
 app.command(short_help="Find when each expression and action unit begins and ends.")(events)

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from mien.errors import MienError, OutputError, UsageError
 from mien.files import lack_of_space_behind, writing
@@ -41,7 +42,11 @@ def print_any_text() -> None:
 
     On Windows, output that goes to a file or a pipe has the system's code page, which lacks most letters. It becomes
     UTF-8, like everything else that mien writes. A terminal keeps its encoding, and gets escapes for what it lacks.
+    A program that an icon started may have neither stream, and then what it prints goes nowhere.
     """
+    if sys.stdout is None or sys.stderr is None:
+        nowhere = Path(os.devnull).open("w")  # noqa: SIM115
+        sys.stdout, sys.stderr = sys.stdout or nowhere, sys.stderr or nowhere
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")

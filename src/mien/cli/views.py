@@ -1,4 +1,4 @@
-"""The commands that make something to look at: `mien demo`, `render`, `live`, `report` and `code`."""
+"""The commands that make something to look at: `mien app`, `demo`, `render`, `live`, `report` and `code`."""
 
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -23,6 +23,20 @@ Draw = Annotated[
     list[str] | None, typer.Option(metavar="WHAT", help="Draw on the face too: any of landmarks,gaze,sides,mesh.")
 ]
 Page = Annotated[Path, typer.Option("--output", "-o", metavar="OUT.html", help="The page to write.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The page's port.", show_default="any free one")]
+
+
+def open_app(
+    folder: Annotated[Path | None, typer.Argument(metavar="[FOLDER]", help="A folder of recordings to open.")] = None,
+    browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
+    port: Port = 0,
+) -> None:
+    """Do a whole study in your browser, from a folder of recordings to figures. Only this computer sees the page."""
+    import webbrowser
+
+    from mien.app.starting import run_app
+
+    run_app(folder, port, webbrowser.open if browser else None)
 
 
 def demo(force: Force = False) -> None:
@@ -66,7 +80,7 @@ def live(
     browser: Annotated[
         bool, typer.Option(help="Open the page in your browser. Without it, a file waits until you do.")
     ] = True,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="The page's port.", show_default="any free one")] = 0,
+    port: Port = 0,
     baseline: Baseline = "auto",
     **settings: Any,
 ) -> None:

@@ -33,7 +33,7 @@ def portraits(path: Path, people: list[Person], is_mirrored: bool) -> dict[int, 
     for person in people:
         slot = int(np.nan_to_num(person["expression_confidence"].round(1), nan=-1).argmax())
         box = np.array([person[name][slot] for name in BOX.members])
-        if box[2] > 0 and (picture := photo or _frame_at(path, person.start[slot])):
+        if box[2] > 0 and (picture := photo or frame_at(path, person.start[slot])):
             roll = picture_roll(person, is_mirrored)[slot]
             pictures[person.face] = data_url(face_picture(picture, box, _PORTRAIT_PIXELS, roll))
     return pictures
@@ -41,7 +41,7 @@ def portraits(path: Path, people: list[Person], is_mirrored: bool) -> dict[int, 
 
 def picture_size(path: Path) -> tuple[int, int] | None:
     """Return the width and height as displayed, in which a table's boxes are given, or None if it has no frame."""
-    picture = read_image(path) if is_image(path) else _frame_at(path, -math.inf)
+    picture = read_image(path) if is_image(path) else frame_at(path, -math.inf)
     return (picture.width, picture.height) if picture else None
 
 
@@ -77,7 +77,8 @@ def small_copy(path: Path, end: float) -> tuple[str, bytes]:
         return "video/mp4", copy.read_bytes()
 
 
-def _frame_at(path: Path, time: float) -> Picture | None:
+def frame_at(path: Path, time: float) -> Picture | None:
+    """Return a video's first picture from this second on, or None if it has none."""
     with Video(path) as video:
         return next((frame.picture for frame in video.frames(start=time - 1e-3)), None)
 

@@ -13,9 +13,13 @@ _HEAD = """<meta charset="utf-8">
 <meta name="generator" content="mien">
 <link rel="icon" href="data:,">
 <style>{style}</style>"""
-_SCRIPTS = """<script type="application/json" id="data">{data}</script>
+_DATA = '<script type="application/json" id="data">'
+_SCRIPTS = (
+    _DATA
+    + """{data}</script>
 <script type="importmap">{modules}</script>
 <script type="module">import "{name}/main.js";</script>"""
+)
 
 
 def build_page(name: str, data: Any, **markup: str) -> str:
@@ -25,11 +29,16 @@ def build_page(name: str, data: Any, **markup: str) -> str:
     `data`. One module imports another by its path below `pages`, such as "common/dom.js".
     """
     folders = ("common", name)
-    style = "\n".join(_read(f"{folder}/style.css") for folder in folders)
-    paths = [f"{folder}/{file.name}" for folder in folders for file in (_PAGES / folder).iterdir()]
-    modules = {path: _module_url(path) for path in sorted(paths) if path.endswith(".js")}
+    paths = [f"{folder}/{name}" for folder in folders for name in sorted(f.name for f in (_PAGES / folder).iterdir())]
+    style = "\n".join(_read(path) for path in paths if path.endswith(".css"))
+    modules = {path: _module_url(path) for path in paths if path.endswith(".js")}
     scripts = _SCRIPTS.format(data=_as_json(data), modules=_as_json({"imports": modules}), name=name)
     return Template(_read(f"{name}.html")).substitute(head=_HEAD.format(style=style), scripts=scripts, **markup)
+
+
+def data_in(page: str) -> Any:
+    """Return the data that `build_page` put in a page. Any other text raises a `ValueError`."""
+    return json.loads(page.partition(_DATA)[2].partition("</script>")[0])
 
 
 def _module_url(path: str) -> str:
