@@ -6,6 +6,7 @@ import math
 import os
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -19,6 +20,7 @@ from mien.media.picture import Frame, Picture
 from mien.models.model import Model
 from mien.models.model_set import load_models
 from mien.models.storage import DEFAULT
+from mien.pipeline.blas import ONE_BLAS_THREAD
 from mien.pipeline.finding import FaceFinder
 from mien.pipeline.scoring import Scorer
 from mien.pipeline.seams import FollowedFrame, Relay, Track, joined, stretch_at
@@ -96,7 +98,9 @@ class Analyzer:
             for frame in frames:
                 handover = relay.see(frame)
                 found.append((relay.track.to_score, relay.track.sides, handover))
-            faces, stop = self._scorer([pair for own, *_ in found for pair in own.items()]), 0
+            sighted = [pair for own, *_ in found for pair in own.items()]
+            with ONE_BLAS_THREAD if len(sighted) > 1 else nullcontext():  # one face's products start no threads
+                faces, stop = self._scorer(sighted), 0
             for frame, (own, sides, handover) in zip(frames, found, strict=True):
                 start, stop = stop, stop + len(own)
                 result = FrameResult(name, frame.number, frame.time, faces[start:stop], frame.picture)
