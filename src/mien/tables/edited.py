@@ -87,22 +87,25 @@ def _text_pieces(path: Path, record: Record, landmarks: bool, rows: int | None) 
         remaining = islice(table.rows, rows)
         while batch := list(islice(remaining, _ROWS_AS_STRINGS)):
             numbers += [number for number, _ in batch]
-            columns = list(zip(*(cells for _, cells in batch), strict=True))
+            by_column = _by_column([cells for _, cells in batch])
             for name, at in wanted.items():
-                chunks[name].append(pa.array(columns[at], pa.string()))
+                chunks[name].append(by_column.slice(at * len(batch), len(batch)))
         if not numbers and not is_first:
             return
         is_first = False
-        cells = _Cells(numbers, {name: _without_blanks(own) for name, own in chunks.items()})
+        cells = _Cells(numbers, {name: pa.chunked_array(own, pa.string()) for name, own in chunks.items()})
         if cells.columns["status"].null_count:
             row = numbers[cells.columns["status"].to_pylist().index(None)]
             raise DataError(f"{path}, row {row}: has no status, so is no row of results")
         yield cells
 
 
-def _without_blanks(chunks: list[pa.Array]) -> pa.ChunkedArray:
-    cells = pa.chunked_array(chunks, pa.string())
-    return pc.if_else(pc.is_in(cells, pa.array(BLANKS)), None, cells)
+def _by_column(rows: list[list[str]]) -> pa.Array:
+    """Return all the cells in one array, column after column, with null for a blank. Arrow reorders them quickest."""
+    cells = pa.array(rows, pa.list_(pa.string())).flatten()
+    order = np.arange(len(cells)).reshape(len(rows), -1).T.ravel()
+    is_blank = pc.is_in(cells, pa.array(BLANKS)).to_numpy(zero_copy_only=False)
+    return cells.take(pa.array(order, mask=is_blank[order]))
 
 
 @cache
