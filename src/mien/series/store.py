@@ -29,6 +29,10 @@ class ColumnStore:
     def rows(self) -> int:
         return self._firsts[-1]
 
+    @property
+    def pieces(self) -> int:
+        return len(self._firsts) - 1
+
     def add(self, piece: Mapping[str, Array]) -> None:
         if self._held:
             with writing(tempfile.gettempdir()):
@@ -41,18 +45,20 @@ class ColumnStore:
         self._firsts.append(self.rows + len(next(iter(piece.values()))))
 
     def columns(self) -> Mapping[str, ColumnReader]:
-        return {name: partial(self._read, name, place) for place, name in enumerate(self._held)}
+        return {name: partial(self._read, name) for name in self._held}
 
-    def _read(self, name: str, place: int, rows: Array) -> Array:
+    def piece(self, number: int, name: str) -> Array:
+        """Return one column of one piece. The pieces are numbered from 0, as they were added."""
+        if self._file is None or number == self.pieces - 1:
+            return self._held[name]
+        start, end = self._firsts[number : number + 2]
+        self._file.seek(4 * (start * len(self._held) + list(self._held).index(name) * (end - start)))
+        return np.frombuffer(self._file.read(4 * (end - start)), np.float32)
+
+    def _read(self, name: str, rows: Array) -> Array:
         """Only the pieces that `rows` reach are read, so a person who is seen briefly costs little."""
         if not len(rows) or self._file is None:
             return self._held[name][rows]
         first, stop = bisect_right(self._firsts, rows.min()) - 1, bisect_right(self._firsts, rows.max())
-        parts = []
-        for start, end in zip(self._firsts[first:stop], self._firsts[first + 1 :], strict=False):
-            if end == self.rows and end - start == len(self._held[name]):
-                parts.append(self._held[name])
-            else:
-                self._file.seek(4 * (start * len(self._held) + place * (end - start)))
-                parts.append(np.frombuffer(self._file.read(4 * (end - start)), np.float32))
-        return np.asarray(np.concatenate(parts)[rows - self._firsts[first]])
+        values = np.concatenate([self.piece(number, name) for number in range(first, stop)])
+        return np.asarray(values[rows - self._firsts[first]])
