@@ -26,14 +26,32 @@ CASES = {
     "analyze, 3,000 crops, to one table": ("analyze crops --cropped -o out.csv", "mien.analyze('crops', cropped=True)"),
     "analyze, 3,000 crops, to a folder": ("analyze crops --cropped -o out/", None),
     "analyze, 3,000 crops, done before": ("analyze crops --cropped -o done/", None),
+    "analyze, a clip, with no baseline": ("analyze clip.mp4 --baseline none -o out.csv", None),
+    "analyze, a clip, with a recorded baseline": ("analyze clip.mp4 --baseline videos/0.mp4 -o out.csv", None),
+    "analyze, a clip, with the large model": (
+        "analyze clip.mp4 --model large -o out.csv",
+        "mien.analyze('clip.mp4', 'large')",
+    ),
     "render, a clip": ("render clip.mp4 -o out.mp4", "mien.render('clip.mp4', 'out.mp4')"),
     "read_table, 2 hours": (None, "mien.read_table('long.csv')"),
     "smooth, 2 hours": (None, "mien.smooth(mien.read_table('long.parquet'))"),
     "events, 2 hours, to ELAN": ("events long.csv -o out.eaf", None),
     "summary, 2 hours with no record": ("summary bare.csv -o out.csv", None),
+    "summary, 2 hours saved by a spreadsheet": ("summary edited.csv -o out.csv", None),
+    "read_table, 2 hours saved by a spreadsheet": (None, "mien.read_table('edited.csv')"),
     "summary, 2 hours of Parquet": ("summary long.parquet -o out.csv", None),
     "summary, 2 hours, with a baseline": ("summary long.csv --baseline 0:2 -o out.csv", None),
     "synchrony, an hour of two people": ("synchrony pair.csv -o out.csv", "mien.synchrony('pair.csv')"),
+    "conversation, an hour of two people": ("conversation pair.csv -o out.csv", "mien.conversation('pair.csv')"),
+    "synchrony, 400 tables, with a study": ("synchrony study --study study.xlsx --score pain -o out.csv", None),
+    "compare, 400 tables, by group": (
+        "compare study --study study.xlsx --by group -o out.csv",
+        "mien.compare('study', by='group', study='study.xlsx')",
+    ),
+    "compare, 400 tables, over time": (
+        "compare study --study study.xlsx --trials study-trials.csv --by kind --window=0:3 -o out.csv",
+        None,
+    ),
     "train, 3,000 crops, not yet aligned": ("train expression labels.csv --cropped -o out.mien", None),
     "train, 3,000 crops": ("train expression labels.csv --cropped -o out.mien", None),
     "train, AUs of 288 faces": ("train action-units units --cropped -o out.mien", None),
@@ -46,7 +64,13 @@ for size, tables, trials in (
     ("2 hours", "long.csv", "long-trials.csv"),
     ("400 tables", "study", "study-trials.csv"),
 ):
+    study = f"--study {Path(tables).stem}.xlsx --score pain"
     CASES |= {
+        f"events, {size}, with a study": (f"events {tables} {study} -o out.csv", None),
+        f"summary, {size}, with a study": (f"summary {tables} {study} -o out.csv", None),
+        f"epochs, {size}, with a study": (f"epochs {tables} --trials {trials} {study} -o out.csv", None),
+        f"report, {size}, with a study": (f"report {tables} {study} -o out.html", None),
+        f"summary, {size}, by trial, to a workbook": (f"summary {tables} --trials {trials} -o out.xlsx", None),
         f"events, {size}": (f"events {tables} -o out.csv", f"mien.find_events('{tables}')"),
         f"summary, {size}": (f"summary {tables} -o out.csv", f"mien.summarize('{tables}')"),
         f"summary, {size}, by trial": (f"summary {tables} --trials {trials} -o out.csv", None),
@@ -97,15 +121,24 @@ def make_inputs(data, clip):
         rows = [(source, at, at + 3, "ab"[n % 2]) for source in sources for n, at in enumerate(starts)]
         pd.DataFrame(rows, columns=["source", "start", "end", "kind"]).to_csv(f"{name}-trials.csv", index=False)
 
+    def write_study(name, sources):
+        """Each participant has two recordings, and each recording shares a session with another participant's."""
+        rows = [(source, f"P{n // 2}", n // 4 * 2 + n % 2, 0, "ab"[n // 2 % 2]) for n, source in enumerate(sources)]
+        table = pd.DataFrame(rows, columns=["source", "participant", "session", "offset", "group"])
+        table.to_excel(f"{name}.xlsx", index=False)
+
     long = repeated(LONG_SECONDS, "long.mp4")
     for name in "long.csv", "long.parquet":
         save(long, name)
     write_table(long, "bare.csv")
+    long.to_csv("edited.csv", sep=";", decimal=",", index=False, encoding="utf-8-sig", lineterminator="\r\n")
     pair = pd.concat(repeated(LONG_SECONDS // 2, "pair.mp4", face) for face in (0, 1)).dropna(subset="face")
     save(pair.sort_values("frame", kind="stable"), "pair.csv")
     Path("study").mkdir()
     for number in range(SMALL_TABLES):
         save(repeated(len(short) / FPS, f"videos/{number}.mp4"), f"study/{number}.csv")
+    for name, sources in {"clip": ["clip"], "long": ["long"], "study": range(SMALL_TABLES)}.items():
+        write_study(name, sources)
     write_trials("clip", ["clip"], int(short.time.max()))
     write_trials("long", ["long"], LONG_SECONDS)
     write_trials("study", range(SMALL_TABLES), int(short.time.max()))
