@@ -18,9 +18,13 @@ FILE = Path(__file__).with_name("yunet") / "yunet.tflite"
 # It gives three grids, whose cells are this many pixels wide. A cell has two logits of a face, and then, in cells,
 # the offset to the face's centre, the logarithm of its width and height, and the offsets to five landmarks.
 _CELLS = (8, 16, 32)
-MIN_SCORE = 0.3
-# A picture is enlarged only if it is smaller than this.
-_SMALLEST_VIEW = 96
+# The score is the geometric mean of the two probabilities. Its limit was set by `benchmarks/finding.py --tuning`.
+_LEAST_SCORE = 0.3
+_LEAST_LOGIT = math.log(
+    _LEAST_SCORE**2 / (1 - _LEAST_SCORE**2)
+)  # with either logit below this, no score reaches the limit
+# This scale is enough for faces that are 24 pixels wide. Only a picture smaller than the smallest view is enlarged.
+_LARGEST_SCALE, _SMALLEST_VIEW = 0.875, 96
 # YuNet's box takes in the forehead, so the middle of the face lies this share of its side lower (a median on FairFace).
 _FOREHEAD_SHIFT = 0.06
 
@@ -65,15 +69,23 @@ class View(NamedTuple):
 def detect(picture: Picture, view: View) -> list[Detection]:
     """Return the places where the detector sees a face in one view of a picture, best first."""
     longer = max(picture.width, picture.height)
-    scale = min(view.pixels, max(longer, _SMALLEST_VIEW)) / longer
+    scale = min(view.pixels, max(_LARGEST_SCALE * longer, _SMALLEST_VIEW)) / longer
     lengths = (picture.height, picture.width) if view.quarter_turns % 2 else (picture.width, picture.height)
     width, height = (_CELLS[-1] * math.ceil(length * scale / _CELLS[-1] - 1e-6) for length in lengths)
     factor = scale * (-1j) ** view.quarter_turns
     to_input = Similarity(factor, complex(width - 1, height - 1) / 2 - factor * whole(picture).centre)
     pixels = picture.sample_colour(to_input.matrix, (width, height))
     grids = _network(width, height)((pixels ^ 128).view(np.int8)[None]).values()
-    hits = [_hits(grid[0], cell) for grid, cell in zip(grids, _CELLS, strict=True)]
-    centres, sides, directions, scores = map(np.concatenate, zip(*hits, strict=True))
+    cells = np.concatenate([_likely_cells(grid[0], size) for grid, size in zip(grids, _CELLS, strict=True)])
+    if not len(cells):
+        return []
+    corners, sizes, logits, offsets, log_sides, right_eye, left_eye, _, right_lip, left_lip = cells.T
+    scores = np.sqrt(sigmoid(logits.real) * sigmoid(logits.imag))
+    # The graph pads the picture one pixel later than YuNet does, which counts from the first pixel's corner.
+    centres = sizes * (corners + offsets) + (0.5 + 0.5j)
+    sides = sizes.real * np.exp((log_sides.real + log_sides.imag) / 2)
+    # In a profile the eyes coincide, so the line from them down to the mouth counts too.
+    directions = (left_eye - right_eye) - 0.5j * (right_lip + left_lip - right_eye - left_eye)
     return _merged((centres - to_input.shift) / factor, sides / scale, directions / factor, scores)
 
 
@@ -83,17 +95,13 @@ def _network(width: int, height: int) -> Network:
     return Network(FILE.read_bytes())
 
 
-def _hits(grid: Array, cell: int) -> tuple[Array, Array, Array, Array]:
-    """Return the centre, the side, the direction and the score for each cell of a grid that sees a face."""
-    scores = np.sqrt(sigmoid(grid[..., 0]) * sigmoid(grid[..., 1]))
-    rows, columns = np.nonzero(scores > MIN_SCORE)
-    offsets, log_sizes, right_eye, left_eye, _, right_lip, left_lip = grid[rows, columns, 2:].view(np.complex64).T
-    # The graph pads the picture one pixel later than YuNet does, which counts from the first pixel's corner.
-    centres = cell * (columns + 1j * rows + offsets) + (0.5 + 0.5j)
-    sides = cell * np.exp((log_sizes.real + log_sizes.imag) / 2)
-    # In a profile the eyes coincide, so the line from them down to the mouth counts too.
-    directions = (left_eye - right_eye) - 0.5j * (right_lip + left_lip - right_eye - left_eye)
-    return centres, sides, directions, scores[rows, columns]
+def _likely_cells(grid: Array, size: int) -> Array:
+    """Return a row for each cell of a grid that may see a face: its corner, its size, and its eight pairs of outputs.
+
+    The corner is in cells. It and each pair are one complex number.
+    """
+    rows, columns = np.nonzero(np.minimum(grid[..., 0], grid[..., 1]) > _LEAST_LOGIT)
+    return np.column_stack([columns + 1j * rows, np.full(len(rows), size), grid[rows, columns].view(np.complex64)])
 
 
 def _merged(centres: Array, sides: Array, directions: Array, scores: Array) -> list[Detection]:
@@ -103,7 +111,7 @@ def _merged(centres: Array, sides: Array, directions: Array, scores: Array) -> l
     is along x.
     """
     detections = []
-    left = scores
+    left = np.where(scores > _LEAST_SCORE, scores, 0)
     while left.any():
         best = left.argmax()
         weights = left * (np.abs(centres - centres[best]) < 0.35 * sides[best])
