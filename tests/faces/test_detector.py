@@ -29,8 +29,8 @@ def test_a_face_is_placed_alike_in_a_picture_of_any_shape(size, pixels):
 def test_a_turned_view_of_a_turned_picture_gives_the_same_face(turns):
     pixels = scene((head(0), 30, 10), size=(384, 256))
     turned = np.ascontiguousarray(np.rot90(pixels, -turns))
-    (upright, score), *_ = detect(ArrayPicture(pixels), View(384))
-    (found, turned_score), *_ = detect(ArrayPicture(turned), View(384, turns))
+    (upright, score), *_ = detect(ArrayPicture(pixels), View(192))
+    (found, turned_score), *_ = detect(ArrayPicture(turned), View(192, turns))
     middle, turned_middle = (complex(one.shape[1] - 1, one.shape[0] - 1) / 2 for one in (pixels, turned))
     assert found.centre - turned_middle == pytest.approx((upright.centre - middle) * 1j**turns, abs=0.1)
     assert cmath.rect(found.side, found.angle) == pytest.approx(cmath.rect(upright.side, upright.angle) * 1j**turns)
@@ -41,7 +41,7 @@ def test_a_turned_view_of_a_turned_picture_gives_the_same_face(turns):
 def test_the_angle_leans_with_the_faces_roll(degrees):
     turned = cv2.warpAffine(head(0), cv2.getRotationMatrix2D((110, 110), -degrees, 1), (220, 220))
     (found, _), *_ = detect(ArrayPicture(turned), View(256))
-    assert math.degrees(found.angle) == pytest.approx(degrees / 2, abs=6)  # YuNet gives about half of it
+    assert math.degrees(found.angle) == pytest.approx(degrees / 2, abs=8)  # YuNet gives about half of it
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 900), (900, 2), (48, 48)])

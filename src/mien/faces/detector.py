@@ -19,12 +19,12 @@ FILE = Path(__file__).with_name("yunet") / "yunet.tflite"
 # the offset to the face's centre, the logarithm of its width and height, and the offsets to five landmarks.
 _CELLS = (8, 16, 32)
 # The score is the geometric mean of the two probabilities. Its limit was set by `benchmarks/finding.py --tuning`.
-_LEAST_SCORE = 0.3
+_LEAST_SCORE = 0.2
 _LEAST_LOGIT = math.log(
     _LEAST_SCORE**2 / (1 - _LEAST_SCORE**2)
 )  # with either logit below this, no score reaches the limit
 # This scale is enough for faces that are 24 pixels wide. Only a picture smaller than the smallest view is enlarged.
-_LARGEST_SCALE, _SMALLEST_VIEW = 0.875, 96
+_LARGEST_SCALE, _SMALLEST_VIEW = 8 / 9, 96
 # YuNet's box takes in the forehead, so the middle of the face lies this share of its side lower (a median on FairFace).
 _FOREHEAD_SHIFT = 0.06
 
