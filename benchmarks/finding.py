@@ -60,6 +60,9 @@ class Cases:
             yield self._pasted("24 to 40 pixels wide", SMALL, self._rng.uniform(24, 40))
             yield self._pasted("40 to 200 pixels wide", SMALL, math.exp(self._rng.uniform(*np.log([40, 200]))))
             yield self._pasted("24 to 40, beside a large face", SMALL, self._rng.uniform(24, 40), has_host=True)
+            yield self._pasted("faint, beside a large face", SMALL, self._rng.uniform(24, 60), True, contrast=0.35)
+            grey = self._pasted("in grey", SMALL, self._rng.uniform(24, 80))
+            yield grey._replace(pixels=cv2.cvtColor(grey.pixels, cv2.COLOR_RGB2GRAY))
             yield self._pasted("48 to 80, in 1080p", LARGE, self._rng.uniform(48, 80))
             yield self._pasted("any roll", SMALL, self._rng.uniform(40, 160), roll=self._rng.uniform(-180, 180))
             yield self._pasted("in a mask", SMALL, self._rng.uniform(30, 160), mask=masks)
@@ -102,6 +105,7 @@ class Cases:
         has_host: bool = False,
         *,
         roll: float = 0,
+        contrast: float = 1,
         mask: Occluder | None = None,
         onto: Array | None = None,
     ) -> Case:
@@ -109,6 +113,7 @@ class Cases:
         backdrop, (face, race) = self._backdrop(size, has_host) if onto is None else onto, self._face()
         if mask:
             face = paint(face, mask.cover(_TYPICAL_LANDMARKS, self._rng))
+        face = cv2.convertScaleAbs(face, alpha=contrast, beta=(1 - contrast) * face.mean())
         side = round(width / _FACE_SHARE_OF_CROP)
         x = self._rng.uniform(min(size[1] * has_host + side / 2, size[0] - side / 2), size[0] - side / 2)
         y = self._rng.uniform(side / 2, size[1] - side / 2)
@@ -169,6 +174,25 @@ def entries(analyzer: mien.Analyzer, cases: Cases) -> None:
     print(waits.agg(entries="size", found="count", mean="mean", longest="max").round(2))
 
 
+def cuts(analyzer: mien.Analyzer, data: Path) -> None:
+    """Print how often a cut between two people of the London Set keeps the id, and a cut back gives the first again."""
+    neutral, smiling = (
+        [
+            ArrayPicture(cv2.resize(read_image(path).rgb(), (270, 270), interpolation=cv2.INTER_AREA))
+            for path in sorted((data / "london/images").glob(f"*_{number}.jpg"))
+        ]
+        for number in ("03", "08")
+    )
+    pairs = [(one, (one + step) % len(neutral)) for one in range(len(neutral)) for step in range(1, 5)]
+    n_shared = n_back = 0
+    for one, other in pairs:
+        pictures = [neutral[one]] * 3 + [neutral[other]] * 3 + [smiling[one]] * 3
+        results = analyzer.follow(Frame(number, number / _RATE, picture) for number, picture in enumerate(pictures))
+        first, second, third = [result.faces.ids.tolist() for result in results][2::3]
+        n_shared, n_back = n_shared + (first == second), n_back + (first == third)
+    print(f"{len(pairs)} cuts: {n_shared} keep the id, and {n_back} cuts back, now smiling, give the first id again")
+
+
 def real_photos(analyzer: mien.Analyzer, data: Path, large: Path) -> None:
     """Print the faces that are found in LFPW's photos, which have one labelled face each, and in a gallery of 49."""
     n_labelled = n_faces = 0
@@ -186,13 +210,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", metavar="DATA", type=Path)
     parser.add_argument("large", metavar="LARGE", type=Path)
-    parser.add_argument("--count", type=int, default=400, help="photos of each kind, up to 600")
+    parser.add_argument("--count", type=int, default=400, help="photos of each kind, up to 500")
     parser.add_argument("--tuning", action="store_true", help="take training faces, and leave LFPW out")
     given = parser.parse_args()
     cv2.setNumThreads(1)
     analyzer, cases = mien.Analyzer(), Cases(given.data, given.large, given.count, tuning=given.tuning)
     photos(analyzer, cases)
     entries(analyzer, cases)
+    cuts(analyzer, given.data)
     if not given.tuning:
         real_photos(analyzer, given.data, given.large)
 

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 from media_files import head, scene, write_video
 from numpy.testing import assert_allclose
+from skimage.exposure import match_histograms
 
 import mien
+from mien.media.images import read_image
 from mien.media.picture import ArrayPicture, Frame
 from mien.pipeline.analyzer import Analyzer
 
@@ -116,6 +118,34 @@ def test_a_cut_to_another_person_gives_another_id_and_a_cut_back_the_first(analy
     ids = [faces.ids.tolist() for faces in follow(analyzer, shots * 2)]
     assert [ids[number] for number in (0, 9, 12, 19, 22, 29, 32, 39)] == [[0], [0], [1], [1]] * 2
     assert not any(0 in shown for shown in ids[10:20] + ids[30:]) and not any(1 in shown for shown in ids[20:30])
+
+
+def people_in(analyzer, shots, gap=0):
+    """The ids in the last frame of each shot. `gap` black frames come between the shots."""
+    results = follow(analyzer, [frame for shot in shots for frame in [BLACK] * gap + [shot] * 5])
+    return [faces.ids.tolist() for faces in results[gap + 4 :: gap + 5]]
+
+
+@pytest.mark.parametrize("gap", [0, 25], ids=["at once", "after a black second"])
+def test_a_cut_to_someone_with_the_same_colours_gives_another_id(analyzer, gap):
+    first, second = (head(person)[55:170, 55:165] for person in (0, 1))
+    second = match_histograms(second, first, channel_axis=2).astype(np.uint8)
+    shots = [scene((face, 200, 60)) for face in (first, second)]
+    assert people_in(analyzer, shots * 2, gap) == [[0], [1]] * 2
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize("gap", [0, 15])
+def test_people_with_one_backdrop_and_one_light_share_no_id_across_cuts(analyzer, data, gap):
+    paths = sorted((data / "london/images").glob("*_03.jpg"))[:24]
+    shots = [scene((cv2.resize(read_image(path).rgb(), (270, 270)), 200, 40)) for path in paths]
+    assert people_in(analyzer, shots, gap) == [[number] for number in range(len(shots))]
+
+
+def test_a_cover_that_jumps_onto_the_chin_is_no_cut(analyzer):
+    face = scene((head(0), 200, 60))
+    covered = cv2.rectangle(face.copy(), (200, 212), (420, 280), (10, 10, 10), -1)
+    assert people_in(analyzer, [face, covered, face]) == [[0]] * 3
 
 
 @pytest.mark.parametrize("light", [0.4, [0.6, 0.8, 1], np.linspace(0, 1.2, 640)[:, None]], ids=["dim", "blue", "side"])

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 from collections import deque
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from mien.arrays import Array
 from mien.faces.detector import Square
-from mien.geometry.similarity import Similarity
 from mien.media.picture import Picture
 
 FORGET_AFTER_SECONDS = 30.0
@@ -22,16 +23,46 @@ _MAX_COST = 0.2
 _COST_OF_MOVING = 0.08
 # A larger change of colours between two frames suggests that the face is someone else's.
 _ABRUPT_COLOUR_CHANGE = 0.08
-# A cut may have come if a thumbnail changes by this many grey levels, and this many times as much as it usually does.
-_LEAST_CUT_LEVELS, _LEAST_CUT_RATIO = 3.0, 3.0
+# A cut may have come if a head's pattern changes by this much, and by this many times as much as it usually does.
+_LEAST_CUT_CHANGE, _LEAST_CUT_RATIO = 0.05, 3.0
+# It must also change by this much in the square where the head was.
+_LEAST_CUT_IN_PLACE = 0.12
 # In a longer time than this, anyone's look can change as much as at a cut.
 _LONGEST_CUT_SECONDS = 0.25
-# After a cut, a head is someone else's if both its skin and its pattern differ from theirs by more than this: a turn of
-# the head keeps the skin's colour, and a change of light keeps the pattern. They were chosen on pairs of the London
-# set's portraits, which share one backdrop and light, against frames of one person some seconds apart in sample clips.
-_SAME_SKIN, _SAME_PATTERN = 0.08, 0.25
-# `Person.remember` is called three times a second, so this many views span about twenty seconds.
-_VIEWS_KEPT = 60
+# After a cut, a head is someone's only if it is this near to one of their `Appearance`s. Two people under one id would
+# share a resting face, so the limit is strict. It is about the distance of the closest two people in the London Set,
+# and also in RAVDESS, each of which has one backdrop and one light.
+_SAME_APPEARANCE = 0.3
+# Colours weigh more than the pattern, which a quick turn of the head changes. But a change of light may change them
+# completely, so their part of the distance is capped.
+_COLOUR_WEIGHT, _MOST_FROM_COLOURS = 2, 0.2
+# `TrackedPerson.remember` is called three times a second, so this many appearances span about twenty seconds.
+_APPEARANCES_KEPT = 60
+
+_LOG_OF_LEVEL = np.log(np.arange(256, dtype=np.float32) + 8)
+# Multiplying a thumbnail by this matrix blurs its columns. That is much quicker than a filter, on so few pixels.
+_BLUR = cv2.GaussianBlur(np.eye(_THUMBNAIL_SIDE, dtype=np.float32), (1, 17), 2)
+
+
+class Appearance(NamedTuple):
+    """How a head looks in one frame: enough to tell a few people apart in one video, and no more."""
+
+    pattern: Array  # see `head_pattern`
+    colours: Array  # see `head_colours`
+    skin: Array  # the logarithm of the median red, green and blue in the middle of the face
+
+    @classmethod
+    def of(cls, picture: Picture, square: Square) -> Appearance:
+        """Return the appearance of the head in a square of a picture."""
+        head = picture.sample_colour(_to_thumbnail(square), _THUMBNAIL_SIDE)
+        skin = _LOG_OF_LEVEL[_median(head[3:21, 6:18].reshape(-1, 3))]
+        return cls(head_pattern(picture, square), _coarse_colours(head), skin)
+
+    def distance_to(self, other: Appearance) -> float:
+        """Return how much two appearances differ. It is 0 for the same picture."""
+        by_colours = _colour_distance(self.colours, other.colours) + float(np.abs(self.skin - other.skin).max())
+        by_pattern = sum(_pattern_distances(self.pattern, other.pattern)) / 2
+        return by_pattern + min(_COLOUR_WEIGHT * by_colours, _MOST_FROM_COLOURS)
 
 
 @dataclass(eq=False)
@@ -42,37 +73,41 @@ class TrackedPerson:
     square: Square
     colours: Array  # a running mean of `head_colours`
     seen_at: float
+    appearances: deque[Appearance]  # never empty
     last_colours: Array | None = None  # in the frame before
-    last_thumbnail: Array | None = None  # in the last frame in which the face was clear
+    last_pattern: Array | None = None  # in the last frame in which the face was clear
     clear_at: float = -math.inf  # the time of that frame
-    usual_change: float | None = None  # a running mean of the thumbnail's change between frames, in grey levels
-    thumbnails: deque[Array] = field(default_factory=lambda: deque(maxlen=_VIEWS_KEPT))
-    skins: deque[Array] = field(default_factory=lambda: deque(maxlen=_VIEWS_KEPT))
+    usual_change: float | None = None  # a running mean of the pattern's change between frames
     is_replaced: bool = False  # a cut has put someone else in their place
 
     def remember(self, picture: Picture) -> None:
         """Update their appearance from a frame in which they are clear and apart from others."""
-        self.colours += 0.3 * (head_colours(picture, self.square) - self.colours)
-        self.skins.append(_skin_colour(picture, self.square))
-        if self.last_thumbnail is not None:
-            self.thumbnails.append(self.last_thumbnail)
+        self.appearances.append(appearance := Appearance.of(picture, self.square))
+        self.colours += 0.3 * (appearance.colours - self.colours)
 
-    def changes_suddenly(self, thumbnail: Array, time: float) -> bool:
-        """Return whether the head that was followed into the next frame differs there far more than it usually does."""
-        if self.last_thumbnail is None or time - self.clear_at > _LONGEST_CUT_SECONDS:
-            return False
-        change = cv2.norm(thumbnail, self.last_thumbnail, cv2.NORM_L1) / thumbnail.size
+    def was_just_clear(self, time: float) -> bool:
+        """Return whether their face was clear so shortly before this time that a cut would show in its pattern."""
+        return time - self.clear_at <= _LONGEST_CUT_SECONDS
+
+    def changes_suddenly(self, picture: Picture, pattern: Array) -> bool:
+        """Return whether the head that was followed into the next frame, and has this pattern, may be another's.
+
+        A cut changes both halves of the head far more than they usually change. A hand or a yawn changes only one.
+        """
+        assert self.last_pattern is not None
+        change = min(_pattern_distances(pattern, self.last_pattern))
         usual = change if self.usual_change is None else self.usual_change
-        self.usual_change = usual + 0.2 * (change - usual)
-        return change > max(_LEAST_CUT_LEVELS, _LEAST_CUT_RATIO * usual)
+        limit = max(_LEAST_CUT_CHANGE, _LEAST_CUT_RATIO * usual)
+        self.usual_change = usual + 0.2 * (min(change, limit) - usual)
+        if change < limit:
+            return False
+        # A cover can also jolt the fit. Then the pixels in the last frame's square still match.
+        return min(_pattern_distances(head_pattern(picture, self.square), self.last_pattern)) > _LEAST_CUT_IN_PLACE
 
-    def resembles(self, picture: Picture, square: Square) -> bool:
-        """Return whether the head in this square has the skin colour, or the pattern, that theirs had at some time."""
-        skin, thumbnail = _skin_colour(picture, square), head_thumbnail(picture, square)
-        if any(np.abs(skin - earlier).max() < _SAME_SKIN for earlier in self.skins):
-            return True
-        own = [*self.thumbnails, *([] if self.last_thumbnail is None else [self.last_thumbnail])]
-        return any(_pattern_distance(earlier, thumbnail) < _SAME_PATTERN for earlier in own)
+    def resembles(self, head: Appearance) -> bool:
+        """Return whether a head looks very much as theirs did at some time."""
+        last = [] if self.last_pattern is None else [self.appearances[-1]._replace(pattern=self.last_pattern)]
+        return any(head.distance_to(own) < _SAME_APPEARANCE for own in (*last, *self.appearances))
 
 
 class People:
@@ -92,17 +127,13 @@ class People:
         self._known = [person for person in self._known if time - person.seen_at < FORGET_AFTER_SECONDS]
         return [person for person in self._known if person not in present]
 
-    def may_have_swapped(
-        self, picture: Picture, squares: Sequence[Square], followed: Sequence[Sequence[TrackedPerson]]
-    ) -> bool:
-        """Return whether two people led to one face, or a face's colours jumped, as when a call swaps its tiles."""
-        has_changed = any(len(people) > 1 for people in followed)
-        if len(self._known) > 1:
-            for square, (person, *_) in zip(squares, followed, strict=True):
-                before = person.colours if person.last_colours is None else person.last_colours
-                person.last_colours = head_colours(picture, square)
-                has_changed |= _colour_distance(before, person.last_colours) > _ABRUPT_COLOUR_CHANGE
-        return has_changed
+    def may_have_swapped(self, picture: Picture, square: Square, person: TrackedPerson) -> bool:
+        """Return whether the colours of a followed face jumped since the last frame, as when a call swaps its tiles."""
+        if len(self._known) == 1:
+            return False
+        before = person.colours if person.last_colours is None else person.last_colours
+        person.last_colours = head_colours(picture, square)
+        return _colour_distance(before, person.last_colours) > _ABRUPT_COLOUR_CHANGE
 
     def identify(
         self,
@@ -114,27 +145,31 @@ class People:
     ) -> list[TrackedPerson]:
         """Return who is in each square, giving new ids where nobody fits.
 
-        `followed` gives the people whose tracks led to each square; they keep it unless someone fits better. For the
-        squares whose indices are in `after_cut`, the place says nothing, so only a person who resembles the head fits.
+        `followed` gives the people whose tracks led to each square; they keep it unless someone fits better. Across a
+        cut, place and colours say too little, so the head must also resemble the person. That goes for the squares
+        whose indices are in `after_cut`, and for people who were taken away by a cut.
         """
-        colours = [head_colours(picture, square) for square in squares]
+        heads = [Appearance.of(picture, square) for square in squares]
+        # A clear face seldom vanishes in an instant, unless a cut takes it away.
+        vanished = set(self._known).difference(*followed)
+        cut_away = {one for one in self._known if one.is_replaced or (one in vanished and one.clear_at == one.seen_at)}
         candidates = []
-        for index, square in enumerate(squares):
+        for index, (square, head) in enumerate(zip(squares, heads, strict=True)):
             for person in self._known:
-                cost = _cost(person, square, colours[index])
+                cost = _cost(person, square, head.colours)
                 fits = cost < _MAX_COST or person in followed[index]
-                if fits and (index in after_cut or person.is_replaced):
-                    fits = person.resembles(picture, square)
+                if fits and (index in after_cut or person in cut_away):
+                    fits = person.resembles(head)
                 if fits:
                     candidates.append((cost, index, person))
         named: dict[int, TrackedPerson] = {}
         for _, index, person in sorted(candidates, key=lambda candidate: candidate[0]):
             if index not in named and person not in named.values():
                 named[index] = person
-        for index, square in enumerate(squares):
+        for index, (square, head) in enumerate(zip(squares, heads, strict=True)):
             if index not in named:
-                named[index] = TrackedPerson(self.count, square, colours[index], time)
-                named[index].skins.append(_skin_colour(picture, square))
+                appearances = deque([head], maxlen=_APPEARANCES_KEPT)
+                named[index] = TrackedPerson(self.count, square, head.colours.copy(), time, appearances)
                 self._known.append(named[index])
                 self.count += 1
         for person in (person for index in after_cut for person in followed[index]):
@@ -145,25 +180,27 @@ class People:
 
 
 def head_colours(picture: Picture, square: Square) -> Array:
-    """Return the head as 6x6 colours, relative to its brightness: enough to tell a few people apart, and no more."""
-    head = picture.sample_rgb(_to_thumbnail(square), _THUMBNAIL_SIDE)
-    colours = cv2.resize(head.astype(np.float32), (6, 6), interpolation=cv2.INTER_AREA)
+    """Return the head in a square as 6x6 colours, relative to its brightness."""
+    return _coarse_colours(picture.sample_colour(_to_thumbnail(square), _THUMBNAIL_SIDE))
+
+
+def head_pattern(picture: Picture, square: Square) -> Array:
+    """Return the local contrast of the head's upper and lower half, as two unit vectors. Light hardly changes it."""
+    # This square is larger and higher than the face's, because the hair helps to tell people apart.
+    centre = square.centre - 1j * cmath.rect(0.15 * square.side, square.angle)
+    to_thumbnail = Square(centre, 1.3 * square.side, square.angle).onto(_THUMBNAIL_SIDE).matrix
+    logs = _LOG_OF_LEVEL.take(picture.sample_grey(to_thumbnail, _THUMBNAIL_SIDE))
+    halves = (logs - _BLUR @ logs @ _BLUR.T).reshape(2, -1)
+    return np.asarray(halves / np.sqrt(np.vecdot(halves, halves) + 1e-9)[:, None])
+
+
+def _to_thumbnail(square: Square) -> Array:
+    return Square(square.centre, 1.1 * square.side, square.angle).onto(_THUMBNAIL_SIDE).matrix
+
+
+def _coarse_colours(thumbnail: Array) -> Array:
+    colours = cv2.resize(thumbnail.astype(np.float32), (6, 6), interpolation=cv2.INTER_AREA)
     return np.asarray(colours / (colours[1:5, 1:5].mean() + 8))
-
-
-def head_thumbnail(picture: Picture, square: Square) -> Array:
-    """Return the head as a small, upright, grey square."""
-    return picture.sample_grey(_to_thumbnail(square).matrix, _THUMBNAIL_SIDE)
-
-
-def _skin_colour(picture: Picture, square: Square) -> Array:
-    """Return the logarithm of the median red, green and blue in the middle of the face."""
-    middle = picture.sample_rgb(_to_thumbnail(square), _THUMBNAIL_SIDE)[3:21, 6:18]
-    return np.asarray(np.log(np.median(middle.reshape(-1, 3), axis=0) + 8))
-
-
-def _to_thumbnail(square: Square) -> Similarity:
-    return square._replace(side=1.1 * square.side).onto(_THUMBNAIL_SIDE)
 
 
 def _cost(person: TrackedPerson, square: Square, colours: Array) -> float:
@@ -173,11 +210,14 @@ def _cost(person: TrackedPerson, square: Square, colours: Array) -> float:
 
 def _colour_distance(one: Array, other: Array) -> float:
     # The median ignores the background in the corners, and a hand over part of the face.
-    return float(np.median(np.abs(one - other).mean(axis=2)))
+    return float(_median(np.abs(one - other).sum(axis=2).ravel())) / 3
 
 
-def _pattern_distance(one: Array, other: Array) -> float:
-    """Return how much the local contrast of two thumbnails differs, from 0 to 1. Light and a mask hardly change it."""
-    logs = [np.log(thumbnail + np.float32(8)) for thumbnail in (one, other)]
-    first, second = (log - cv2.GaussianBlur(log, (0, 0), 2) for log in logs)
-    return float(np.median(np.abs(first - second)) / (np.median(np.abs(first) + np.abs(second)) + 1e-6))
+def _pattern_distances(one: Array, other: Array) -> list[float]:
+    """Return 1 less the correlation of two patterns, for the upper and for the lower half of the head."""
+    return [1 - correlation for correlation in np.vecdot(one, other).tolist()]
+
+
+def _median(values: Array) -> Array:
+    """Return the middle value along the first axis. On so few values, `np.median` takes ten times as long."""
+    return np.asarray(np.sort(values, axis=0)[len(values) // 2])

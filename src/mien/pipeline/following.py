@@ -4,7 +4,7 @@ import itertools
 import math
 
 from mien.faces.detector import Square, View
-from mien.faces.people import People, TrackedPerson, head_thumbnail
+from mien.faces.people import People, TrackedPerson, head_pattern
 from mien.media.picture import Picture
 from mien.pipeline.finding import COARSE, ENOUGH_SCORE, FINE, TURNED, FaceFinder, Sighting
 
@@ -48,23 +48,29 @@ class Follower:
         squares = _squares(faces)
         places = squares + [person.square for person in awaited]
         is_crowded = any(_are_close(*pair) for pair in itertools.combinations(places, 2))
-        thumbnails = [head_thumbnail(picture, face.square) if _is_clear(face, faces) else None for face in faces]
+        patterns = [head_pattern(picture, face.square) if _is_clear(face, faces) else None for face in faces]
         # A clear face seldom vanishes in an instant, unless a cut takes it away.
         has_vanished = any(time - one.clear_at < _EAGER_SECONDS for one in missing)
-        after_cut = [
-            index
-            for index, (face, people, thumbnail) in enumerate(zip(faces, followed, thumbnails, strict=True))
-            if thumbnail is not None
-            and (has_vanished if face in new else len(people) == 1 and people[0].changes_suddenly(thumbnail, time))
-        ]
-        if new or is_crowded or after_cut or self.people.may_have_swapped(picture, squares, followed):
+        is_in_doubt, after_cut = is_crowded, []
+        for index, (face, people, pattern) in enumerate(zip(faces, followed, patterns, strict=True)):
+            if face in new or len(people) > 1:
+                is_in_doubt = True
+                is_cut = pattern is not None and face in new and has_vanished
+            elif pattern is not None and people[0].was_just_clear(time):
+                is_cut = people[0].changes_suddenly(picture, pattern)
+            else:
+                is_in_doubt |= self.people.may_have_swapped(picture, face.square, people[0])
+                is_cut = False
+            if is_cut:
+                after_cut.append(index)
+        if is_in_doubt or after_cut:
             self._present = self.people.identify(picture, time, squares, followed, after_cut)
         else:
             self._present = [people[0] for people in followed]
-        for person, face, thumbnail in zip(self._present, faces, thumbnails, strict=True):
+        for person, face, pattern in zip(self._present, faces, patterns, strict=True):
             person.square, person.seen_at = _next_square(person.square, face), time
-            if thumbnail is not None:
-                person.last_thumbnail, person.clear_at = thumbnail, time
+            if pattern is not None:
+                person.last_pattern, person.clear_at = pattern, time
             if is_due and not is_crowded and face.is_certain:
                 person.remember(picture)
         return dict(sorted((person.id, face) for person, face in zip(self._present, faces, strict=True)))
