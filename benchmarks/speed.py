@@ -12,10 +12,12 @@ import itertools
 import json
 import math
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +31,7 @@ from PIL import Image
 import mien
 
 PEERS_SCRIPT = Path(__file__).with_name("peers.py")
+RUN_ONCE = ("fer",)  # one run of it takes longer than all the others' rounds together
 LONG_SECONDS = 360
 SCENE_FRAMES = 240
 N_PHOTOS, N_LARGE_PHOTOS, N_CROPS = 200, 20, 2000
@@ -84,6 +87,9 @@ class Bench:
             container.mux(track.encode())
         return path
 
+    def scaled_clip(self) -> Path:
+        return self.clip if self.scale >= 1 else self.scene(np.copy)
+
     def photos(self, count: int, change: Callable[[Image.Image], Image.Image] = Image.Image.copy) -> Path:
         folder = self.new_folder()
         for number, picture in zip(range(count), itertools.cycle(self.pictures(count))):
@@ -94,15 +100,20 @@ class Bench:
         table = self.new_folder() / "table.csv"
         return run_mien("analyze", source, "-o", table, "--jobs", jobs, *options), table
 
+    def on_two_cores(self, title: str, video: Path) -> None:
+        """By the clock and with start-up, so it needs two idle cores."""
+        rounds = [[self.analyze(video, jobs=jobs)[0].wall for jobs in (1, 2)] for _ in range(self.rounds)]
+        one, two = np.median(rounds, axis=0)
+        print(f"{title}: {one:.1f} s on one core, {two:.1f} s on two; {one / two:.2f} times", flush=True)
+
     def our_pace(self, source: Path, *options: str) -> Pace:
-        """For a video or a folder of photos. A run on only the first picture measures the start-up."""
-        first = (min(source.iterdir()),) if source.is_dir() else (source, "--end", 0.001)
+        """For a video or a folder of photos. A run on only the first few pictures measures the start-up."""
+        first = (min(source.iterdir()),) if source.is_dir() else (source, "--end", 0.1)
         self.analyze(*first, *options)  # fills the caches
-        start_up, _ = self.analyze(*first, *options)
-        whole, path = self.analyze(source, *options)
-        table = mien.read_table(path)
-        n_frames = len(table.drop_duplicates(["source", "frame"]))
-        return Pace(1000 * (whole.cpu - start_up.cpu) / (n_frames - 1), table.face.notna().sum() / n_frames)
+        runs, paths = zip(self.analyze(*first, *options), self.analyze(source, *options), strict=True)
+        tables = list(map(mien.read_table, paths))
+        n_first, n_frames = (len(table.drop_duplicates(["source", "frame"])) for table in tables)
+        return Pace(1000 * (runs[1].cpu - runs[0].cpu) / (n_frames - n_first), tables[1].face.notna().sum() / n_frames)
 
     def peer_pace(self, peer: str, video: Path, n_faces: int) -> Pace:
         command = [self.peers, PEERS_SCRIPT, "speed", peer, video, f"--faces={n_faces}"]
@@ -110,21 +121,25 @@ class Bench:
 
     def compare(self, title: str, source: Path, *options: str, peers: tuple[str, ...] = (), n_faces: int = 1) -> None:
         peers = peers if self.peers else ()
-        rounds = [
-            [self.our_pace(source, *options), *(self.peer_pace(peer, source, n_faces) for peer in peers)]
-            for _ in range(self.rounds)
-        ]
-        ours, *theirs = (sorted(paces)[(len(paces) - 1) // 2] for paces in zip(*rounds, strict=True))
+        paces = defaultdict(list)
+        for turn in range(self.rounds):
+            paces["mien"].append(self.our_pace(source, *options))
+            for peer in peers:
+                if peer not in RUN_ONCE or not turn:
+                    paces[peer].append(self.peer_pace(peer, source, n_faces))
+        ours, *theirs = map(statistics.median_low, paces.values())
         print(f"{title}: {ours}", flush=True)
         for peer, pace in zip(peers, theirs, strict=True):
             print(f"    {peer}: {pace}; {pace.ms_a_frame / ours.ms_a_frame:.2f} times mien's", flush=True)
 
 
 def one_face(bench: Bench) -> None:
-    clip = bench.clip if bench.scale >= 1 else bench.scene(np.copy)
-    bench.compare("360p, one face", clip, peers=("mediapipe", "fer"))
+    bench.compare("360p, one face", bench.scaled_clip(), peers=("mediapipe", "fer"))
+
+
+def models(bench: Bench) -> None:
     for model in ("large", "forest"):
-        bench.compare(f"360p, one face, --model {model}", clip, "--model", model)
+        bench.compare(f"360p, one face, --model {model}", bench.scaled_clip(), "--model", model)
 
 
 def four_faces(bench: Bench) -> None:
@@ -138,8 +153,11 @@ def other_videos(bench: Bench) -> None:
         bench.compare(f"{name}, one face", bench.scene(lambda picture, size=size: cv2.resize(picture, size)))
 
 
+def short_video(bench: Bench) -> None:
+    bench.on_two_cores("One short clip at 1080p", bench.scene(lambda picture: cv2.resize(picture, (1920, 1080))))
+
+
 def long_video(bench: Bench) -> None:
-    """By the clock, so it needs two idle cores."""
     path = bench.new_folder() / "long.mp4"
     with av.open(str(bench.clip)) as clip, av.open(str(path), "w") as looped:
         source = clip.streams.video[0]
@@ -151,8 +169,7 @@ def long_video(bench: Bench) -> None:
                     packet.pts, packet.dts = (stamp + turn * source.duration for stamp in (packet.pts, packet.dts))
                     packet.stream = track
                     looped.mux(packet)
-    one, two = np.median([[bench.analyze(path, jobs=n)[0].wall for n in (1, 2)] for _ in range(bench.rounds)], axis=0)
-    print(f"One video of {turns * length:.0f} s: {one:.1f} s on one core, {two:.1f} s on two; {one / two:.2f} times")
+    bench.on_two_cores(f"One video of {turns * length:.0f} s", path)
 
 
 def photos(bench: Bench) -> None:
@@ -172,7 +189,10 @@ def cold_start(bench: Bench) -> None:
         print(f"{title}, from a cold process: {cpu:.2f} s, and {wall:.2f} s by the clock")
 
 
-PARTS = {part.__name__: part for part in (one_face, four_faces, other_videos, long_video, photos, cold_start)}
+PARTS = {
+    part.__name__: part
+    for part in (one_face, four_faces, models, other_videos, short_video, long_video, photos, cold_start)
+}
 
 
 def main() -> None:
