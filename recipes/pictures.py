@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
@@ -71,6 +72,23 @@ def _draw_head(ax, shape):
     ax.set(xlim=(-68, 68), ylim=(90, -105))
 
 
+def icon():
+    """Draw the icon that install.py gives the app: two brows, two eyes and a slightly one-sided smile."""
+    figure = Figure((4, 4))
+    ax = figure.add_axes((0, 0, 1, 1), xlim=(-1, 1), ylim=(-1, 1))
+    ax.axis("off")
+    ax.add_patch(FancyBboxPatch((-0.52, -0.52), 1.04, 1.04, "round,pad=0.4", facecolor="#24578f", linewidth=0))
+    across = np.linspace(-1, 1, 30)
+    stroke = {"color": "white", "linewidth": 15, "solid_capstyle": "round"}
+    for x, height in (-0.34, 0.42), (0.34, 0.5):
+        ax.plot(x + 0.17 * across, height - 0.06 * across**2, **stroke)
+        ax.plot(x, 0.13, "o", color="white", markersize=27)
+    ax.plot(0.42 * across, -0.48 + 0.2 * across**2 + 0.04 * across, **stroke)
+    for name, dpi in ("icon.png", 128), ("icon-small.png", 20):
+        figure.savefig(PICTURES / name, dpi=dpi, transparent=True)
+
+
 if __name__ == "__main__":
     clear_and_covered(Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT.parent / "shared" / "data")
     pose_signs()
+    icon()
