@@ -1,4 +1,8 @@
-"""Try or test a clone, on any system: python tasks.py demo, or python tasks.py test [pytest's arguments].
+"""Try, test or document a clone, on any system.
+
+    python tasks.py demo                      analyse a sample photo
+    python tasks.py test [pytest's options]   run the tests
+    python tasks.py manual                    build the manual as a site, in build/manual
 
 Each first installs the clone into .venv, or into the folder that MIEN_VENV names.
 """
@@ -39,7 +43,12 @@ if __name__ == "__main__":
         run("mien", "demo", *arguments)
     elif task == ["test"]:
         install("[dev,cluster]")
-        # Tests that need the research data or a browser are left to .ci/run.
-        run("pytest", "-m", "not shared and not browser", *arguments, folder=ROOT)
+        # Tests that need the research data or a browser, and the long run of the guide, are left to .ci/run.
+        run("pytest", "-m", "not shared and not browser and not guide", *arguments, folder=ROOT)
+    elif task == ["manual"]:
+        install("[docs]")
+        # A link to a page, a heading or a picture that is not there is a warning, and so fails the build.
+        run("sphinx", "--fail-on-warning", "--fresh-env", "--quiet", "docs", "build/manual", *arguments, folder=ROOT)
+        print(f"Open {ROOT / 'build' / 'manual' / 'index.html'} in a browser.")
     else:
         sys.exit(__doc__)
