@@ -36,7 +36,7 @@ _SAME_APPEARANCE = 0.3
 # Colours weigh more than the pattern, which a quick turn of the head changes. But a change of light may change them
 # completely, so their part of the distance is capped.
 _COLOUR_WEIGHT, _MOST_FROM_COLOURS = 2, 0.2
-# `TrackedPerson.remember` is called three times a second, so this many appearances span about twenty seconds.
+# `TrackedPerson.remember` is called every two thirds of a second, so this many appearances span forty seconds.
 _APPEARANCES_KEPT = 60
 
 _LOG_OF_LEVEL = np.log(np.arange(256, dtype=np.float32) + 8)

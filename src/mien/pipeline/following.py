@@ -3,19 +3,19 @@
 import itertools
 import math
 
-from mien.faces.detector import Square, View
+from mien.faces.detector import Square
 from mien.faces.people import People, TrackedPerson, head_pattern
 from mien.media.picture import Picture
 from mien.pipeline.finding import COARSE, ENOUGH_SCORE, FINE, TURNED, FaceFinder, Sighting
 
 # Seconds between two looks for new faces. With nobody to follow there is time to look more often.
-_SEARCH_EVERY = 0.33
+_SEARCH_EVERY = 0.66
 _SEARCH_EVERY_WHEN_EMPTY = 0.1
 # After a face is lost: look on every frame for this long, and try the place where it was for this long.
 _EAGER_SECONDS = 0.5
 _WAIT_SECONDS = 3.0
-# The views that take turns. Looking for small faces costs six times as much as looking for the others.
-_TURNS: tuple[list[View], ...] = ([COARSE], [], [COARSE], [], [FINE], [])
+# The views that take turns. Only the fine one shows small faces, and it costs five times as much.
+_TURNS = (COARSE, COARSE, FINE)
 
 
 class Follower:
@@ -38,7 +38,8 @@ class Follower:
         is_due = abs(time - self._searched_at) >= (_SEARCH_EVERY if faces else _SEARCH_EVERY_WHEN_EMPTY)
         if is_due:
             faces = [self._finder.right_way_up(face) for face in faces]
-        new = self._finder.confirm(picture, [(one.square, ENOUGH_SCORE) for one in awaited], _squares(faces))
+        last_places = [(person.square, ENOUGH_SCORE) for person in awaited]
+        new = self._finder.confirm(picture, last_places, _squares(faces)) if awaited else []
         if is_due or time - self._lost_at < _EAGER_SECONDS:
             new += self._search(picture, _squares(faces + new))
         if is_due:
@@ -48,20 +49,22 @@ class Follower:
         squares = _squares(faces)
         places = squares + [person.square for person in awaited]
         is_crowded = any(_are_close(*pair) for pair in itertools.combinations(places, 2))
-        patterns = [head_pattern(picture, face.square) if _is_clear(face, faces) else None for face in faces]
-        # A clear face seldom vanishes in an instant, unless a cut takes it away.
-        has_vanished = any(time - one.clear_at < _EAGER_SECONDS for one in missing)
-        is_in_doubt, after_cut = is_crowded, []
+        # A tiny, covered or turned face, or one that touches another, cannot be judged by its look.
+        patterns = [
+            head_pattern(picture, face.square) if face.is_plain and not (is_crowded and _touches(face, faces)) else None
+            for face in faces
+        ]
+        is_in_doubt, after_cut = is_crowded or bool(new), []
         for index, (face, people, pattern) in enumerate(zip(faces, followed, patterns, strict=True)):
-            if face in new or len(people) > 1:
+            if face in new:
+                # A clear face seldom vanishes in an instant, unless a cut takes it away.
+                if pattern is not None and any(time - person.clear_at < _EAGER_SECONDS for person in missing):
+                    after_cut.append(index)
+            elif len(people) > 1:
                 is_in_doubt = True
-                is_cut = pattern is not None and face in new and has_vanished
-            elif pattern is not None and people[0].was_just_clear(time):
-                is_cut = people[0].changes_suddenly(picture, pattern)
-            else:
+            elif pattern is None or not people[0].was_just_clear(time):
                 is_in_doubt |= self.people.may_have_swapped(picture, face.square, people[0])
-                is_cut = False
-            if is_cut:
+            elif people[0].changes_suddenly(picture, pattern):
                 after_cut.append(index)
         if is_in_doubt or after_cut:
             self._present = self.people.identify(picture, time, squares, followed, after_cut)
@@ -102,7 +105,7 @@ class Follower:
         """Return new faces, other than the `known`. The first frame gets every search; after that they take turns."""
         if self._searched_at == -math.inf:
             return self._finder.find(picture)
-        upright = self._finder.search(picture, next(self._turns), known)
+        upright = self._finder.search(picture, [next(self._turns)], known)
         return upright if upright or known else self._finder.search(picture, [next(self._turned)])
 
 
@@ -114,9 +117,9 @@ def _are_close(one: Square, other: Square) -> bool:
     return abs(one.centre - other.centre) < 0.6 * (one.side + other.side)
 
 
-def _is_clear(face: Sighting, faces: list[Sighting]) -> bool:
-    """Return whether a face can be judged by its look. A tiny, covered or turned one cannot."""
-    return face.is_plain and not any(_are_close(face.square, other.square) for other in faces if other is not face)
+def _touches(face: Sighting, faces: list[Sighting]) -> bool:
+    """Return whether a face is close to any other one of `faces`."""
+    return any(_are_close(face.square, other.square) for other in faces if other is not face)
 
 
 def _lost_near(face: Sighting, awaited: list[TrackedPerson], others: list[Sighting]) -> list[TrackedPerson]:
@@ -124,7 +127,7 @@ def _lost_near(face: Sighting, awaited: list[TrackedPerson], others: list[Sighti
 
     A face that comes back covered, turned or behind another does not look like itself, so its place must decide.
     """
-    if any(_are_close(face.square, other.square) for other in others):
+    if _touches(face, others):
         return [one for one in awaited if abs(one.square.centre - face.square.centre) < 2.5 * face.square.side]
     return [] if face.is_plain else [one for one in awaited if face.is_at([one.square])]
 
