@@ -14,7 +14,6 @@ myst_heading_anchors = 4
 default_role = "literal"
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
-autodoc_preserve_defaults = True
 # Quotation marks and the two hyphens of an option must stay as they are typed.
 smartquotes = False
 
@@ -23,13 +22,24 @@ html_title = f"mien {release}"
 html_favicon = "pictures/icon.png"
 html_show_copyright = False
 html_copy_source = False
+html_static_path = ["static"]
+html_css_files = ["manual.css"]
 
 
-def _attach_recipes(app, name, source):
-    """Make each link into recipes/ a download, since Sphinx would take a Markdown file there for a missing page."""
-    source[0] = source[0].replace("](../recipes/", "](path:../recipes/")
+# Links that leave docs/ are written for a reader of the Markdown files. In the site, two of their targets are pages
+# that include them, and the recipes' files are downloads.
+_OUTSIDE_LINKS = {
+    "](../../README.md": "](../about.md",
+    "](../../CHANGELOG.md": "](../changes.md",
+    "](../recipes/": "](path:../recipes/",
+}
+
+
+def _mend_outside_links(app, name, source):
+    for link, in_site in _OUTSIDE_LINKS.items():
+        source[0] = source[0].replace(link, in_site)
 
 
 def setup(app):
     app.add_lexer("csv", TextLexer)
-    app.connect("source-read", _attach_recipes)
+    app.connect("source-read", _mend_outside_links)
