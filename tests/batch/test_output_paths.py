@@ -85,6 +85,17 @@ def test_the_next_camera_card_at_the_same_path_replaces_no_table(second):
     assert tables() == {"out/clip.csv": "one", "out/card/clip.csv": second}
 
 
+def test_a_recording_that_is_replaced_in_a_moved_study_gets_no_second_table(monkeypatch):
+    Path("study").mkdir()
+    monkeypatch.chdir("study")
+    run(make("clip.mp4", "one"))
+    monkeypatch.chdir("..")
+    monkeypatch.chdir(Path("study").rename("moved"))
+    (refusal,) = refusals(make("clip.mp4", "two"))
+    assert "another recording" in refusal and tables() == {"out/clip.csv": "one"}
+    assert (run("clip.mp4", force=True), tables()) == (1, {"out/clip.csv": "two"})
+
+
 def test_force_replaces_the_table_of_another_recording():
     run(make("clip.mp4", "one"))
     assert (run(make("clip.mp4", "two"), force=True), tables()) == (1, {"out/clip.csv": "two"})

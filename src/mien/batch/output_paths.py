@@ -115,7 +115,8 @@ class OutputFolder:
         moved = inputs.moved_from(entry)
         in_place = [source for source in moved if table in self._usual_names(source)]
         # Failing all those, a file that has taken the input's place owns the table, and will be told that it is kept.
-        return next(iter(in_place or (moved if len(moved) == 1 and "fingerprint" in entry else ())), at_its_path)
+        owners = in_place or (moved if len(moved) == 1 and "fingerprint" in entry else ())
+        return next(iter(owners), at_its_path or copied)
 
     def _could_have_placed(self, table: Path, path: str) -> bool:
         """Return whether a run into this folder could have given the input at `path` this table.
