@@ -41,6 +41,7 @@ def listing(folder: Path) -> dict[str, Any]:
         "folders": [
             _described(folder / name) for name in sorted(names, key=str.casefold) if name not in (RESULTS, OUTPUTS)
         ],
+        "is_home": folder == Path.home(),
         "recordings": sum(is_media(Path(entry.name)) for entry in entries),
         "places": [{**_described(Path.home()), "name": "Home"}, *map(_described, _places())],
     }

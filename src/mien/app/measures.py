@@ -28,7 +28,7 @@ MEASURES = {
     for measure in (
         *map(_unit, ACTION_UNITS),
         *(Measure(name, name, _EXPRESSIONS, name) for name in EXPRESSIONS),
-        Measure("valence", "valence (pleasant or not)", _OTHERS, "valence"),
+        Measure("valence", "valence", _OTHERS, "valence"),
         Measure("arousal", "arousal", _OTHERS, "arousal"),
         Measure("pain", "pain score", _OTHERS, "pain", is_score=True),
         Measure("expressiveness", "expressiveness", _OTHERS, "expressiveness", is_score=True),

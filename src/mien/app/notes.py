@@ -1,7 +1,7 @@
 """The note that each step leaves in the study's folder, so that the page shows the same after a restart."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,10 @@ class Note:
 def read_note(folder: StudyFolder, step: str) -> Note | None:
     """Return a step's note, or None if it has none that can be read."""
     try:
-        return Note(**json.loads(folder.inside(_name(step)).read_bytes()))
+        note = Note(**json.loads(folder.inside(_name(step)).read_bytes()))
+        # A note that someone has edited may hold anything.
+        files, tables, messages = (list(map(str, texts)) for texts in (note.files, note.tables, note.messages))
+        return replace(note, choices=dict(note.choices), files=files, tables=tables, messages=messages)
     except (OSError, ValueError, TypeError, UsageError):
         return None
 

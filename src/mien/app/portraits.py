@@ -22,7 +22,7 @@ from mien.tables.reading import read_pieces
 _FRAME_PIXELS = 192
 # A camera's first frames are often black.
 _FRAME_SECONDS = 1.0
-_MOST_FACES = 4
+_MOST_FACES = 3
 
 
 def who_is_in(recording: Recording) -> dict[str, Any]:

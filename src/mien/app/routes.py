@@ -17,6 +17,7 @@ from aiohttp import web
 
 from mien.app.browsing import listing, typed_folder
 from mien.app.folder import OUTPUTS, StudyFolder
+from mien.app.measures import MEASURES
 from mien.app.notes import read_note
 from mien.app.portraits import who_is_in
 from mien.app.sample import sample_study
@@ -25,6 +26,7 @@ from mien.app.study import OpenStudy
 from mien.app.user_tables import TableFile
 from mien.errors import MienError, OutputError, UsageError
 from mien.media.kinds import is_media
+from mien.pages.page import build_page
 from mien.wording import as_text
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
@@ -40,6 +42,10 @@ class App:
         self.quitting = threading.Event()
         # Pictures have threads of their own, so that a screenful of them never holds up a change to a table.
         self._painters = ThreadPoolExecutor(2)
+
+    def page(self, study: str | None = None) -> str:
+        """Return the app's page. It starts on the `study` that `open` named, or else on the choice of a folder."""
+        return build_page("app", {"measures": [measure._asdict() for measure in MEASURES.values()], "study": study})
 
     def routes(self) -> list[web.RouteDef]:
         study = "/studies/{study}"
@@ -167,7 +173,7 @@ class App:
         if not (path.is_file() and (is_media(path) or path.is_relative_to(folder.root / OUTPUTS))):
             raise web.HTTPNotFound
         is_download = "save" in request.query
-        if path.suffix == ".html" and not is_download and (page := report_page(path)):
+        if path.match("report*.html") and not is_download and (page := report_page(path)):
             return web.Response(text=page, content_type="text/html")
         headers = {"Content-Type": "application/octet-stream", "Content-Security-Policy": "sandbox allow-downloads"}
         if is_media(path) and not is_download:

@@ -24,8 +24,7 @@ class RunningCommand:
     def __init__(self, arguments: Sequence[str], folder: Path, ended: Callable[[int, list[str]], None]) -> None:
         self.is_stopping = False
         self._label, self._share = "", 0.0
-        self._first: tuple[float, float] | None = None  # when the share first moved, and to what
-        self._moved_at = 0.0
+        self._began_at = self._moved_at = 0.0  # when the work of that label began, and when its share last grew
         self._thread = threading.Thread(target=self._run, args=(arguments, folder, ended), daemon=True)
         self._thread.start()
 
@@ -36,12 +35,13 @@ class RunningCommand:
         self._thread.join()
 
     def progress(self) -> dict[str, Any]:
-        """Return what the command is doing, the share of it that is done, and the seconds left if they can be told."""
+        """Return the share of the work that is done, and the seconds left if they can be told."""
         seconds_left = None
-        if (first := self._first) and self._share > first[1] and self._moved_at - first[0] >= _SECONDS_FOR_A_GUESS:
-            at_last_move = (self._moved_at - first[0]) * (1 - self._share) / (self._share - first[1])
-            seconds_left = max(at_last_move - (time.monotonic() - self._moved_at), 0)
-        return {"label": self._label, "share": self._share, "seconds_left": seconds_left}
+        if (share := self._share) and (spent := self._moved_at - self._began_at) >= _SECONDS_FOR_A_GUESS:
+            at_last_move = spent * (1 - share) / share
+            # It counts down between moves, but only so far, as work that is late is not nearly over.
+            seconds_left = max(at_last_move - (time.monotonic() - self._moved_at), at_last_move / 2)
+        return {"share": share, "seconds_left": seconds_left}
 
     def _run(self, arguments: Sequence[str], folder: Path, ended: Callable[[int, list[str]], None]) -> None:
         try:
@@ -79,7 +79,6 @@ class RunningCommand:
 
     def _note(self, label: str, share: float) -> None:
         if label != self._label:
-            self._label, self._share, self._first = label, 0.0, None
+            self._label, self._share, self._began_at = label, 0.0, time.monotonic()
         if share > self._share:
             self._share, self._moved_at = min(share, 1.0), time.monotonic()
-            self._first = self._first or (self._moved_at, share)

@@ -48,7 +48,7 @@ def sample_study() -> Path:
     home = Path(os.path.expanduser("~"))  # noqa: PTH111
     parent = next((place for place in (home / "Documents", home) if os.access(place, os.W_OK)), None)
     folder = (parent or Path(tempfile.mkdtemp(prefix="mien-"))) / _NAME
-    if (folder / _ABOUT).exists():
+    if is_sample(folder) and any(folder.glob("*.mp4")):
         return folder
     folder = spare_name(folder, "new") if folder.exists() else folder
     # It is moved into place when it is whole, so a killed app leaves no half of a sample.
@@ -56,6 +56,10 @@ def sample_study() -> Path:
         write_sample(Path(scratch, _NAME))
         Path(scratch, _NAME).rename(folder)
     return folder
+
+
+def is_sample(folder: Path) -> bool:
+    return (folder / _ABOUT).exists()
 
 
 def write_sample(folder: Path) -> None:
@@ -93,9 +97,9 @@ def _smile(places: Array, landmarks: Array) -> Array:
     """Return how far each pixel moves in a full smile, (height, width, 2): the lip corners go up and outwards."""
     corners = landmarks[_LIP_CORNERS]
     width = np.linalg.norm(corners[1] - corners[0])
-    moves = width * np.array([[-0.13, -0.2], [0.13, -0.2]])
+    moves = width * np.array([[-0.17, -0.27], [0.17, -0.27]])
     distances = np.linalg.norm(places[:, :, None] - (corners + moves), axis=-1)
-    return np.asarray(np.exp(-((distances / (0.36 * width)) ** 2)) @ moves)
+    return np.asarray(np.exp(-((distances / (0.42 * width)) ** 2)) @ moves)
 
 
 def _write_table(path: Path, rows: Sequence[Sequence[object]]) -> None:

@@ -16,7 +16,7 @@ from mien.pages.page import build_page, data_in
 
 _ROWS_SHOWN, _COLUMNS_SHOWN = 100, 60
 _BLOB = re.compile(r'<script type="text/plain" id="[\w-]+" data-type="[\w/]+">[\w+/=]*</script>')
-_FLAG_FIELDS = ("name", "number", "flags", "concern", "lost", "mouth", "eyes", "width", "people", "problem")
+_FLAG_FIELDS = ("name", "number", "flags", "concern", "lost", "mouth", "eyes", "people", "opening_face", "opening_time")
 
 
 def outcome_of(folder: StudyFolder, step: str, note: Note) -> dict[str, Any]:

@@ -32,16 +32,14 @@ def run_app(folder: Path | None, port: int, show: Callable[[str], object] | None
         return
 
     # A second start needs none of this, and is much quicker without it.
-    from mien.app.measures import MEASURES
     from mien.app.routes import App
-    from mien.pages.page import build_page
     from mien.streaming.local_server import LocalServer
 
     with suppress(KeyboardInterrupt), closing(App()) as app:
-        measures = [measure._asdict() for measure in MEASURES.values()]
-        page = build_page("app", {"measures": measures, "study": folder and app.open(folder)})
+        page = app.page(app.open(folder) if folder else None)
         with LocalServer(page, app.routes(), port) as server, _announced(server.url if is_plain else None):
             print_message(f"the app is at {server.url} (Ctrl-C stops)")
+            print_message("keep this window open while you work")
             if show:
                 # Some browsers do not return until they are closed.
                 threading.Thread(target=show, args=(server.url,), daemon=True).start()

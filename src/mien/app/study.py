@@ -15,6 +15,7 @@ from mien.app.commands import ANALYSIS_SETTINGS, CODES, Choices, Commands, coder
 from mien.app.folder import Recording, Result, StudyFolder, is_unchanged, version_of
 from mien.app.notes import Note, read_note, write_note
 from mien.app.running import RunningCommand
+from mien.app.sample import is_sample
 from mien.app.user_tables import StudyFile, TableFile, TrialsFile
 from mien.errors import MienError, UsageError
 from mien.files import writing, written_atomically
@@ -53,6 +54,7 @@ class OpenStudy:
             "name": as_text(self.folder.root.name or str(self.folder.root)),
             "folder": as_text(str(self.folder.root)),
             "recordings": [_described(recording, settings) for recording in recordings.values()],
+            "is_sample": is_sample(self.folder.root),
             "has_results": bool(results),
             "settings": settings,
             "methods": " ".join(dict.fromkeys(result.methods for result in results)),
@@ -66,9 +68,9 @@ class OpenStudy:
         with self._lock:
             if step in self.running:
                 return
-            command = self.commands[step](choices)
-            if "study" in command.tables:
+            if "study" in self.commands[step](choices).tables:
                 self._study_table.save_all_rows()
+            command = self.commands[step](choices)  # only now is it known which file the study table is in
             if step == "coding":
                 self._study_table.save_for_coders()
             inputs = self._inputs(step, self.folder.results(), command.tables)
@@ -115,6 +117,8 @@ class OpenStudy:
             # The status is 1 also when the work was done and some file had a problem.
             has_output = self._version_of_output(note) != output_before or _has_totals(step, messages)
             if status == 0 or (status == 1 and has_output and "Traceback" not in details):
+                # A comparison ends with its sentence for a paper, which the page shows apart.
+                messages = messages[:-1] if step == "comparison" else messages
                 note = replace(note, ending="done", messages=_warnings(messages, note.files))
             elif not was_stopped:
                 note = replace(note, ending="failed", messages=_warnings(messages, ()), details=details)

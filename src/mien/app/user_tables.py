@@ -3,6 +3,7 @@
 import re
 import tempfile
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path, PurePath
@@ -13,17 +14,17 @@ from mien.app.sheets import Sheet
 from mien.errors import DataError, MienError
 from mien.files import writing
 from mien.outputs import spare_name
-from mien.series.studies import study_table, trials
 from mien.series.studies.roster import Roster
 from mien.series.studies.source_names import match_sources
-from mien.series.studies.study_table import read_study_table
-from mien.series.studies.trials import read_trials
-from mien.series.studies.user_tables import UserTable, read_user_table
+from mien.series.studies.study_table import open_study_table, read_study_table, says_exclude
+from mien.series.studies.trials import open_trials, read_trials
+from mien.series.studies.user_tables import UserTable
 
+_NEW = "This recording is new. Give it a participant, or leave it out."
 _MISSING = "This file is not in the folder. Any results that it has still count, unless you leave it out."
 
 
-class TableFile:
+class TableFile(ABC):
     """A table in the study's folder. It is read afresh for each change, so other tabs and programs may edit it too.
 
     The app writes `NAME.csv`. Until there is one, it reads a `NAME.xlsx` of the user's, which it never changes.
@@ -99,24 +100,27 @@ class TableFile:
         return {"row": None, "text": message}
 
     def _completed(self, view: dict[str, Any], sheet: Sheet) -> dict[str, Any]:
+        """Return the view with whatever else this kind of table shows."""
         return view
 
+    @abstractmethod
     def _open(self, path: Path) -> UserTable:
-        raise NotImplementedError
+        """Read a file's cells as the commands do."""
 
+    @abstractmethod
     def _new_sheet(self) -> Sheet:
-        raise NotImplementedError
+        """Return the table of a study that has none yet."""
 
+    @abstractmethod
     def _check(self) -> None:
-        """Read the saved file as the commands do, and raise what they would."""
-        raise NotImplementedError
+        """Read the saved file's meaning as the commands do, and raise what they would."""
 
 
 class TrialsFile(TableFile):
     name = "trials"
 
     def _open(self, path: Path) -> UserTable:
-        return read_user_table(path, "the trials", trials._SPELLINGS, trials._WANTED, needed=("start",))
+        return open_trials(path)
 
     def _new_sheet(self) -> Sheet:
         return Sheet(["start", "end", "condition"], roles={"start": "start", "end": "end"})
@@ -164,7 +168,7 @@ class StudyFile(TableFile):
         return path
 
     def _open(self, path: Path) -> UserTable:
-        return read_user_table(path, "the study table", study_table._SPELLINGS, study_table._WANTED, ("source",))
+        return open_study_table(path)
 
     def _new_sheet(self) -> Sheet:
         header = ["source", "participant", "group", "face", "exclude"]
@@ -176,9 +180,11 @@ class StudyFile(TableFile):
     def _completed(self, view: dict[str, Any], sheet: Sheet) -> dict[str, Any]:
         """Add each row's recording, and whether the row is left out."""
         recordings = self._recordings_of(sheet, self._places())
-        left_out = [study_table.name_key_of(sheet.cell(row, "exclude")) in study_table._YES for row in sheet.rows]
+        left_out = [says_exclude(sheet.cell(row, "exclude")) for row in sheet.rows]
         missing = [at for at, name in enumerate(recordings) if not (name or left_out[at])]
         problems = view["problems"] + [{"row": at, "text": _MISSING} for at in missing]
+        if any(sheet.cell(row, "participant") for row in sheet.rows):
+            problems += [{"row": at, "text": _NEW} for at in range(len(sheet.numbers), len(sheet.rows))]
         return view | {"recordings": recordings, "left_out": left_out, "problems": problems}
 
     def _places(self) -> dict[str, Path | None]:

@@ -91,10 +91,11 @@ class StudyOutput:
         """Draw the plot in memory, so that one which cannot be drawn is refused before anything is written."""
         from matplotlib.figure import Figure
 
+        figure = plot(table, figure=Figure())
         for output in self._plots:
             # Given a file on a full disk, Matplotlib's PDF writer would also hide that error under one of its own.
             picture = io.BytesIO()
-            plot(table, figure=Figure()).savefig(picture, format=output.path.suffix[1:], dpi=150)
+            figure.savefig(picture, format=output.path.suffix[1:], dpi=150)
             self._pictures[output] = picture.getvalue()
 
 

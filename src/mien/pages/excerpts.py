@@ -31,7 +31,9 @@ def portraits(path: Path, people: list[Person], is_mirrored: bool) -> dict[int, 
     """Return a small picture of each person as a data URL, by id. It is from a frame that shows most of the face."""
     pictures, photo = {}, read_image(path) if is_image(path) else None
     for person in people:
-        slot = int(np.nan_to_num(person["expression_confidence"].round(1), nan=-1).argmax())
+        in_view = np.nan_to_num(person["expression_confidence"].round(1), nan=-1)
+        best = np.flatnonzero(in_view == in_view.max())
+        slot = int(best[len(best) // 2])  # the first of them is often in a fade
         box = np.array([person[name][slot] for name in BOX.members])
         if box[2] > 0 and (picture := photo or frame_at(path, person.start[slot])):
             roll = picture_roll(person, is_mirrored)[slot]

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import secrets
 import socket
 import threading
@@ -43,7 +42,7 @@ class LocalServer:
         try:
             self._socket = socket.create_server((_LOOPBACK, port))
         except OSError as error:
-            cause = os.strerror(error.errno or 0)
+            cause = str(error.strerror).partition(" (while")[0]
             raise UsageError(f"port {port}: {cause}; choose another, or leave --port out") from error
         self.address: tuple[str, int] = self._socket.getsockname()
         self.secret, self._page, self._routes = secrets.token_urlsafe(16), page, list(routes)

@@ -84,5 +84,8 @@ def _draw_bars(ax: Axes, rows: pd.DataFrame, means: pd.Series) -> None:
         ax.text(0.02, place, "not seen", transform=ax.get_yaxis_transform(), va="center", size="small", color="grey")
     names = [name if len(name) <= _LABEL_LETTERS else f"…{name[1 - _LABEL_LETTERS :]}" for name in means.index]
     ax.set_yticks(places, map(literal, names), size="small")
+    ax.tick_params(labelleft=ax.get_subplotspec().is_first_col())  # type: ignore[union-attr]
     ax.set_ylim(len(means) - 0.5, -0.5)
     ax.margins(x=0.05)
+    if not rows["value"].any():  # an action that nobody showed
+        ax.set_xlim(0, 1)

@@ -68,7 +68,7 @@ function update() {
   setText(byId("will-redo"), differs && done ? "With these options, every recording is analysed again." : "");
   byId("force").hidden = !runner.note?.messages.some((message) => message.includes("--force"));
   if (byId("force").hidden && !runner.isBusy) form.elements.force.checked = false;
-  showNotes({ notes, methods: runner.isBusy ? "" : state.methods });
+  showNotes({ notes, methods: runner.isBusy || left ? "" : state.methods });
 }
 
 function status() {
@@ -79,4 +79,4 @@ function status() {
 
 form.onchange = redraw;
 
-export const analyse = { title: "Analyse", update, status };
+export const analyse = { title: "Analyse", update, status, isDone: () => status() === "done" };

@@ -9,15 +9,17 @@ const table = tables.study;
 const EXAMPLES = 3;
 const MOST_PARTS = 6;
 
-// Returns the ways to get a value from each name: the file's name, each folder and word in it, and each start of it.
+// Returns the ways to get a value from each name: each word of the file's name, the whole of it, and each folder.
 function waysFor(names) {
-  const paths = names.map((name) => name.replace(/^\.\/|\.\w+$/g, ""));
-  const stems = paths.map((path) => path.split(/[/\\]/).at(-1));
-  const parts = paths.map((path) => path.split(/[/\\_ ]+/));
-  const finer = paths.map((path) => path.split(/[/\\_ .-]+/));
-  const nth = (split) => Array.from({ length: MOST_PARTS }, (_, at) => split.map((words) => words[at] ?? ""));
-  const ways = new Map([...nth(parts), stems, ...nth(finer)].map((values) => [values.join("\n"), values]));
-  return [...ways.values()].filter((values) => values.filter(Boolean).length > names.length / 2);
+  const paths = names.map((name) => name.replace(/^\.\/|\.\w+$/g, "").split(/[/\\]/));
+  const stems = paths.map((steps) => steps.pop());
+  const each = (lists) => Array.from({ length: MOST_PARTS }, (_, at) => lists.map((words) => words[at] ?? ""));
+  const wordsBetween = (marks) => each(stems.map((stem) => stem.split(marks)));
+  const all = [...each(paths), ...wordsBetween(/[_ ]+/), stems, ...wordsBetween(/[_ .-]+/)];
+  const useful = all.filter((values) => values.filter(Boolean).length > names.length / 2);
+  // Of ways that look alike in the dialog, the first is kept.
+  const looks = useful.map((values) => describe(values).join());
+  return useful.filter((_, at) => looks.indexOf(looks[at]) === at);
 }
 
 function describe(values) {

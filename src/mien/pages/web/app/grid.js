@@ -1,5 +1,6 @@
 // A table that can be edited, a page of rows at a time, with each problem under the row that it is about.
 // A column is `{ heading, cell }`. `cell(row)` returns the cell's contents, and a function that brings them up to date.
+// A column may also have `problem(row)`, which returns a message or nothing, and `isNarrow`.
 
 import { state } from "app/study.js";
 import { button, line, sentence, whenDifferent } from "app/widgets.js";
@@ -76,8 +77,9 @@ export class Grid {
       const { group, updates, note } = this.#drawn.get(row);
       if (this.#body.tBodies[at] !== group) this.#body.insertBefore(group, this.#body.tBodies[at] ?? null);
       for (const update of updates) update?.();
-      const texts = new Set(problems.filter((one) => one.row === row).map(({ text }) => sentence(text)));
-      setText(note, [...texts].join(" "));
+      const texts = problems.filter((one) => one.row === row).map(({ text }) => text);
+      texts.push(...columns.flatMap(({ problem }) => problem?.(row) ?? []));
+      setText(note, [...new Set(texts)].map(sentence).join(" "));
       group.classList.toggle("left-out", Boolean(this.#table.view.left_out?.[row]));
     });
     this.#pager.hidden = rows.length <= ROWS_ON_A_PAGE;
@@ -104,7 +106,11 @@ export class Grid {
   #build(row) {
     const cells = this.#columns.map(({ cell }) => cell(row));
     const note = element("td", { colSpan: cells.length, className: "row-problem" });
-    const contents = element("tr", {}, ...cells.map(([node]) => element("td", {}, node)));
+    const contents = element(
+      "tr",
+      {},
+      ...cells.map(([node], at) => element("td", { className: this.#columns[at].isNarrow ? "narrow" : "" }, node)),
+    );
     const group = element("tbody", {}, contents, element("tr", {}, note));
     group.dataset.row = row;
     return { group, note, updates: cells.map(([, update]) => update) };
@@ -115,7 +121,9 @@ export class Grid {
     return [this.#rows.indexOf(Number(input.closest("tbody").dataset.row)), input.closest("td").cellIndex];
   }
 
+  // Tab would take hundreds of presses to leave a long table, so Escape goes to the list of steps.
   #move(event) {
+    if (event.key === "Escape") document.querySelector("#steps [aria-current=step]").focus();
     const step = { ArrowDown: 1, ArrowUp: -1, Enter: event.shiftKey ? -1 : 1 }[event.key];
     if (!step || event.isComposing || !event.target.matches("input")) return;
     event.preventDefault();

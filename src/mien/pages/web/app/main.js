@@ -13,7 +13,8 @@ import { trials } from "app/trials.js";
 import { showDialog } from "app/widgets.js";
 import { byId, element, setText } from "common/dom.js";
 
-// Each step has a `title`, a `status()` for the list, an `update()` of its screen, and perhaps `enter(detail)`.
+// Each step has a `title`, a `status()` for the list, an `update()` of its screen, and perhaps `enter(detail)`
+// and `isDone()`.
 const STEPS = new Map(Object.entries({ people, analyse, review, trials, results, coders }));
 const links = new Map();
 let entered; // the address that was last shown
@@ -50,8 +51,10 @@ function showStudy() {
   byId("onward").hidden = !next;
   byId("onward").firstChild.href = linkTo(next);
   setText(byId("onward").firstChild, `Next: ${STEPS.get(next)?.title}`);
+  byId("onward").firstChild.classList.toggle("primary", Boolean(STEPS.get(name).isDone?.()));
   const isNew = entered !== location.hash;
   entered = location.hash;
+  if (isNew) for (const table of Object.values(tables)) table.undoing = null;
   showScreen(name);
   STEPS.get(name).update();
   if (isNew) STEPS.get(name).enter?.(detail);

@@ -27,9 +27,7 @@ export class MeasureChoice {
   // Offers only the measures for which `isOffered` is true.
   update(isOffered) {
     this.#offered = data.measures.filter(isOffered);
-    const labels = this.#chosen.map(({ name, label }) =>
-      /^AU\d/.test(name) ? label.replace(/ .*\((.*)\)/, " $1") : label,
-    );
+    const labels = this.#chosen.map(({ label }) => label.replace(/ .*\((.*)\)/, " $1")); // as in "AU12 smile"
     const words = labels.length > NAMED_ON_THE_BUTTON ? `${labels.length} measures` : labels.join(", ");
     setText(this.node, `${words || this.#whenNone}…`);
   }

@@ -24,9 +24,12 @@ function browse(wanted, takesFocus = false) {
     byId("places").replaceChildren(...listing.places.map(folderButton));
     const none = element("p", { className: "muted" }, "There are no folders in this one.");
     folders.replaceChildren(...(listing.folders.length ? listing.folders.map(folderButton) : [none]));
+    // Opening the home folder would take every photo of the user's for a recording.
+    const isTooWide = listing.is_home && !listing.recordings;
+    byId("open-folder").disabled = isTooWide;
     const here = listing.recordings ? `It holds ${counted(listing.recordings, "recording")}.` : "";
     const below = listing.folders.length ? "Recordings in the folders inside it are included." : "";
-    setText(byId("folder-words"), `${here} ${below}`);
+    setText(byId("folder-words"), isTooWide ? "Go to the folder that holds your recordings." : `${here} ${below}`);
     if (takesFocus) (folders.querySelector("button") ?? byId("open-folder")).focus();
   });
 }
@@ -58,6 +61,7 @@ export function showOpening() {
     event.preventDefault();
     browse(path.value, true);
   };
+  path.oninput = () => byId("open-folder").removeAttribute("disabled");
   byId("folder-up").onclick = () => browse(parent);
   byId("open-folder").onclick = () => open("open", { path: path.value });
   byId("sample").onclick = makeSample;

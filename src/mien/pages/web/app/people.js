@@ -5,7 +5,7 @@ import { askToFill } from "app/filling.js";
 import { textColumn } from "app/grid.js";
 import { state } from "app/study.js";
 import { tables } from "app/tables.js";
-import { leaveOutColumn, recordingColumns } from "app/who.js";
+import { faceColumn, leaveOutColumn, recordingColumns } from "app/who.js";
 import { button } from "app/widgets.js";
 import { byId, element, setText } from "common/dom.js";
 import { counted, matchesSearch } from "common/wording.js";
@@ -43,19 +43,18 @@ async function addPerson(row) {
 function columns() {
   const { source, participant, face, exclude } = table.view.roles;
   const others = table.view.header.filter((name) => name && ![source, participant, face, exclude].includes(name));
-  // Most studies have one person in each recording, and need not be asked which.
-  const needsFace = table.valuesOf(face).length || new Set(table.view.recordings).size < table.rows.length;
   return [
     ...recordingColumns,
     textColumn(table, participant),
     ...others.map((name) => removableColumn(table, name)),
-    ...(needsFace ? [textColumn(table, face)] : []),
+    faceColumn(),
     leaveOutColumn,
     { heading: "", cell: rowButtonCell },
   ];
 }
 
 function update() {
+  byId("made-up").hidden = !state.is_sample;
   if (!updateEditor()) return;
   const wanted = JSON.stringify([search.value, table.view.recordings]);
   if (wanted !== searched) {
@@ -71,13 +70,7 @@ function seek(row) {
   grid.goTo(row);
 }
 
-function status() {
-  const participants = table.view?.roles ? table.valuesOf(table.view.roles.participant).length : 0;
-  return (
-    counted(state.recordings.length, "recording") +
-    (participants ? `, ${participants} ${participants === 1 ? "person" : "people"}` : "")
-  );
-}
+const status = () => counted(state.recordings.length, "recording");
 
 search.oninput = update;
 

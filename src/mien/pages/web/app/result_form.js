@@ -6,7 +6,7 @@ import { tables } from "app/tables.js";
 import { checkbox, field, line, option, whenDifferent } from "app/widgets.js";
 import { element } from "common/dom.js";
 
-const USUAL_MEASURES = ["AU04", "AU12", "happiness"];
+const USUAL_MEASURES = ["AU04", "AU12", "valence"];
 
 // Returns the columns of a table by which results can be grouped: those that have at least `least` different values.
 function columnsOf(table, least) {

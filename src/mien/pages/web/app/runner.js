@@ -8,6 +8,7 @@ import { element, setText } from "common/dom.js";
 import { counted, percent } from "common/wording.js";
 
 const MESSAGES_SHOWN = 3;
+const UNEXPECTED = "This step ended unexpectedly. Try it again.";
 const SCREEN_OF_TABLE = { study: "people", trials: "trials" };
 export const ANALYSE_FIRST = ["Analyse the recordings first.", "analyse"];
 
@@ -19,27 +20,29 @@ function timeLeft(seconds) {
 }
 
 // A message that names one of the user's tables gets a link to it, and to its row.
-function messageWithLink(text, className) {
+function messageWithLink(text) {
   const [, name, row] = text.match(/^(study|trials)\.(?:csv|xlsx)(?:, row (\d+))?: /) ?? [];
   const link = name
     ? [" ", element("a", { href: linkTo(SCREEN_OF_TABLE[name], row) }, row ? "Go to that row" : "Go to that table")]
     : [];
-  return element("p", { className }, sentence(text), ...link);
+  return element("p", {}, sentence(text), ...link);
 }
 
+// Shows the cause of a failure, which a command prints last, and then its warnings.
 function messagesOf({ ending, messages, details }) {
-  const all = messages.map((text, at) =>
-    messageWithLink(text, ending === "failed" && at === messages.length - 1 ? "message bad" : "message"),
-  );
-  if (ending === "failed") all.unshift(...all.splice(-1)); // the cause comes last, and matters most
   const folded = (summary, ...children) => element("details", {}, element("summary", {}, summary), ...children);
-  const rest = all.splice(MESSAGES_SHOWN);
-  if (rest.length) all.push(folded(counted(rest.length, "more message"), ...rest));
-  if (ending === "failed" && (details || !messages.length)) {
-    all.push(element("p", { className: "message bad" }, "This step ended unexpectedly. Try it again."));
-    if (details) all.push(folded("What it printed, for a bug report", element("pre", {}, details)));
+  const warnings = messages.map(messageWithLink);
+  const failure = [];
+  if (ending === "failed") {
+    failure.push(details || !warnings.length ? element("p", {}, UNEXPECTED) : warnings.pop());
+    if (details) failure.push(folded("What it printed, for a bug report", element("pre", {}, details)));
   }
-  return all;
+  const rest = warnings.splice(MESSAGES_SHOWN);
+  if (rest.length) warnings.push(folded(`${rest.length} more`, ...rest));
+  return [
+    element("div", { className: "message bad" }, ...failure),
+    element("div", { className: "message warnings" }, ...warnings),
+  ];
 }
 
 export class Runner {
@@ -105,8 +108,7 @@ export class Runner {
     this.#button.className = isMain && !running ? "primary" : "";
     this.#button.disabled = !running && obstacle.length > 0;
     this.#bar.hidden = !this.isBusy;
-    if (running && note.share) this.#bar.value = note.share;
-    else this.#bar.removeAttribute("value");
+    this.#bar.value = running ? note.share : 0;
     const progress = running
       ? [note.share ? percent(note.share) : "Working…", timeLeft(note.seconds_left), words]
       : [words];

@@ -1,22 +1,42 @@
 // The columns of the study table that both the people and the review show: pictures, names, and leaving a row out.
 
+import { textColumn } from "app/grid.js";
 import { get } from "app/server.js";
-import { fileAddress, inStudy, state } from "app/study.js";
+import { fileAddress, inStudy, redraw, state } from "app/study.js";
 import { tables } from "app/tables.js";
-import { button, sentence, showDialog } from "app/widgets.js";
+import { button, showDialog } from "app/widgets.js";
 import { element, setText } from "common/dom.js";
 
 const table = tables.study;
 const CANNOT_PLAY = "This browser cannot play this format. mien can still analyse it.";
+const causes = new Map(); // why a recording cannot be read, by its name
 
-// A picture is asked for only once its row comes into view.
+// A picture is asked for only while its row is in view. A browser has few connections, and saving must always get one.
+const PICTURES_AT_ONCE = 2;
 const loaders = new WeakMap();
+const waiting = new Set();
+let loading = 0;
 const watcher = new IntersectionObserver((entries) => {
-  for (const { target } of entries.filter(({ isIntersecting }) => isIntersecting)) {
-    watcher.unobserve(target);
-    loaders.get(target)();
+  for (const { target, isIntersecting } of entries) {
+    if (isIntersecting) waiting.add(target);
+    else waiting.delete(target);
   }
+  loadPictures();
 });
+
+function loadPictures() {
+  for (const holder of [...waiting].slice(0, PICTURES_AT_ONCE - loading)) {
+    waiting.delete(holder);
+    watcher.unobserve(holder);
+    loading++;
+    loaders
+      .get(holder)()
+      .finally(() => {
+        loading--;
+        loadPictures();
+      });
+  }
+}
 
 function play(name) {
   const source = fileAddress(name);
@@ -31,11 +51,17 @@ function play(name) {
 }
 
 function picturesOf(name, { frame, faces = [], others, problem }) {
-  if (problem) return [element("span", { className: "unreadable", title: problem }, "cannot be read")];
+  if (problem) return [element("span", { className: "unreadable" }, "cannot be read")];
   const open = button(element("img", { src: frame, alt: "" }), () => play(name), "frame");
   open.ariaLabel = open.title = `Play ${name}`;
+  const isAlone = faces.length + others === 1;
   const portraits = faces.map(({ id, picture }) =>
-    element("figure", {}, element("img", { src: picture, alt: `Face ${id}` }), element("figcaption", {}, String(id))),
+    element(
+      "figure",
+      {},
+      element("img", { src: picture, alt: `Face ${id}` }),
+      element("figcaption", { hidden: isAlone }, String(id)),
+    ),
   );
   return [open, ...portraits, ...(others ? [element("span", { className: "muted" }, `+${others}`)] : [])];
 }
@@ -54,8 +80,9 @@ function pictureCell(row) {
       const who = await get(address).catch((refusal) => ({ problem: refusal.message }));
       if (shown !== wanted) return;
       holder.replaceChildren(...picturesOf(name, who));
-      const cause = who.problem ? sentence(who.problem) : "";
-      setText(holder.closest("tr").querySelector(".cause"), cause);
+      if (causes.get(name) === who.problem) return;
+      causes.set(name, who.problem);
+      redraw();
     });
     watcher.observe(holder);
   }
@@ -63,13 +90,8 @@ function pictureCell(row) {
 }
 
 function nameCell(row) {
-  const [name, cause] = [element("div", { className: "recording" }), element("div", { className: "cause" })];
-  function update() {
-    const typed = table.cell(row, table.view.roles.source);
-    if (name.textContent !== typed) cause.textContent = "";
-    setText(name, typed);
-  }
-  return [element("div", {}, name, cause), update];
+  const name = element("div", { className: "recording" });
+  return [name, () => setText(name, table.cell(row, table.view.roles.source))];
 }
 
 function leaveOutCell(row) {
@@ -86,7 +108,11 @@ function leaveOutCell(row) {
 }
 
 export const recordingColumns = [
-  { heading: "who is in it", cell: pictureCell },
+  { heading: "who is in it", cell: pictureCell, problem: (row) => causes.get(table.view.recordings[row]) },
   { heading: "recording", cell: nameCell },
 ];
+export const faceColumn = (heading = "face, if several") => ({
+  ...textColumn(table, table.view.roles.face, heading),
+  isNarrow: true,
+});
 export const leaveOutColumn = { heading: "leave out", cell: leaveOutCell };

@@ -80,6 +80,7 @@ export function showDialog(title, children, action, act) {
 // The commands' messages start in lower case, and have no full stop. One that starts with a name keeps its case.
 export function sentence(message) {
   const startsWithName = /^[^:]*: |^\S*[./\\_\d]|^mien\b/.test(message);
-  const text = startsWithName ? message : message.charAt(0).toUpperCase() + message.slice(1);
+  const plain = message.replace("mark the row under 'exclude'", "leave the row out");
+  const text = startsWithName ? plain : plain.charAt(0).toUpperCase() + plain.slice(1);
   return !text || /[.?!]$/.test(text) ? text : `${text}.`;
 }
