@@ -7,7 +7,8 @@ import sys
 from contextlib import contextmanager
 
 from browsers import until
-from selenium.common.exceptions import StaleElementReferenceException
+from selenium.common.exceptions import StaleElementReferenceException, TimeoutException
+from selenium.webdriver.support.wait import WebDriverWait
 
 
 @contextmanager
@@ -29,7 +30,9 @@ def shown(browser, selector, words=""):
     script = """return [...document.querySelectorAll(arguments[0])].find((one) => one.checkVisibility()
         && !one.closest("body:has(dialog[open]) > :not(dialog)") && !one.disabled
         && [one.innerText, one.ariaLabel].some((text) => text?.trim().startsWith(arguments[1])))"""
-    return until(browser, lambda: browser.execute_script(script, selector, words), f"no {selector} with {words!r}")
+    found = until(browser, lambda: browser.execute_script(script, selector, words), f"no {selector} with {words!r}")
+    browser.execute_script("arguments[0].scrollIntoView({block: 'nearest'})", found)
+    return found
 
 
 def press(browser, words):
@@ -60,9 +63,7 @@ def screen_text(browser):
 
 def wait_for_words(browser, pattern, seconds=30):
     """Returns the match, once the page shows words that fit the pattern."""
-    from selenium.webdriver.support.wait import WebDriverWait
-
     try:
-        return WebDriverWait(browser, seconds, 0.05).until(lambda _: re.search(pattern, screen_text(browser)))
-    except Exception as error:
+        return WebDriverWait(browser, seconds, 0.2).until(lambda _: re.search(pattern, screen_text(browser)))
+    except TimeoutException as error:
         raise AssertionError(f"the page never said {pattern!r}, but:\n{screen_text(browser)}") from error

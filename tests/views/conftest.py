@@ -1,13 +1,19 @@
+import shutil
+import subprocess
 import sys
+from contextlib import closing
 
 import pytest
+from app_studies import STUDY_TABLE, TRIALS, Client, write_recordings
 from browsers import LAPTOP, open_browser, resize, wait_for
 from media_files import head, scene, write_video
 from numbered_frames import numbered_video
 from report_pages import RATE
 
 import mien
+from mien.app.routes import App
 from mien.cli import main
+from mien.streaming.local_server import LocalServer
 
 
 @pytest.fixture(scope="session")
@@ -63,3 +69,38 @@ def review(tmp_path, browser):
         wait_for(browser, "document.body.dataset.shown")
 
     return open_report
+
+
+@pytest.fixture(scope="session")
+def recordings(tmp_path_factory):
+    return write_recordings(tmp_path_factory.mktemp("recordings"))
+
+
+@pytest.fixture
+def new_study(tmp_path, recordings):
+    """A folder with four recordings and nothing else."""
+    return shutil.copytree(recordings, tmp_path / "study")
+
+
+@pytest.fixture(scope="session")
+def analysed_original(tmp_path_factory, recordings):
+    folder = shutil.copytree(recordings, tmp_path_factory.mktemp("analysed") / "study")
+    subprocess.run([sys.executable, "-m", "mien", "analyze", ".", "-o", "mien-results/", "-j1"], cwd=folder, check=True)
+    (folder / "study.csv").write_text(STUDY_TABLE)
+    (folder / "trials.csv").write_text(TRIALS)
+    return folder
+
+
+@pytest.fixture
+def analysed_study(tmp_path, analysed_original):
+    """A copy of a study that was analysed from a terminal, with its study table and trials."""
+    return shutil.copytree(analysed_original, tmp_path / "study")
+
+
+@pytest.fixture
+def app():
+    """The app, served by this process. Its `url` is the page's."""
+    with closing(App()) as served, LocalServer(served.page(), served.routes()) as server:
+        client = Client(server.url)
+        client.url, client.quitting = server.url, served.quitting
+        yield client
