@@ -22,8 +22,10 @@ def wait_until(condition) -> None:
 
 
 def ask(path: str, body: dict | None = None):
-    content = None if body is None else json.dumps(body).encode()
-    request = urllib.request.Request(ADDRESS.read_text().strip() + path, content, {"Content-Type": "application/json"})
+    request = urllib.request.Request(ADDRESS.read_text().strip() + path)
+    if body is not None:
+        request.data = json.dumps(body).encode()
+        request.add_header("Content-Type", "application/json")
     with OPENER.open(request) as answer:
         return json.load(answer)
 
