@@ -130,3 +130,9 @@ sys.argv = ["mien", "--version"]
 assert "aiohttp" not in sys.modules
 mien.cli.main()"""
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_a_folder_that_has_gone_is_named_and_not_made_again(app, new_study):
+    app.open(new_study)
+    new_study.rename(new_study.with_name("moved"))
+    assert "is no longer there" in app.ask("tables/trials", {"add_column": "x"})["error"] and not new_study.exists()

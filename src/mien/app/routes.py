@@ -100,6 +100,8 @@ class App:
     def _study(self, request: web.Request) -> OpenStudy:
         if (study := self.studies.get(request.match_info["study"])) is None:
             raise web.HTTPNotFound
+        if not study.folder.root.is_dir():
+            raise OutputError(f"{study.folder.root}: is no longer there; was it moved, or its drive unplugged?")
         return study
 
     def _table(self, request: web.Request) -> TableFile:

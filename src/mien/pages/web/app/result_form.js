@@ -30,7 +30,7 @@ export class ResultForm {
     this.#kind = kind;
     this.#measures = new MeasureChoice(USUAL_MEASURES, kind.whenNone);
     this.#boxes = {
-      trials: checkbox(kind.trialsWords),
+      each_trial: checkbox(kind.trialsWords),
       over_time: checkbox("Moment by moment, after each trial's start"),
       without_speech: checkbox("Ignore the mouth while a person speaks"),
     };
@@ -58,7 +58,8 @@ export class ResultForm {
     return {
       measures: this.#measures.value,
       by: this.#by.value,
-      trials: this.#isTicked("trials") || this.#needsTrials,
+      each_trial: this.#isTicked("each_trial"),
+      trials: this.#isTicked("each_trial") || this.#needsTrials,
       over_time: this.#isOverTime,
       without_speech: this.#isTicked("without_speech"),
       ...(this.#isOverTime && { start: this.#start.valueAsNumber, end: this.#end.valueAsNumber }),
@@ -85,7 +86,7 @@ export class ResultForm {
     this.#by.disabled = !pairs.length;
     const hasTrials = tables.trials.rows.length > 0;
     this.#boxes.over_time[0].hidden = step !== "comparison" || !hasTrials;
-    this.#boxes.trials[0].hidden = !hasTrials || this.#needsTrials;
+    this.#boxes.each_trial[0].hidden = !hasTrials || this.#needsTrials;
     this.#window.hidden = !this.#isOverTime;
     this.#measures.update(
       ({ course, needs_landmarks }) => (course || !this.#isOverTime) && (state.settings.landmarks || !needs_landmarks),

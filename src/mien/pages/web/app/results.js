@@ -54,6 +54,17 @@ const KINDS = [
 const ADD_TRIALS = ["Time courses need trials. Add them first.", "trials"];
 const ADD_GROUPS = ["There is nothing to compare yet. Give people groups, or add trials with conditions.", "people"];
 
+// Says what about the study may make a result other than the user expects.
+function reservations(countsPeople) {
+  const waiting = state.recordings.filter(({ status }) => status === "waiting" || status === "changed").length;
+  const { study } = tables;
+  const hasNoNames = study.rows.length > 1 && !study.valuesOf(study.view.roles.participant).length;
+  return [
+    waiting ? `${counted(waiting, "recording")} still to be analysed.` : "",
+    countsPeople && hasNoNames ? "No participants are named, so each recording counts as another person." : "",
+  ].join(" ");
+}
+
 function buildPanel(kind) {
   const form = kind.byWords ? new ResultForm(kind) : null;
   const choices = () => form?.choices() ?? {};
@@ -82,8 +93,7 @@ function buildPanel(kind) {
     form?.update();
     const isChanged = JSON.stringify(note?.choices) !== JSON.stringify(choices());
     const isCurrent = note?.ending === "done" && !note.is_stale && !isChanged;
-    const waiting = state.recordings.filter(({ status }) => status === "waiting" || status === "changed").length;
-    const words = waiting && state.has_results ? `${counted(waiting, "recording")} still to be analysed` : "";
+    const words = state.has_results ? reservations(Boolean(form)) : "";
     runner.update({ label: kind.action, words, obstacle: obstacle(), isMain: !isCurrent });
     const cause = note?.is_stale ? "before the last change to the study" : "with other choices";
     const isOutdated = Boolean(runner.outcome) && !isCurrent;
