@@ -148,8 +148,9 @@ def photos(analyzer: mien.Analyzer, cases: Cases) -> None:
         began = time.process_time()
         faces = analyzer(case.pixels)
         spent, boxes = time.process_time() - began, faces.boxes
-        # A face that is fitted the wrong way up counts as missed.
-        found = is_found(case, boxes[np.cos(np.radians(faces.pose[:, 2] + case.roll)) > 0])
+        # A face that is fitted the wrong way up counts as missed. A small face has no pose, so its landmarks tell.
+        down = (faces.landmarks[:, 8] - faces.landmarks[:, 27]) @ [1, 1j]
+        found = is_found(case, boxes[(down * np.exp(1j * math.radians(case.roll))).imag > 0])
         # A FairFace picture may show someone else too, so only faces well away from it are false.
         centres = (boxes[:, :2] + boxes[:, 2:] / 2) @ [1, 1j]
         others = len(boxes) if case.centre is None else (abs(centres - case.centre) > case.width).sum()

@@ -1,1 +1,1 @@
-"""Finding faces, fitting and following their landmarks, head pose, and the aligned face."""
+"""Detecting faces, cutting their crops, and keeping each id with its person."""

@@ -20,11 +20,11 @@ FILE = Path(__file__).with_name("yunet") / "yunet.tflite"
 _CELLS = (8, 16, 32)
 # The score is the geometric mean of the two probabilities. Its limit was set by `benchmarks/finding.py --tuning`.
 _LEAST_SCORE = 0.2
-_LEAST_LOGIT = math.log(
-    _LEAST_SCORE**2 / (1 - _LEAST_SCORE**2)
-)  # with either logit below this, no score reaches the limit
-# This scale is enough for faces that are 24 pixels wide. Only a picture smaller than the smallest view is enlarged.
-_LARGEST_SCALE, _SMALLEST_VIEW = 8 / 9, 96
+# With either logit below this, no score reaches that limit.
+_LEAST_LOGIT = math.log(_LEAST_SCORE**2 / (1 - _LEAST_SCORE**2))
+# This scale is enough for faces 24 pixels wide. Its steps of 9/8 pixel are exact, so a mirrored copy is sampled alike.
+_LARGEST_SCALE = 8 / 9
+_SMALLEST_VIEW = 96  # pixels; only a picture smaller than this is enlarged
 # YuNet's box takes in the forehead, so the middle of the face lies this share of its side lower (a median on FairFace).
 _FOREHEAD_SHIFT = 0.06
 
@@ -54,9 +54,9 @@ class Detection(NamedTuple):
     score: float
 
 
-def whole(picture: Picture, margin: float = 1.0) -> Square:
-    """Return the square around all of a picture, `margin` times as wide as its longer side."""
-    return Square(complex(picture.width - 1, picture.height - 1) / 2, margin * max(picture.width, picture.height))
+def whole(picture: Picture) -> Square:
+    """Return the square around all of a picture."""
+    return Square(complex(picture.width - 1, picture.height - 1) / 2, max(picture.width, picture.height))
 
 
 class View(NamedTuple):

@@ -36,7 +36,8 @@ _HEAD_PER_DETECTION = 1.12
 _MOST_PASSES = 5
 
 # The detector finds faces from about 16 to 300 pixels wide in what it is shown. The first view is for close-ups, the
-# second for all but small faces, and the third for those down to a fortieth of the picture's longer side.
+# second for all but small faces, and the third for those down to a fortieth of the picture's longer side. Their
+# sizes were set by `benchmarks/finding.py --tuning`.
 CLOSE_UP, COARSE, FINE = View(64), View(256), View(640)
 # It misses many faces that lie down or hang upside down.
 TURNED = tuple(View(384, turns) for turns in (1, -1, 2))
