@@ -38,10 +38,14 @@ _FRAMES_AT_ONCE, _PIXELS_AT_ONCE = 32, 16_000_000
 
 
 class Analyzer:
-    """Holds the models. No state passes from one input to the next, so one serves any number of inputs and threads.
+    """Reads faces frame by frame and gives arrays, with no table and no baseline.
 
-    `model` is a bundled model's name, a model file or a `Model`, and the options are the other fields of `Settings`.
-    `threads` is for decoding video, where 0 takes every core. Unless it is 1, decoding runs beside the analysis.
+    It holds only the models. No state passes from one input to the next, so one serves any number of inputs and
+    threads.
+
+    `model` is a bundled model's name, a model file or a `Model`. The `options` are the settings of `mien.analyze`, such
+    as `cropped`. `threads` is for decoding video, where 0 takes every core. Unless it is 1, decoding runs beside the
+    analysis.
     """
 
     def __init__(self, model: AnyPath | Model = DEFAULT, *, threads: int = 0, **options: Any) -> None:
