@@ -102,7 +102,8 @@ def test_coders_stay_blind_to_groups_and_their_tables_are_compared(app, analysed
     ]
     app.ask("codes?name=..%2Fcodes-Ann.csv", "\n".join(["path,frame,coder,AU12", *rows]).encode())
     assert app.ask("state")["codes"] == ["mien-outputs/codes/codes-Ann.csv"]
-    assert app.run("agreement")["ending"] == "done" and "kappa" in app.ask("steps/agreement")["methods"]
+    assert app.run("agreement")["ending"] == "done" and "kappa" in (outcome := app.ask("steps/agreement"))["methods"]
+    assert [row[:2] for row in outcome["rows"]] == [["Ann and the model", "AU12"]] and outcome["rows"][0][2]
 
 
 def test_an_analysis_is_stopped_and_killed_and_then_finished_without_redoing_anything(tmp_path, recordings, app):

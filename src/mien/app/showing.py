@@ -31,7 +31,7 @@ def outcome_of(folder: StudyFolder, step: str, note: Note) -> dict[str, Any]:
             recordings = data_in(first.read_text("utf-8"))["recordings"]
             return outcome | {"recordings": [{name: one[name] for name in _FLAG_FIELDS} for one in recordings]}
         if step == "agreement":
-            return outcome | {"methods": json.loads(first.read_bytes()).get("methods")}
+            return outcome | _agreement_in(json.loads(first.read_bytes()))
         if first.suffix == ".csv":
             record = read_record(first) or {}
             return outcome | {"methods": record.get("methods"), "sentence": record.get("sentence"), **_start_of(first)}
@@ -52,6 +52,24 @@ def report_page(path: Path) -> str | None:
         if "recordings" in (data := data_in(saved)):
             return build_page("report", data, blobs="\n".join(_BLOB.findall(saved)))
     return None
+
+
+def _agreement_in(report: dict[str, Any]) -> dict[str, Any]:
+    """Return the sentence of `mien evaluate`, and a row for each action unit and each pair of raters."""
+
+    def as_words(estimate: dict[str, float | None] | None) -> str:
+        if not estimate:
+            return ""
+        has_interval = estimate["low"] is not None and estimate["high"] is not None
+        return ("{value:.2f} ({low:.2f} to {high:.2f})" if has_interval else "{value:.2f}").format(**estimate)
+
+    rows = [
+        [" and ".join(pair["raters"]), unit, as_words(figures.get("kappa")), as_words(figures.get("icc"))]
+        for pair in report.get("agreement", {}).get("pairs", ())
+        for unit, figures in pair["labels"].items()
+    ]
+    header = ["between", "action unit", "kappa for presence (95% interval)", "ICC for intensity (95% interval)"]
+    return {"methods": report.get("methods"), "header": header, "rows": rows, "is_whole": True}
 
 
 def _start_of(table: Path) -> dict[str, Any]:

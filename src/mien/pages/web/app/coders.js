@@ -1,7 +1,7 @@
 // The last step: `mien code` makes a page for coders, and `mien evaluate` compares their tables with mien.
 
 import { MeasureChoice } from "app/measures.js";
-import { outcomeNodes, saveAddress } from "app/outcome.js";
+import { agreementNodes, saveAddress } from "app/outcome.js";
 import { ANALYSE_FIRST, Runner } from "app/runner.js";
 import { post, upload } from "app/server.js";
 import { inStudy, redraw, refresh, state } from "app/study.js";
@@ -14,7 +14,7 @@ const units = new MeasureChoice(["AU04", "AU06", "AU12"], "every action unit");
 const choices = () => ({ frames: form.elements.frames.valueAsNumber, measures: units.value });
 const coding = new Runner(byId("coding").querySelector(".runner"), "coding", choices);
 const agreement = new Runner(byId("agreement").querySelector(".runner"), "agreement", () => ({}));
-const showAgreement = whenDifferent(byId("agreement").querySelector(".outcome"), outcomeNodes);
+const showAgreement = whenDifferent(byId("agreement").querySelector(".outcome"), agreementNodes);
 const list = element("span", { className: "line" });
 let restored;
 

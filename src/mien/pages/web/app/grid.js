@@ -43,8 +43,8 @@ export class Grid {
   #head = element("tr");
   #body = element("table", {}, element("thead", {}, this.#head));
   #range = element("span", { className: "muted" });
-  #back = button("Previous", () => this.#turnTo(this.#page - 1));
-  #on = button("Next", () => this.#turnTo(this.#page + 1));
+  #back = button("Previous rows", () => this.#turnTo(this.#page - 1));
+  #on = button("Next rows", () => this.#turnTo(this.#page + 1));
   #pager = line(this.#back, this.#on, this.#range);
   #showHeadings = whenDifferent(this.#head, () =>
     this.#columns.map(({ heading }) => element("th", { scope: "col" }, heading)),

@@ -4,7 +4,7 @@ import { fileAddress } from "app/study.js";
 import { copyButton, line } from "app/widgets.js";
 import { element } from "common/dom.js";
 
-const FORMATS = { xlsx: "Excel workbook", csv: "CSV", png: "PNG", pdf: "PDF", svg: "SVG", json: "JSON" };
+const FORMATS = { xlsx: "Excel workbook", csv: "CSV", png: "PNG", pdf: "PDF", svg: "SVG" };
 const suffixOf = (file) => file.split(".").at(-1);
 
 export const saveAddress = (file) => `${fileAddress(file)}?save`;
@@ -46,6 +46,19 @@ function preview({ header, rows, is_whole }) {
   ];
 }
 
+export function agreementNodes(outcome) {
+  if (!outcome) return [];
+  const [, picture] = outcome.files;
+  const heading = "Where mien and the coders disagree most";
+  const faces = () =>
+    element("img", { className: "plot", src: `${fileAddress(picture)}?${outcome.began}`, alt: heading });
+  return [
+    ...(outcome.methods ? [paragraphToCite("For your methods section", outcome.methods, "agreement.txt")] : []),
+    ...preview(outcome),
+    ...(picture ? [element("h2", {}, heading), faces()] : []),
+  ];
+}
+
 export function outcomeNodes(outcome) {
   if (!outcome) return [];
   const { files, began, sentence, methods } = outcome;
@@ -58,7 +71,7 @@ export function outcomeNodes(outcome) {
     });
   return [
     line(
-      ...saveButtons("Save the table:", filesOf("xlsx", "csv", "json")),
+      ...saveButtons("Save the table:", filesOf("xlsx", "csv")),
       ...saveButtons("Save the figure:", filesOf("png", "pdf", "svg")),
     ),
     ...filesOf("png").map(figure),
