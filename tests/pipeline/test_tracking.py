@@ -142,6 +142,17 @@ def test_people_with_one_backdrop_and_one_light_share_no_id_across_cuts(analyzer
     assert people_in(analyzer, shots, gap) == [[number] for number in range(len(shots))]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_shaking_camera_with_repeated_frames_makes_no_cut(analyzer, seed):
+    rng, pictures = np.random.default_rng(seed), []
+    for _ in range(15):
+        jolt = cv2.getRotationMatrix2D((310, 170), rng.uniform(-5, 5), rng.uniform(0.96, 1.04))
+        jolt[:, 2] += rng.uniform(-5, 5, 2)
+        light = rng.uniform(0.8, 1, 3)
+        pictures += [(cv2.warpAffine(scene((head(1), 200, 60)), jolt, (640, 360)) * light).astype(np.uint8)] * 4
+    assert [faces.ids.tolist() for faces in follow(analyzer, pictures)] == [[0]] * 60
+
+
 def test_a_cover_that_jumps_onto_the_chin_is_no_cut(analyzer):
     face = scene((head(0), 200, 60))
     covered = cv2.rectangle(face.copy(), (200, 212), (420, 280), (10, 10, 10), -1)

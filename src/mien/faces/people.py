@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import cmath
+import itertools
 import math
 from collections import deque
 from collections.abc import Collection, Sequence
@@ -27,6 +28,10 @@ _ABRUPT_COLOUR_CHANGE = 0.08
 _LEAST_CUT_CHANGE, _LEAST_CUT_RATIO = 0.05, 3.0
 # It must also change by this much in the square where the head was.
 _LEAST_CUT_IN_PLACE = 0.12
+# It is no cut if the face's details match this well. See `_match_of_details`. Frames of the sample clips that are a
+# twelfth of a second apart reach 0.947 or more, and pairs of 40 people of the London Set 0.924 at most.
+_SAME_DETAILS = 0.93
+_DETAIL_SIDE, _BLOCK_SIDE, _BLOCK_REACH = 64, 16, 8  # pixels
 # In a longer time than this, anyone's look can change as much as at a cut.
 _LONGEST_CUT_SECONDS = 0.25
 # After a cut, a head is someone's only if it is this near to one of their `Appearance`s. Two people under one id would
@@ -47,7 +52,7 @@ _BLUR = cv2.GaussianBlur(np.eye(_THUMBNAIL_SIDE, dtype=np.float32), (1, 17), 2)
 class Appearance(NamedTuple):
     """How a head looks in one frame: enough to tell a few people apart in one video, and no more."""
 
-    pattern: Array  # see `head_pattern`
+    pattern: Array  # see `_head_pattern`
     colours: Array  # see `head_colours`
     skin: Array  # the logarithm of the median red, green and blue in the middle of the face
 
@@ -56,13 +61,26 @@ class Appearance(NamedTuple):
         """Return the appearance of the head in a square of a picture."""
         head = picture.sample_colour(_to_thumbnail(square), _THUMBNAIL_SIDE)
         skin = _LOG_OF_LEVEL[_median(head[3:21, 6:18].reshape(-1, 3))]
-        return cls(head_pattern(picture, square), _coarse_colours(head), skin)
+        return cls(_head_pattern(picture, square), _coarse_colours(head), skin)
 
     def distance_to(self, other: Appearance) -> float:
         """Return how much two appearances differ. It is 0 for the same picture."""
         by_colours = _colour_distance(self.colours, other.colours) + float(np.abs(self.skin - other.skin).max())
         by_pattern = sum(_pattern_distances(self.pattern, other.pattern)) / 2
         return by_pattern + min(_COLOUR_WEIGHT * by_colours, _MOST_FROM_COLOURS)
+
+
+class ClearHead(NamedTuple):
+    """A head in a frame in which it is plain to see, and apart from others."""
+
+    picture: Picture
+    square: Square
+    pattern: Array  # see `_head_pattern`
+
+    @classmethod
+    def of(cls, picture: Picture, square: Square) -> ClearHead:
+        """Return the head in a square of a picture."""
+        return cls(picture, square, _head_pattern(picture, square))
 
 
 @dataclass(eq=False)
@@ -75,7 +93,7 @@ class TrackedPerson:
     seen_at: float
     appearances: deque[Appearance]  # never empty
     last_colours: Array | None = None  # in the frame before
-    last_pattern: Array | None = None  # in the last frame in which the face was clear
+    last_clear: ClearHead | None = None  # in the last frame in which the face was clear
     clear_at: float = -math.inf  # the time of that frame
     usual_change: float | None = None  # a running mean of the pattern's change between frames
     is_replaced: bool = False  # a cut has put someone else in their place
@@ -89,24 +107,21 @@ class TrackedPerson:
         """Return whether their face was clear so shortly before this time that a cut would show in its pattern."""
         return time - self.clear_at <= _LONGEST_CUT_SECONDS
 
-    def changes_suddenly(self, picture: Picture, pattern: Array) -> bool:
-        """Return whether the head that was followed into the next frame, and has this pattern, may be another's.
+    def changes_suddenly(self, head: ClearHead) -> bool:
+        """Return whether the head that was followed into the next frame may be another's.
 
         A cut changes both halves of the head far more than they usually change. A hand or a yawn changes only one.
         """
-        assert self.last_pattern is not None
-        change = min(_pattern_distances(pattern, self.last_pattern))
+        assert self.last_clear is not None
+        change = min(_pattern_distances(head.pattern, self.last_clear.pattern))
         usual = change if self.usual_change is None else self.usual_change
         limit = max(_LEAST_CUT_CHANGE, _LEAST_CUT_RATIO * usual)
         self.usual_change = usual + 0.2 * (min(change, limit) - usual)
-        if change < limit:
-            return False
-        # A cover can also jolt the fit. Then the pixels in the last frame's square still match.
-        return min(_pattern_distances(head_pattern(picture, self.square), self.last_pattern)) > _LEAST_CUT_IN_PLACE
+        return change > limit and _is_another_shot(self.last_clear, head)
 
     def resembles(self, head: Appearance) -> bool:
         """Return whether a head looks very much as theirs did at some time."""
-        last = [] if self.last_pattern is None else [self.appearances[-1]._replace(pattern=self.last_pattern)]
+        last = [] if self.last_clear is None else [Appearance.of(self.last_clear.picture, self.last_clear.square)]
         return any(head.distance_to(own) < _SAME_APPEARANCE for own in (*last, *self.appearances))
 
 
@@ -184,7 +199,7 @@ def head_colours(picture: Picture, square: Square) -> Array:
     return _coarse_colours(picture.sample_colour(_to_thumbnail(square), _THUMBNAIL_SIDE))
 
 
-def head_pattern(picture: Picture, square: Square) -> Array:
+def _head_pattern(picture: Picture, square: Square) -> Array:
     """Return the local contrast of the head's upper and lower half, as two unit vectors. Light hardly changes it."""
     # This square is larger and higher than the face's, because the hair helps to tell people apart.
     centre = square.centre - 1j * cmath.rect(0.15 * square.side, square.angle)
@@ -192,6 +207,30 @@ def head_pattern(picture: Picture, square: Square) -> Array:
     logs = _LOG_OF_LEVEL.take(picture.sample_grey(to_thumbnail, _THUMBNAIL_SIDE))
     halves = (logs - _BLUR @ logs @ _BLUR.T).reshape(2, -1)
     return np.asarray(halves / np.sqrt(np.vecdot(halves, halves) + 1e-9)[:, None])
+
+
+def _is_another_shot(before: ClearHead, after: ClearHead) -> bool:
+    """Return whether a sudden change between two frames is more than a jolt of the fit or a quick move of the head."""
+    in_place = min(_pattern_distances(_head_pattern(after.picture, before.square), before.pattern))
+    return in_place > _LEAST_CUT_IN_PLACE and _match_of_details(before, after) < _SAME_DETAILS
+
+
+def _match_of_details(before: ClearHead, after: ClearHead) -> float:
+    """Return how well a face matches the one in a later frame, up to 1.
+
+    Each of nine blocks of the face is sought near its place in the later one. The result is the median of their best
+    correlations, which movement, a change of light or a cover over a few blocks hardly lowers.
+    """
+    first, second = (
+        picture.sample_grey(square._replace(side=1.2 * square.side).onto(_DETAIL_SIDE).matrix, _DETAIL_SIDE)
+        for picture, square, _ in (before, after)
+    )
+    matches = []
+    for top, left in itertools.product(range(0, 3 * _BLOCK_SIDE, _BLOCK_SIDE), repeat=2):
+        around = np.s_[top : top + _BLOCK_SIDE + 2 * _BLOCK_REACH, left : left + _BLOCK_SIDE + 2 * _BLOCK_REACH]
+        block = first[around][_BLOCK_REACH:-_BLOCK_REACH, _BLOCK_REACH:-_BLOCK_REACH]
+        matches.append(cv2.matchTemplate(second[around], block, cv2.TM_CCOEFF_NORMED).max())
+    return float(np.median(matches))
 
 
 def _to_thumbnail(square: Square) -> Array:

@@ -4,7 +4,7 @@ import itertools
 import math
 
 from mien.faces.detector import Square
-from mien.faces.people import People, TrackedPerson, head_pattern
+from mien.faces.people import ClearHead, People, TrackedPerson
 from mien.media.picture import Picture
 from mien.pipeline.finding import COARSE, ENOUGH_SCORE, FINE, TURNED, FaceFinder, Sighting
 
@@ -50,30 +50,30 @@ class Follower:
         places = squares + [person.square for person in awaited]
         is_crowded = any(_are_close(*pair) for pair in itertools.combinations(places, 2))
         # A tiny, covered or turned face, or one that touches another, cannot be judged by its look.
-        patterns = [
-            head_pattern(picture, face.square) if face.is_plain and not (is_crowded and _touches(face, faces)) else None
+        heads = [
+            ClearHead.of(picture, face.square) if face.is_plain and not (is_crowded and _touches(face, faces)) else None
             for face in faces
         ]
         is_in_doubt, after_cut = is_crowded or bool(new), []
-        for index, (face, people, pattern) in enumerate(zip(faces, followed, patterns, strict=True)):
+        for index, (face, people, head) in enumerate(zip(faces, followed, heads, strict=True)):
             if face in new:
                 # A clear face seldom vanishes in an instant, unless a cut takes it away.
-                if pattern is not None and any(time - person.clear_at < _EAGER_SECONDS for person in missing):
+                if head is not None and any(time - person.clear_at < _EAGER_SECONDS for person in missing):
                     after_cut.append(index)
             elif len(people) > 1:
                 is_in_doubt = True
-            elif pattern is None or not people[0].was_just_clear(time):
+            elif head is None or not people[0].was_just_clear(time):
                 is_in_doubt |= self.people.may_have_swapped(picture, face.square, people[0])
-            elif people[0].changes_suddenly(picture, pattern):
+            elif people[0].changes_suddenly(head):
                 after_cut.append(index)
         if is_in_doubt or after_cut:
             self._present = self.people.identify(picture, time, squares, followed, after_cut)
         else:
             self._present = [people[0] for people in followed]
-        for person, face, pattern in zip(self._present, faces, patterns, strict=True):
+        for person, face, head in zip(self._present, faces, heads, strict=True):
             person.square, person.seen_at = _next_square(person.square, face), time
-            if pattern is not None:
-                person.last_pattern, person.clear_at = pattern, time
+            if head is not None:
+                person.last_clear, person.clear_at = head, time
             if is_due and not is_crowded and face.is_certain:
                 person.remember(picture)
         return dict(sorted((person.id, face) for person, face in zip(self._present, faces, strict=True)))
