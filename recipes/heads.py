@@ -1,5 +1,7 @@
 """Render faces whose action units have a known strength and side: MakeHuman's head with FACSHuman's shapes."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -58,6 +60,8 @@ _LID_UNITS = ("AU07", "AU43")
 # The model is in decimetres; +x is the subject's left, +y is up and +z is out of the face.
 _MIDLINE_FADE = 0.12
 _PIXELS_PER_DECIMETRE = 112
+# From the centre of an eyeball to the front of its cornea, in its radii.
+_CORNEA_REACH = 1.05
 
 
 def rendered_faces(data_folder: Path | str, n: int, seed: int = 0) -> tuple[AlignedFaces, np.ndarray]:
@@ -152,11 +156,44 @@ class Heads:
         upper = closing[:, 1].argmin()
         distance = np.linalg.norm(skin - (skin + closing)[upper], axis=1)
         self._lids = upper, np.where(closing[:, 1] > 0.2 * closing[upper, 1], distance, np.inf).argmin()
-        self._finder = FaceFinder(load_model())
+
+    @cached_property
+    def _finder(self) -> FaceFinder:
+        return FaceFinder(load_model())
 
     def render(self, strength: np.ndarray, seed: int = 0, *, frontal: bool = False) -> np.ndarray:
         """Return a (256, 256, 3) RGB picture of (17, 2) strengths. The seed fixes the head, pose, light and scene."""
         identity, manner, scene = np.random.default_rng(seed).spawn(3)
+        head, skin = self._acting(strength, identity, manner)
+        head += self._shapes[manner.choice(["61", "62"])] * manner.uniform(0, 0.5)  # the gaze
+        head += self._shapes[manner.choice(["63", "64"])] * manner.uniform(0, 0.12)
+        angles = np.clip(scene.normal(0, [12, 7, 4]), -25, 25) * (not frontal)
+        return self._picture_of(head, skin, Rotation.from_euler("yxz", angles, degrees=True), scene)
+
+    def render_gaze(
+        self, strength: np.ndarray, seed: int, head_angles: Sequence[float], gaze: Sequence[float]
+    ) -> np.ndarray:
+        """Return a picture like `render`'s, with the head and the gaze each at a yaw and pitch in mien's degrees."""
+        identity, manner, scene = np.random.default_rng(seed).spawn(3)
+        head, skin = self._acting(strength, identity, manner)
+        head_turn, gaze_turn = (
+            Rotation.from_euler("xy", [-pitch, yaw], degrees=True) for yaw, pitch in (head_angles, gaze)
+        )
+        eye_turn = head_turn.inv() * gaze_turn
+        # The upper lids follow the eyes up and down.
+        up = eye_turn.apply([0, 0, 1])[1]
+        head += self._shapes["5" if up > 0 else "43"] * np.float32(abs(up) * manner.uniform(0.6, 1.1))
+        eyes = head[self._vertices_of["eyes"]]
+        for is_own in (eyes[:, 0] < 0, eyes[:, 0] > 0):
+            low, high = eyes[is_own].min(axis=0), eyes[is_own].max(axis=0)
+            centre = np.append((low + high)[:2] / 2, high[2] - _CORNEA_REACH * (high[0] - low[0]) / 2)
+            eyes[is_own] = centre + eye_turn.apply(eyes[is_own] - centre)
+        return self._picture_of(head, skin, head_turn, scene)
+
+    def _acting(
+        self, strength: np.ndarray, identity: np.random.Generator, manner: np.random.Generator
+    ) -> tuple[np.ndarray, str]:
+        """Return the vertices of a random head that shows these units, and the name of its skin texture."""
         head, skin = self._identity(identity)
         opening = self._eye_opening(head) / self._eye_opening(self._model["neutral"])
         for unit, (right, left) in zip(UNITS, strength, strict=True):
@@ -165,9 +202,7 @@ class Heads:
                 ways = zip(blend.tolist(), SHAPES[unit], strict=True)
                 shape = sum(share * weight * self._shapes[name] for share, way in ways for name, weight in way.items())
                 head += shape * (right + (left - right) * self._left_share)
-        head += self._shapes[manner.choice(["61", "62"])] * manner.uniform(0, 0.5)  # the gaze
-        head += self._shapes[manner.choice(["63", "64"])] * manner.uniform(0, 0.12)
-        return self._picture_of(head, skin, scene, frontal)
+        return head, skin
 
     def aligned(self, strength: np.ndarray, seed: int = 0, *, frontal: bool = False) -> AlignedFaces | None:
         """Render a face as `render` does, and find and align it. Return None if it is not found."""
@@ -196,10 +231,9 @@ class Heads:
         tone = "dark" if rng.random() < 0.1 + 0.85 * ancestry[0] else "light"
         return head, rng.choice([s for s in self._skins if f"{tone}skinned_{'male' if male > 0.5 else 'female'}" in s])
 
-    def _picture_of(self, head: np.ndarray, skin: str, rng: np.random.Generator, frontal: bool) -> np.ndarray:
+    def _picture_of(self, head: np.ndarray, skin: str, turn: Rotation, rng: np.random.Generator) -> np.ndarray:
         """Pose a head, project it and draw it, as an RGB picture."""
-        angles = np.clip(rng.normal(0, [12, 7, 4]), -25, 25) * (not frontal)
-        head = head @ Rotation.from_euler("yxz", angles, degrees=True).as_matrix().T.astype(np.float32)
+        head = head @ turn.as_matrix().T.astype(np.float32)
         screen = head.copy()
         perspective = 1 / (1 - head[:, 2:] / np.float32(rng.uniform(6, 20)))
         screen[:, :2] = head[:, :2] * perspective * (_PIXELS_PER_DECIMETRE, -_PIXELS_PER_DECIMETRE) + PICTURE_SIZE / 2

@@ -119,7 +119,7 @@ class Step:
 class Recipe:
     """Runs named steps in a work folder, and skips those whose inputs and outputs have not changed."""
 
-    steps: Mapping[str, Step]
+    steps: dict[str, Step]
     work: Path
     # The record of each step that this object has run or found up to date, in that order.
     records: dict[str, dict[str, Any]] = field(default_factory=dict)

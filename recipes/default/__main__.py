@@ -5,22 +5,26 @@ is skipped if nothing that it depends on has changed. It needs the `train` and `
 """
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 
 from recipes.datasets import Folders, add_recipe_options, require_match
 from recipes.default.steps import DATASETS, FULL, TRIAL, default_recipe
+from recipes.provenance import Recipe
 
 
-def main(arguments: list[str] | None = None) -> None:
-    names = list(default_recipe(Folders(Path(), Path()), Path(), FULL).steps)
-    parser = argparse.ArgumentParser(
-        "python -m recipes.default", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+def run(
+    program: str, description: str, recipe_of: Callable[..., Recipe], last: str, arguments: list[str] | None
+) -> None:
+    """Make the steps that the command line names, or else `last`. `recipe_of` is called as `default_recipe` is."""
+    names = list(recipe_of(Folders(Path(), Path()), Path(), FULL).steps)
+    parser = argparse.ArgumentParser(program, description=description, formatter_class=argparse.RawTextHelpFormatter)
     for folder in ("data", "large", "work"):
         parser.add_argument(folder, metavar=folder.upper(), type=Path)
-    parser.add_argument("steps", metavar="STEP", nargs="*", default=["model"], help=", ".join(names))
+    parser.add_argument("steps", metavar="STEP", nargs="*", default=[last], help="\n".join(names))
+    parser.add_argument("--from-bundled", action="store_true", help="go on from the bundled `default`'s networks")
     add_recipe_options(parser)
     given = parser.parse_intermixed_args(arguments)
     if unknown := [name for name in given.steps if name not in names]:
@@ -28,9 +32,13 @@ def main(arguments: list[str] | None = None) -> None:
     folders = Folders(given.data, given.large)
     require_match(DATASETS, folders, accept_differences=given.accept_differences)
     cv2.setNumThreads(1)
-    recipe = default_recipe(folders, given.work, TRIAL if given.trial else FULL)
+    recipe = recipe_of(folders, given.work, TRIAL if given.trial else FULL, from_bundled=given.from_bundled)
     for name in given.steps:
         recipe.make(name)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    run("python -m recipes.default", __doc__, default_recipe, "model", arguments)
 
 
 if __name__ == "__main__":

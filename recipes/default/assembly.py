@@ -8,25 +8,25 @@ import numpy as np
 import torch
 
 from mien.facs import EXPRESSIONS
-from mien.geometry.patches import HEAD_SIZE
+from mien.geometry.patches import PART_SIZE
 from mien.models.action_units import N_GRADES
 from mien.models.embedding import Dense, Embedder, PartLayers
-from mien.models.locating import Locator
 from mien.models.model import ExpressionHead, Model
 from mien.models.patch_experts import PatchExpert, PatchUnits, PatchVisibility
-from mien.models.patch_fusion import Affect, EyeMeasures
-from mien.models.storage import save_model
+from mien.models.patch_fusion import Affect
+from mien.models.storage import load_model, save_model
 from mien.training.conv.export import PartsGraph, last_layer, to_graph
-from mien.training.conv.network import EMBEDDING_SIZE, PatchNetwork
+from mien.training.conv.network import EMBEDDING_SIZE
 from mien.training.conv.weights import save_weights
 from recipes.datasets import Folders
-from recipes.default import distillation, fusion, labels, students, thresholds
+from recipes.default import distillation, fusion, gaze, labels, students, thresholds
 from recipes.default.augmenter import Augmenter
 from recipes.default.convnext import PRETRAINED
-from recipes.default.head_examples import ANGLE_STEP, HEAD, HeadExamples
 from recipes.default.labels import EYE, MOUTH, POINT_STEP
 from recipes.default.photos import Photos
+from recipes.default.placing import HEAD_FILE, placed
 
+FILES = MODEL_FILE, WEIGHTS_FILE = "default.mien", "default-weights.npz"
 # These units get a score for each side.
 SIDED_UNITS = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU43", "AU10", "AU12", "AU14", "AU15", "AU20")
 # These units are read from the patches of both sides together. The eyes' units are not, so that one eye cannot sway the
@@ -34,8 +34,6 @@ SIDED_UNITS = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU43", "AU10", "
 JOINED_UNITS = ("AU09", *(unit for unit in labels.LOWER_UNITS if unit != "AU12"))
 # Two passes of labels agree on these too little for any score to be trusted.
 UNMEASURED_UNITS = ("AU14", "AU23")
-# Taken off the logit of a face. A detector's false finds look more like faces than the negative examples do.
-_PRESENCE_SHIFT = 5
 
 
 class AssemblySettings(NamedTuple):
@@ -44,23 +42,12 @@ class AssemblySettings(NamedTuple):
     fusion_steps: int
 
 
-class _HeadGraph(torch.nn.Module):
-    """The head network without its last layer, which stays in floating point."""
-
-    def __init__(self, head: PatchNetwork) -> None:
-        super().__init__()
-        self.head = head
-
-    def forward(self, patch: torch.Tensor) -> dict[str, torch.Tensor]:
-        return {"head": self.head.embedding(patch)}
-
-
 def write_model(settings: AssemblySettings, n_overlays: int, folders: Folders, work: Path, records: dict) -> None:
     """Write default.mien into `work`, and default-weights.npz, from which fine-tuning starts.
 
     `records` tell what each step was made from, and are kept in the model's `made`.
     """
-    photos = Photos.load(work, "blends")
+    photos = placed(work)
     made = {
         "method": "patches",
         "recipe": "recipes/default",
@@ -68,28 +55,25 @@ def write_model(settings: AssemblySettings, n_overlays: int, folders: Folders, w
         "data": sorted(photos.table.dataset.unique()),
         "steps": records,
     }
-    model = assemble(photos, students.part_augmenter(photos, n_overlays, folders, work), settings, work)
-    save_model(replace(model, made=made), work / "default.mien")
-    save_weights(*(students.trained_network(name, work) for name in ("eye", "mouth")), work / "default-weights.npz")
-    print(f"Wrote {work / 'default.mien'}")
+    model = assemble(photos, students.augmenter_of(photos, PART_SIZE, n_overlays, folders), settings, work)
+    save_model(replace(model, made=made), work / MODEL_FILE)
+    save_weights(*(students.trained_network(name, work) for name in ("eye", "mouth")), work / WEIGHTS_FILE)
+    print(f"Wrote {work / MODEL_FILE}")
 
 
 def assemble(photos: Photos, augmenter: Augmenter, settings: AssemblySettings, work: Path) -> Model:
     """Return the model that the trained students in `work` make."""
     table, rng, count = labels.labelled(photos), np.random.default_rng(0), settings.quantisation_examples
-    head, eye, mouth = (students.trained_network(name, work) for name in ("head", "eye", "mouth"))
-    typical_heads = HeadExamples(photos, replace(augmenter, size=HEAD_SIZE)).batch(count, rng)[0]
-    typical_parts = fusion.augmented_patches(augmenter, rng.choice(np.flatnonzero(table.split == "train"), count), rng)
+    eye, mouth = (students.trained_network(name, work) for name in ("eye", "mouth"))
+    typical_rows = rng.choice(np.flatnonzero(table.split == "train"), count)
+    typical_parts = fusion.part_planes(augmenter, typical_rows, rng, augment=True)
     embedder = Embedder(to_graph(PartsGraph(eye, mouth), list(typical_parts)), EMBEDDING_SIZE)
 
     def layers(*groups: str | tuple[str, float]) -> PartLayers:
         """Return the last layers of the eye and mouth networks for these groups of outputs."""
         return PartLayers(embedder, last_layer(eye, EYE, *groups), last_layer(mouth, MOUTH, *groups))
 
-    head_outputs = last_layer(head, HEAD, ("points", POINT_STEP), ("pose", ANGLE_STEP), "turn", "presence")
-    head_outputs.bias[-1] -= _PRESENCE_SHIFT
-    head_graph = to_graph(_HeadGraph(head), list(typical_heads[:, None]))
-    locator = Locator(head_graph, head_outputs, layers(("points", POINT_STEP)))
+    locator = replace(load_model(work / HEAD_FILE).locator, parts=layers(("points", POINT_STEP)))
 
     upper = _with_shut_eyes(last_layer(eye, EYE, "units"), last_layer(eye, EYE, "lids"))
     names = (*labels.UPPER_UNITS, "AU43", *labels.LOWER_UNITS)
@@ -97,10 +81,7 @@ def assemble(photos: Photos, augmenter: Augmenter, settings: AssemblySettings, w
     visibility, expert = PatchVisibility(layers("visible")), PatchExpert(EXPRESSIONS, layers("classes"))
     tuned = thresholds.with_tuned_thresholds(Model(visibility, action_units=units), photos)
 
-    # The last two outputs are "shut" and "lowered". Only the first is kept, and it gets the tuned threshold of AU43.
-    eye_outputs = last_layer(eye, EYE, ("opening", labels.OPENING_STEP), ("gaze", labels.GAZE_STEP), "contact", "lids")
-    shut = tuned.action_units.layers.eye.bias[-N_GRADES]
-    eyes = EyeMeasures(embedder, Dense(eye_outputs.weights[:, :-1].copy(), np.append(eye_outputs.bias[:-2], shut)))
+    eyes = gaze.eye_measures(eye, tuned, photos)
 
     torch.manual_seed(0)
     looks = distillation.look_targets(table, work)

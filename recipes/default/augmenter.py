@@ -12,8 +12,9 @@ from mien.arrays import Array
 from mien.geometry import patches as geometry
 from mien.geometry.mesh import FACE_SIZE, MEAN_SHAPE
 from mien.media.picture import Plane
-from mien.training.conv.examples import augmented, cut_from
+from mien.training.conv.examples import NO_COLOUR, augmented, cut_from
 from recipes.default.occluders import OccluderPainter
+from recipes.default.paint import sometimes_painted
 
 _MEAN_HEAD = geometry.head_patch(geometry.as_places(MEAN_SHAPE))
 USUAL_CONTRAST = 30  # the factor that brings a standardised patch back to about its grey levels
@@ -48,7 +49,7 @@ class Overlays:
 class Augmenter:
     """Cuts patches out of pictures of faces, and augments them differently each time."""
 
-    pictures: Sequence[Array]  # grey
+    pictures: Sequence[Array]  # RGB
     landmarks: Array  # (n, 68) places
     size: int  # pixels a side of a patch
     overlays: Overlays
@@ -64,16 +65,31 @@ class Augmenter:
         """(n, 3): where each face's head patch lies."""
         return geometry.head_patch(self.landmarks)
 
-    def augmented(self, rows: Array, patches: Array, rng: Generator) -> tuple[Array, Array]:
-        """Cut (n, 3) patches from the pictures of these rows.
+    def cut(self, rows: Array, patches: Array, half: str | None, rng: Generator | None = None) -> Array:
+        """Cut (n, 3) patches from the pictures of these rows, as (n, n_planes, size, size) uint8.
 
-        Return the (n, size, size) standardised inputs, and how far each of the (n, 68) landmarks was covered, 0 to 1.
+        `half` is "upper" for eyes, "lower" for the mouth, which also has a plane of redness, or None for heads. With
+        `rng`, some eyes get glare and some mouths lipstick.
         """
         pixels = cut_from(self.pictures, rows, patches, self.size)
-        covered = self._paste_overlays(pixels, rows, patches, rng)
-        return augmented(pixels, rng), covered
+        if half and rng is not None:
+            for n, matrix in enumerate(geometry.patch_matrices(patches, self.size)):
+                pixels[n] = sometimes_painted(half, pixels[n], matrix, self.landmarks[rows[n]], rng)
+        planes = cv2.cvtColor(np.vstack(pixels), cv2.COLOR_RGB2YCrCb).reshape(pixels.shape)
+        return np.moveaxis(planes, 3, 1)[:, : 1 + (half == "lower")].copy()
 
-    def _paste_overlays(self, pixels: Array, rows: Array, patches: Array, rng: Generator) -> Array:
+    def augmented(
+        self, rows: Array, patches: Array, half: str | None, rng: Generator, covers: Generator | None = None
+    ) -> tuple[Array, Array]:
+        """Cut patches as `cut` does, and augment them. `covers` draws the overlays, if `rng` should not.
+
+        Return the standardised inputs, and how far each of the (n, 68) landmarks was covered, from 0 to 1.
+        """
+        planes = self.cut(rows, patches, half, rng)
+        covered = self._paste_overlays(planes, rows, patches, covers or rng)
+        return augmented(planes, rng), covered
+
+    def _paste_overlays(self, planes: Array, rows: Array, patches: Array, rng: Generator) -> Array:
         """Paste overlays and shadows on some of the patches, in place, and return how far each landmark is covered."""
         # The overlays fit the mean face, so find where the patches and landmarks would lie on that.
         heads = self.heads[rows]
@@ -90,9 +106,19 @@ class Augmenter:
             layer = Plane(overlays.layers[choice]).sample(matrices[n], self.size).astype(np.float32)
             grey, opacity = layer[..., 0], layer[..., 1] / 255
             if draws[n] > _PASTED_SHARE:  # a shadow, which teaches that an edge is not a cover
-                grey = pixels[n] * np.float32(rng.uniform(0.4, 1.25))
+                no_light = np.float32([0, NO_COLOUR])[: planes.shape[1], None, None]
+                pasted = no_light + (planes[n] - no_light) * np.float32(rng.uniform(0.4, 1.25))
             else:
-                grey *= (cv2.mean(pixels[n])[0] / 128) ** rng.uniform(0.6, 1)
+                grey *= (cv2.mean(planes[n, 0])[0] / 128) ** rng.uniform(0.6, 1)
+                pasted = np.array([grey, *(_redness_of_overlay(grey, plane, rng) for plane in planes[n, 1:])])
                 covered[n] = overlays.layers[choice, y[n], x[n], 1] / 255 * overlays.hides[choice]
-            pixels[n] = pixels[n] + (grey.clip(0, 255) - pixels[n]) * opacity
+            planes[n] = planes[n] + (pasted.clip(0, 255) - planes[n]) * opacity
         return covered
+
+
+def _redness_of_overlay(grey: Array, redness: Array, rng: Generator) -> Array:
+    """Return the redness of an overlay with these grey levels: about that of the skin, as of a hand, or any other."""
+    skin, (lot, level, slope) = cv2.mean(redness)[0] - NO_COLOUR, rng.random(3).tolist()
+    # A grey picture has grey covers.
+    mean = skin * (0.6 + 0.7 * level) if lot < 0.5 or abs(skin) < 1 else 70 * (level - 0.45) * (lot < 0.8)
+    return NO_COLOUR + mean * (1 + (1.5 * slope - 0.5) * (grey / (cv2.mean(grey)[0] + 1) - 1))

@@ -13,12 +13,15 @@ import pandas as pd
 
 from mien.geometry.landmarks import MIRROR
 from mien.geometry.patches import as_places, head_patch, within
-from mien.training.conv.examples import sample_rows
+from mien.training.conv.descent import made_ahead
+from mien.training.conv.examples import NO_COLOUR, sample_rows
 from recipes.default import labels
-from recipes.default.photos import Photos
+from recipes.default.photos import Photos, save
 from recipes.pose import head_pose
+from recipes.workers import n_workers
 
 SIZE = 160  # pixels a side
+_BATCH = 200
 _ZOOM = 1.1  # of the head patch
 _MAX_YAW = 45  # degrees
 _SHARP_SHARE = 0.62  # of the first faces, which are from FairFace; the others are from FER+
@@ -46,10 +49,17 @@ def blend_photos(work: Path, count: int) -> dict:
     wanted_yaw = _MAX_YAW - abs(_MAX_YAW - wanted_yaw)  # reflected at the limit, so that none pile up there
     pairs = np.column_stack([firsts, seconds[np.searchsorted(abs(yaw[seconds]), wanted_yaw).clip(max=count - 1)]])
 
-    faces = ([(photos.pictures[row], photos.landmarks[row], yaw[row] < 0) for row in pair] for pair in pairs)
-    pictures, landmarks = zip(*(blend(*pair, rng) for pair in faces), strict=True)
-    rows = {"dataset": "blends", "image": [f"blends/{number}" for number in range(count)], "split": "train"}
-    return Photos(pd.DataFrame(rows).assign(presence=1), list(pictures), np.array(landmarks)).save("blends", work)
+    def blended(numbers: np.ndarray) -> tuple[np.ndarray, ...]:
+        own_rng = np.random.default_rng([1, numbers[0]])
+        faces = (
+            [(photos.pictures[row], photos.landmarks[row], yaw[row] < 0) for row in pair] for pair in pairs[numbers]
+        )
+        return tuple(map(np.array, zip(*(blend(*pair, own_rng) for pair in faces), strict=True)))
+
+    batches = made_ahead(blended, np.array_split(np.arange(count), count // _BATCH + 1), n_workers())
+    made = (one for pictures, landmarks in batches for one in zip(pictures.numpy(), landmarks.numpy(), strict=True))
+    rows = ({"image": f"blends/{number}", "split": "train", "presence": 1} for number in range(count))
+    return save("blends", work, ((row, *one) for row, one in zip(rows, made, strict=True)))
 
 
 def _rarity(table: pd.DataFrame) -> np.ndarray:
@@ -61,9 +71,9 @@ def _rarity(table: pd.DataFrame) -> np.ndarray:
 
 
 def blend(first: tuple, second: tuple, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Warp two faces onto one shape and mix them. Return the grey picture and its (68, 3) landmarks.
+    """Warp two faces onto one shape and mix them. Return the RGB picture and its (68, 3) landmarks.
 
-    Each face is given as its grey picture, its (68, 3) landmarks, and whether to mirror it.
+    Each face is given as its RGB picture, its (68, 3) landmarks, and whether to mirror it.
     """
     (patches, places, depths) = map(np.array, zip(_upright(*first[1:]), _upright(*second[1:]), strict=True))
     # The second face's share is one value on one side of a line through the nose, and another beyond it.
@@ -85,13 +95,27 @@ def blend(first: tuple, second: tuple, rng: np.random.Generator) -> tuple[np.nda
     weights = np.linalg.solve(abs(anchors - anchors[:, None]) - 0.004 * np.eye(len(anchors)), moves)
     moved = _GRID[..., None] + abs(_GRID[..., None] - anchors) @ weights.astype(np.complex64)
     one, other = (_warped(face[0], patches[n], moved[..., n]) for n, face in enumerate((first, second)))
+    landmarks = np.column_stack([shape.real + 0.5, shape.imag + 0.5, depth]) * SIZE - [0.5, 0.5, 0]
+    if not one[1:].any():
+        one[1:] = _lent_colour(other[1:], landmarks)
     share = _full_size(share_at(_GRID) + rng.normal(0, 0.15)).clip(0, 1)
     difference = other - one
     # Up to all of the fine detail comes from the second face, which is the sharp one.
-    detail = difference - cv2.GaussianBlur(difference, (0, 0), 1.6)
-    levels = one + share * difference + (1 - share) * rng.random() * detail
-    landmarks = np.column_stack([shape.real + 0.5, shape.imag + 0.5, depth]) * SIZE - [0.5, 0.5, 0]
-    return (128 + 42 * levels).clip(0, 255).astype(np.uint8), landmarks
+    detail = difference[0] - cv2.GaussianBlur(difference[0], (0, 0), 1.6)
+    levels = one + share * difference
+    levels[0] += (1 - share) * rng.random() * detail
+    levels[0] *= 42
+    planes = (128 + levels).clip(0, 255).astype(np.uint8)
+    return cv2.cvtColor(cv2.merge(list(planes)), cv2.COLOR_YCrCb2RGB), landmarks
+
+
+def _lent_colour(colours: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """Return another face's colour planes for a grey face, paler between the lips, where the other may have no teeth.
+
+    Nearly all strong expressions are in FER+, which is grey. A network must not learn that colour means a mild one.
+    """
+    inside = cv2.fillPoly(np.zeros((SIZE, SIZE), np.float32), [np.rint(landmarks[60:68, :2]).astype(np.int32)], 0.6)
+    return colours * (1 - cv2.blur(inside, (3, 3)))
 
 
 def _upright(landmarks: np.ndarray, is_mirrored: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -102,12 +126,18 @@ def _upright(landmarks: np.ndarray, is_mirrored: bool) -> tuple[np.ndarray, np.n
 
 
 def _warped(picture: np.ndarray, patch: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Sample a picture at these places of a patch, and scale the middle of the face to mean 0 and spread about 1."""
+    """Sample a picture at these places of a patch, as three planes: grey, and two colour differences about 0.
+
+    The grey is scaled so that the middle of the face has mean 0 and a spread of about 1.
+    """
     source = patch[0] + places.real * patch[1] + places.imag * patch[2]
     x, y = _full_size(source.real), _full_size(source.imag)
-    levels = cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).astype(np.float32)
-    middle = levels[SIZE // 4 : -SIZE // 5, SIZE // 4 : -SIZE // 4]
-    return (levels - middle.mean()) / (middle.std() + 5)
+    pixels = cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    levels = np.array(cv2.split(cv2.cvtColor(pixels, cv2.COLOR_RGB2YCrCb)), np.float32)
+    mean, spread = cv2.meanStdDev(levels[0, SIZE // 4 : -SIZE // 5, SIZE // 4 : -SIZE // 4])
+    levels[0] = (levels[0] - mean.item()) / (spread.item() + 5)
+    levels[1:] -= NO_COLOUR
+    return levels
 
 
 def _full_size(grid: np.ndarray) -> np.ndarray:

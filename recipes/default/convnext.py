@@ -13,6 +13,7 @@ from torch.nn import functional
 
 PRETRAINED = "timm/convnext_tiny.fb_in22k"
 _CHANNELS, _EMBEDDING_SIZE = 384, 256
+_DROPPED_BLOCKS = 0.1  # the share of examples that skip each residual block in training (stochastic depth)
 
 
 def pretrained_file() -> Path:
@@ -33,14 +34,14 @@ class _Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.conv_dw = nn.Conv2d(width, width, 7, padding=3, groups=width)
-        # These filters are frozen: their gradient costs more than the rest of the block, and they suit faces already.
-        self.conv_dw.requires_grad_(False)
         self.norm = nn.LayerNorm(width, eps=1e-6)
         self.mlp = nn.ModuleDict({"fc1": nn.Linear(width, 4 * width), "fc2": nn.Linear(4 * width, width)})
         self.gamma = nn.Parameter(torch.ones(width))
 
     def forward(self, grid):
         mixed = self.mlp.fc2(functional.gelu(self.mlp.fc1(self.norm(self.conv_dw(grid).permute(0, 2, 3, 1)))))
+        if self.training:
+            mixed = mixed * functional.dropout(mixed.new_ones(len(grid), 1, 1, 1), _DROPPED_BLOCKS)
         return grid + (mixed * self.gamma.to(mixed.dtype)).permute(0, 3, 1, 2)
 
 
@@ -55,8 +56,6 @@ class ConvNext(nn.Module):
             halving = [_ChannelNorm(width // 2, eps=1e-6), nn.Conv2d(width // 2, width, 2, 2)] if width > 96 else []
             blocks = nn.Sequential(*(_Block(width) for _ in range(depth)))
             self.stages.append(nn.ModuleDict({"downsample": nn.Sequential(*halving), "blocks": blocks}))
-        for frozen in (self.stem, self.stages[0]):
-            frozen.requires_grad_(False)
         pretrained = load_file(pretrained_file())
         self.load_state_dict({name: pretrained[name] for name in self.state_dict()})
         self.sides = nn.Sequential(
@@ -68,10 +67,8 @@ class ConvNext(nn.Module):
     def embedding(self, views):
         """Return two embeddings for each view, as (2n, 256): the face's right side, then its left.
 
-        `views` are standardised pictures, either grey (n, height, width) or RGB (n, height, width, 3).
+        `views` are standardised RGB pictures, (n, height, width, 3).
         """
-        if views.ndim == 3:
-            views = views[..., None].expand(-1, -1, -1, 3)
         grid = self.stem(views.permute(0, 3, 1, 2))
         for stage in self.stages:
             grid = stage.blocks(stage.downsample(grid))

@@ -15,13 +15,14 @@ LAYOUTS = {"upper": labels.EYE, "lower": labels.MOUTH}
 _LABEL_SHARE = 0.4  # of a target that has a label; the teacher has the rest
 # The shares of the examples that are left after a stage's own shares.
 _DATASET_SHARES = {"fairface": 0.48, "ferplus": 0.4, "genki": 0.03, "pointing": 0.03, "grid": 0.035, "london": 0.025}
+_RENDERS_SHARE = 0.3  # of the same, and only for the eyes, whose gaze they teach
 _OLDER_WEIGHT = 2  # age lines look like action units, so faces that have them are drawn more often
 _FAR_SIDE_WEIGHT = 0.3
 
 
 def look_targets(table: pd.DataFrame, work: Path) -> np.ndarray:
     """Return (n, size) targets in the layout `LOOK`, for a table from `labels.labelled`. None is NaN."""
-    return _mixed(labels.look_targets(table), teacher_outputs("look", work))
+    return _mixed(labels.look_targets(table), teacher_outputs("look", work)[: len(table)])
 
 
 def part_targets(half: str, photos: Photos, work: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -31,10 +32,12 @@ def part_targets(half: str, photos: Photos, work: Path) -> tuple[np.ndarray, np.
     """
     table, known, at = labels.labelled(photos), labels.half_targets(half, photos), LAYOUTS[half].at
     targets, is_fitted, is_far = LAYOUTS[half].unknown(len(table), 2), photos.is_fitted, labels.far_side(photos)
-    # The teacher does not know how a tilted resting face or speech looks, or how faint a real smile can be.
-    is_certain = table.dataset.isin(("pointing", "grid", "london")).to_numpy()[:, None, None] & ~np.isnan(known)
+    # These know better than a teacher: tilted resting faces, speech, faint real smiles, and an exact gaze.
+    is_certain = table.dataset.isin(("pointing", "grid", "london", "renders")).to_numpy()[:, None, None] & ~np.isnan(
+        known
+    )
     targets[..., : known.shape[2]] = np.where(is_certain, known, _mixed(known, _half_outputs(half, work)))
-    targets[..., at["classes"].start :] = look_targets(table, work)[:, None]
+    targets[..., at["classes"].start :] = (looks := look_targets(table, work))[:, None]
     targets[..., at["points"]] = np.where(is_fitted, 0, np.nan)[:, None, None]
     if half == "upper":
         shut = targets[..., at["lids"].start]
@@ -46,6 +49,10 @@ def part_targets(half: str, photos: Photos, work: Path) -> tuple[np.ndarray, np.
     seen = targets[..., at["visible"]][..., :6].mean(axis=2)
     if half == "lower":
         targets[is_far, at["visible"]] = np.nan
+        # A teacher that sees only the mouth still takes some crying for a smile.
+        unhappy = labels.unhappiness(looks) * table.dataset.isin(("ferplus", "blends")).to_numpy()
+        smile = targets[..., labels.LOWER_UNITS.index("AU12") * N_GRADES :][..., :N_GRADES]
+        smile *= np.square(1 - unhappy)[:, None, None]
     for group, columns in at.items():
         if group != "visible":
             targets[(seen < 0.5) | (is_far & (group != "points")), columns] = np.nan
@@ -69,6 +76,7 @@ def sampling_weights(
     totals = pd.Series(by_rarity.sum(axis=1)).groupby(table.dataset).transform("sum")
     rest = 1 - blends_share - labelled_share
     shares = {dataset: rest * share for dataset, share in _DATASET_SHARES.items()} | {"blends": blends_share}
+    shares["renders"] = rest * _RENDERS_SHARE * (half == "upper")
     by_dataset = by_rarity * (table.dataset.map(shares) / totals).to_numpy()[:, None]
     by_label = is_labelled.to_numpy()[:, None] * weights
     return by_dataset + by_label * labelled_share / by_label.sum()

@@ -13,15 +13,16 @@ from torch import nn
 from mien.arrays import softmax
 from mien.faces.aligned import AlignedFaces
 from mien.faces.crops import PART_PATCHES
-from mien.geometry.patches import EYES, MOUTH_HALVES
+from mien.geometry.patches import EYES, MOUTH_HALVES, N_PLANES
 from mien.models.embedding import Dense
 from mien.models.model import ExpressionHead
 from mien.models.patch_experts import PatchExpert, PatchVisibility
 from mien.models.patch_fusion import PatchFusion, local_votes, pooled, weigh_patches
 from mien.training.calibration import fit_calibration
 from mien.training.conv.descent import train_network
-from mien.training.conv.examples import cut_from, jittered, sample_rows
+from mien.training.conv.examples import jittered, sample_rows
 from mien.training.conv.layouts import Layout
+from mien.training.conv.network import PLANES
 from recipes.default.augmenter import USUAL_CONTRAST, Augmenter
 from recipes.default.labels import LOOK, class_weights, look_targets
 
@@ -39,10 +40,15 @@ _CLASS_BALANCE = 0.3
 _RIGHT_WHEN_NAMED = 0.88
 
 
-def augmented_patches(augmenter: Augmenter, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return the four part patches of these faces, augmented and standardised, as (n, 4, 48, 48)."""
-    patches = jittered(augmenter.parts[rows].reshape(-1, 3), rng, 0.02)
-    return augmenter.augmented(rows.repeat(4), patches, rng)[0].reshape(len(rows), 4, augmenter.size, augmenter.size)
+def part_planes(augmenter: Augmenter, rows: np.ndarray, rng: np.random.Generator, *, augment: bool) -> np.ndarray:
+    """Return these faces' planes as `PART_PATCHES` has them. Augmented ones are standardised, and others only moved."""
+    planes = np.empty((len(rows), N_PLANES, augmenter.size, augmenter.size), np.float32)
+    for name, half, part in (("eye", "upper", EYES), ("mouth", "lower", MOUTH_HALVES)):
+        patches = jittered(augmenter.parts[rows, part].reshape(-1, 3), rng, 0.02 if augment else 0.008)
+        where = rows.repeat(2), patches, half
+        cuts = augmenter.augmented(*where, rng)[0] if augment else augmenter.cut(*where)
+        planes[:, PLANES[name]] = cuts.reshape(len(rows), 2, *cuts.shape[1:])
+    return planes
 
 
 def _examples(visibility: PatchVisibility, expert: PatchExpert, augmenter: Augmenter, rows: np.ndarray, rng) -> tuple:
@@ -53,13 +59,9 @@ def _examples(visibility: PatchVisibility, expert: PatchExpert, augmenter: Augme
     """
     batches = []
     for own in np.array_split(rows, len(rows) // 100 + 1):
-        if rng.random() < _AUGMENTED_SHARE:
-            # The embedder standardises them again, which changes them very little.
-            patches = augmented_patches(augmenter, own, rng) * USUAL_CONTRAST
-        else:
-            where = jittered(augmenter.parts[own].reshape(-1, 3), rng, 0.008)
-            pixels = cut_from(augmenter.pictures, own.repeat(4), where, augmenter.size)
-            patches = pixels.reshape(len(own), 4, augmenter.size, augmenter.size)
+        patches = part_planes(augmenter, own, rng, augment=(augment := rng.random() < _AUGMENTED_SHARE))
+        if augment:  # the embedder standardises them again, which then changes them very little
+            patches *= USUAL_CONTRAST
         faces = AlignedFaces.from_arrays({PART_PATCHES: patches})
         seen = visibility.point_confidence(faces)
         patch_weights = weigh_patches(seen) * rng.choice(_IN_VIEW, len(own), p=_IN_VIEW_SHARES)
@@ -98,7 +100,7 @@ def train_fusion(
     `table` has a row for each of the augmenter's faces, and `looks` their targets in the layout `LOOK`.
     """
     classes = looks[:, LOOK.at["classes"]]
-    weight = table.dataset.map({"ferplus": 1, "fairface": 0.4}).fillna(0.1) + 2 * table.valence.notna()
+    weight = table.dataset.map({"ferplus": 1, "fairface": 0.4, "renders": 0}).fillna(0.1) + 2 * table.valence.notna()
     shares = class_weights(classes, _CLASS_BALANCE) * (weight * table.split.eq("train")).to_numpy()
     rows = sample_rows(np.cumsum(shares), n_examples, rng)
     features, votes, _ = _examples(visibility, expert, augmenter, rows, rng)

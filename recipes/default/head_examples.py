@@ -60,7 +60,7 @@ class HeadExamples:
         ).to_numpy()
 
     def batch(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Return (count, 64, 64) inputs, and (count, size) targets in the layout `HEAD`."""
+        """Return (count, 1, 64, 64) inputs, and (count, size) targets in the layout `HEAD`."""
         rows, placing = sample_rows(self._cumulative_weights, count, rng), rng.choice(4, count, p=_PLACING_SHARES)
         true = self._augmenter.heads[rows]
         patches = jittered(true, rng, np.where(placing == _CLOSE, 0.025, 0.075))
@@ -78,7 +78,7 @@ class HeadExamples:
             pose[::2] * [-1, 1, -1],
             direction[::2].conj(),
         )
-        inputs, covered = self._augmenter.augmented(rows, patches, rng)
+        inputs, covered = self._augmenter.augmented(rows, patches, None, rng)
         is_face = (placing != _ASTRAY) & (covered[:, POINTS].mean(axis=1) < 0.9)
         direction /= abs(direction)
         points = within(patches, landmarks).reshape(count, -1) / POINT_STEP

@@ -7,7 +7,7 @@ from mien.facs import EXPRESSIONS, SIDES
 from mien.models.action_units import N_GRADES
 from mien.training.conv.layouts import Group, Layout
 from recipes.default.photos import Photos
-from recipes.labels import all_passes, gaze_angles
+from recipes.labels import all_passes
 from recipes.pose import head_pose
 
 UPPER_UNITS = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09")
@@ -42,6 +42,13 @@ def _reweighted(*groups: Group) -> list[Group]:
 # The students' outputs, for one patch. They begin with the teacher's, in the same order.
 EYE = Layout(_reweighted(*UPPER.groups, _OPENING, Group("points", 22, "distance", 0.1), *LOOK.groups), steadiness=2.4)
 MOUTH = Layout(_reweighted(*LOWER.groups, Group("points", 30, "distance", 0.1), *LOOK.groups), steadiness=1.5)
+# Gaze is the eye's angle in the head, plus the head network's yaw and pitch times these. It reads a tilt short.
+HEAD_FACTORS = (1.0, 1.4)
+# The mesh's `look_right` and `look_up` for eyes that look straight ahead, and the degrees in one unit of each. With
+# these, the gaze is 0 on training faces that are labelled as looking into the camera, however the head is turned.
+_LOOK_AHEAD, _LOOK_DEGREES = (0.1, -0.17), (35, 45)
+_PLAINLY_UNHAPPY = 0.6
+_CONTACT_WITHIN, _AWAY_FROM = 3, 10  # degrees, for a gaze that is known exactly
 # Beyond this yaw in degrees, a label for the whole mouth or both eyes says nothing of the far side.
 _FAR_SIDE_YAW = 45
 # Where the whole face was in view, the labels of these units were swayed by the mouth, so they are not used.
@@ -49,17 +56,16 @@ _LEAKY_UNITS = ("AU06", "AU07")
 
 
 def labelled(photos: Photos, which_pass: str = "first") -> pd.DataFrame:
-    """Return `photos.table` with the half-face labels of the "first" or "last" pass, and the gaze angles.
+    """Return `photos.table` with the half-face labels of the "first" or "last" pass.
 
     Where a column of the photos' own has the same name, such as `AU12` or `expression`, it gets the suffix `_whole`.
     """
     passes = all_passes().groupby("path").agg(which_pass)
-    table = photos.table.merge(passes, how="left", left_on="image", right_index=True, suffixes=("_whole", ""))
-    return table.join(gaze_angles().set_index("path"), "image")
+    return photos.table.merge(passes, how="left", left_on="image", right_index=True, suffixes=("_whole", ""))
 
 
 def half_targets(half: str, photos: Photos) -> np.ndarray:
-    """Return (n, 2, size) targets in the layout `UPPER` or `LOWER`, as the mean of the first pass and the last."""
+    """Return (n, 2, size) targets of placed photos in the layout `UPPER` or `LOWER`: the mean of two passes."""
     targets_of = _upper_targets if half == "upper" else _lower_targets
     first, last = (targets_of(photos, labelled(photos, which)) for which in ("first", "last"))
     return (np.fmin(first, last) + np.fmax(first, last)) / 2
@@ -75,7 +81,8 @@ def look_targets(table: pd.DataFrame) -> np.ndarray:
     """Return (n, size) targets in the layout `LOOK`: a probability for each expression, then valence and arousal.
 
     For FER+ they are the shares of the votes, sharpened so that a lone vote counts for less. For other faces they come
-    from the labelled expression and its second choice.
+    from the labelled expression and its second choice. Few rated faces are unhappy, so FER+'s faces get the mean
+    valence of the expressions that they were voted. The same for arousal made it less accurate.
     """
     votes = table[[f"votes_{name}" for name in EXPRESSIONS]].to_numpy(float)
     votes = np.where(votes.sum(axis=1, keepdims=True) >= 6, votes**1.5, np.nan)
@@ -86,7 +93,15 @@ def look_targets(table: pd.DataFrame) -> np.ndarray:
     )
     votes = np.where(table.dataset.eq("ferplus").to_numpy()[:, None], votes, rated)
     with np.errstate(invalid="ignore"):
-        return np.hstack([votes / votes.sum(axis=1, keepdims=True), table[["valence", "arousal"]]], dtype=np.float32)
+        classes = votes / votes.sum(axis=1, keepdims=True)
+    by_votes = classes @ table.valence.groupby(table.expression).mean().reindex(EXPRESSIONS).to_numpy()
+    valence = np.where(table.dataset == "ferplus", by_votes, table.valence)
+    return np.column_stack([classes, valence, table.arousal]).astype(np.float32)
+
+
+def unhappiness(looks: np.ndarray) -> np.ndarray:
+    """Turn (n, size) targets in the layout `LOOK` into each face's chance of sadness, anger, disgust or fear."""
+    return looks[:, [EXPRESSIONS.index(name) for name in ("sadness", "anger", "disgust", "fear")]].sum(axis=1)
 
 
 def class_weights(classes: np.ndarray, balance: float) -> np.ndarray:
@@ -103,18 +118,40 @@ def _upper_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
     targets[..., at["units"]] = unit_targets(table, UPPER_UNITS, table.upper_one_sided)
     targets[..., at["lids"]] = np.where(is_seen[..., None], state[..., None] == ["shut", "lowered"], np.nan)
     targets[..., at["contact"]] = table.gaze.eq("camera").where(table.gaze.notna()).to_numpy(float)[:, None, None]
-    gaze = table[["gaze_yaw", "gaze_pitch"]].where(table.gaze_spread < 25).mask(table.gaze == "camera", 0.0)
+    gaze = _known_gaze(table)
+    off_camera = np.hypot(*np.nan_to_num(gaze).T)
+    targets[(off_camera < _CONTACT_WITHIN) & ~np.isnan(gaze).any(axis=1), :, at["contact"]] = 1
+    targets[off_camera > _AWAY_FROM, :, at["contact"]] = 0
     # The left patch is mirrored, and so is its yaw.
-    targets[..., at["gaze"]] = gaze.to_numpy()[:, None] * [[1, 1], [-1, 1]] / GAZE_STEP
+    targets[..., at["gaze"]] = _eye_angles(photos, table, gaze)[:, None] * [[1, 1], [-1, 1]] / GAZE_STEP
     targets[..., at["gaze"]][state == "shut"] = np.nan
     targets[is_unknown] = np.nan
     visible = targets[..., at["visible"]]
-    is_clear = table.eyes_hidden.eq(0) | table.dataset.isin(("london", "grid"))
+    is_clear = table.eyes_hidden.eq(0) | table.dataset.isin(("london", "grid", "renders"))
     visible[is_seen | (is_clear.to_numpy()[:, None] & ~is_unknown)] = 1
     visible[is_hidden, :6] = 0  # the eye's own landmarks; the brow's five follow
     # Brows that could not be coded above an eye that could are under hair or a hat.
     visible[is_seen & (table.AU01.isna() & table.AU02.isna()).to_numpy()[:, None], 6:11] = 0.15
     return targets
+
+
+def _known_gaze(table: pd.DataFrame) -> np.ndarray:
+    """Return the (n, 2) yaw and pitch of the gaze in degrees, where a label or the recording tells, or else NaN."""
+    gaze = table[["true_gaze_yaw", "true_gaze_pitch"]].to_numpy(float, copy=True)
+    gaze[(table.gaze == "camera") | (table.dataset == "london")] = 0
+    # Pointing'04's people faced a mark and looked at it. They fell short of the far marks, and of those above or below.
+    is_near = (table.stated_yaw.abs() <= 60) & (table.stated_pitch.abs() <= 30)
+    gaze[is_near] = np.column_stack([table.stated_yaw, table.stated_pitch.where(table.stated_pitch == 0)])[is_near]
+    return gaze
+
+
+def _eye_angles(photos: Photos, table: pd.DataFrame, gaze: np.ndarray) -> np.ndarray:
+    """Return the (n, 2) yaw and pitch of the eyes in the head, from the known `gaze` or else from the mesh."""
+    by_mesh = (table[["look_right", "look_up"]].to_numpy() - _LOOK_AHEAD) * _LOOK_DEGREES
+    # FER+'s eyes are too small for the mesh.
+    is_trusted = (table.presence > 0) & table.dataset.isin(("fairface", "genki", "grid", "pointing"))
+    by_mesh[~is_trusted.to_numpy()] = np.nan
+    return np.where(np.isnan(gaze), by_mesh, gaze - photos.head_angles * HEAD_FACTORS)
 
 
 def _lower_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
@@ -126,6 +163,8 @@ def _lower_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
     is_genki = table.smile.notna().to_numpy() & np.isnan(smile[:, 0, 0])
     smile[is_genki, :, 0] = table.smile.to_numpy()[is_genki, None]
     smile[table.dataset == "grid"] = 0
+    # With the eyes cut away, a fifth of the crying mouths were labelled as smiles; with them in view, 1 in 100.
+    smile[(table.dataset == "ferplus") & (unhappiness(look_targets(table)) > _PLAINLY_UNHAPPY)] = 0
     smile[(table.dataset == "london") & (table.expression_whole == "happiness"), :, 0] = 1
     seen = table.mouth_cover.map({0: 1, 1: 0.75, 2: 0.05, 3: 0}).fillna(table.mouth_hidden.map({0: 1, 1: 0}))
     seen = seen.mask(table.dataset.isin(("london", "grid", "pointing")), 1).to_numpy()

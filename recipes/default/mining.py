@@ -14,12 +14,11 @@ import pandas as pd
 from PIL import Image
 
 from mien.geometry.patches import as_places, face_unit, patch_matrices
-from mien.media.images import read_image
 from mien.models.action_units import N_GRADES
-from recipes.datasets import Folders, manifest
 from recipes.default import labels
 from recipes.default.photos import Photos
-from recipes.default.teacher import VIEWS, teacher_outputs
+from recipes.default.teacher import teacher_outputs
+from recipes.default.views import VIEWS
 from recipes.labels import all_passes
 
 
@@ -40,7 +39,7 @@ UNITS = {"upper": labels.UPPER_UNITS, "lower": labels.LOWER_UNITS}
 # faces that were labelled once and most seem to show it.
 _SOUGHT = {
     "upper": ("AU09", "shut", "AU02", "AU05", "AU01", "lowered", "contact", "AU07", "AU04", "hidden", "older"),
-    "lower": ("AU28", "AU20", "AU24", "AU17", "AU15", "AU10", "AU18", "AU26", "hidden", "older"),
+    "lower": ("AU28", "AU20", "AU24", "AU17", "AU15", "AU10", "AU18", "AU26", "hidden", "older", "unhappy smile"),
 }
 _NEW, _AGAIN = 270, 360
 _TILES_A_SHEET = 30
@@ -51,7 +50,7 @@ _GAZE_WORDS = {"1": "near", "2": "far", "l": "left", "r": "right", "u": "up", "d
 _SIDES = {"<": "right", ">": "left"}
 
 
-def draw_sheets(folders: Folders, work: Path) -> None:
+def draw_sheets(work: Path) -> None:
     """Write the sheets of each half into work/sheets-HALF, with faces.csv, which names their tiles in order."""
     if coded := sorted(work.glob("sheets-*/*.txt")):
         raise SystemExit(f"{coded[0].parent} holds codes, which new sheets would not match. Move that folder away.")
@@ -63,7 +62,7 @@ def draw_sheets(folders: Folders, work: Path) -> None:
             earlier.unlink()
         photos.table.image[rows].to_csv(folder / "faces.csv", index=False)
         for number, start in enumerate(range(0, len(rows), _TILES_A_SHEET)):
-            pixels = sheet(half, photos, rows[start : start + _TILES_A_SHEET], folders)
+            pixels = sheet(half, photos, rows[start : start + _TILES_A_SHEET])
             Image.fromarray(pixels).save(folder / f"{number:03}.png")
 
 
@@ -75,6 +74,9 @@ def _chosen_faces(half: str, photos: Photos, work: Path) -> list[int]:
     doubt = {name: np.minimum(own / 0.6, (1 - own) / 0.4) for name, own in probabilities.items()}
     # Age lines look like action units.
     probabilities["older"] = doubt["older"] = photos.is_older * sum(doubt[unit] for unit in UNITS[half])
+    if half == "lower":  # crying and grimaces look like smiles
+        is_unhappy = table.votes_happiness < table.filter(like="votes_").sum(axis=1) / 4
+        probabilities["unhappy smile"] = doubt["unhappy smile"] = probabilities["AU12"] * is_unhappy.to_numpy()
     is_usable = table.dataset.isin(("fairface", "ferplus")) & table[f"{half}_usable"].ne(0)
     is_free = is_usable.to_numpy() & photos.is_fitted
     for name in _SOUGHT[half]:
@@ -96,18 +98,14 @@ def _teacher_probabilities(half: str, count: int, work: Path) -> dict[str, np.nd
     return {name: (own * (seen > 0.6)).max(axis=1) for name, own in shown.items()} | {"hidden": 1 - seen.min(axis=1)}
 
 
-def sheet(half: str, photos: Photos, rows: np.ndarray, folders: Folders) -> np.ndarray:
+def sheet(half: str, photos: Photos, rows: np.ndarray) -> np.ndarray:
     """Return an RGB sheet of numbered tiles. The other half of each face is cut away, so it cannot sway the labels."""
-    fairface = manifest()["fairface"].location(folders) / "fair_face"
     (width, height, across, span, corners, drop), tiles = _TILES[half], []
     for number, row in enumerate(rows, 1):
         unit = face_unit(places := as_places(photos.landmarks[row])) * span
         matrix = patch_matrices(np.array([places[corners].mean() + 1j * drop * unit, unit, 1j * unit]), width)
         matrix[1, 2] -= (width - height) / 2
-        dataset, _, image = photos.table.image[row].partition("/")
-        in_colour = dataset == "fairface"
-        photo = read_image(fairface / image).rgb() if in_colour else np.dstack([photos.pictures[row]] * 3)
-        tile = cv2.warpAffine(photo, matrix, (width, height), flags=cv2.INTER_CUBIC)
+        tile = cv2.warpAffine(photos.pictures[row], matrix, (width, height), flags=cv2.INTER_CUBIC)
         tile = cv2.convertScaleAbs(tile, alpha=min(2.5, 250 / (1 + np.quantile(tile, 0.995))))
         tile[:20, :30], tile[:, -3:], tile[-3:] = 0, 255, 255
         tiles.append(cv2.putText(tile, str(number), (2, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255), 2))

@@ -24,11 +24,15 @@ class PartExamples:
     """Draws batches of one part's patches, from either side of the faces."""
 
     augmenter: Augmenter
-    part: slice  # EYES or MOUTH_HALVES
+    half: str  # "upper" for the eyes, or "lower" for the mouth
     layout: Layout
     targets: Array  # (n, 2, layout.size); "points" are 0 where the landmarks can be trusted, and otherwise NaN
     sampling_weights: Array  # (n, 2): how often each patch is drawn
     jitter: float  # how far a patch is shifted, as a share of its side
+
+    @property
+    def part(self) -> slice:
+        return geometry.EYES if self.half == "upper" else geometry.MOUTH_HALVES
 
     @cached_property
     def patches(self) -> Array:
@@ -39,10 +43,10 @@ class PartExamples:
         return np.cumsum(self.sampling_weights, dtype=float)
 
     def batch(self, count: int, rng: Generator) -> tuple[Array, Array]:
-        """Return (count, 48, 48) inputs and (count, size) targets.
+        """Return (count, n_planes, 48, 48) inputs and (count, size) targets.
 
-        The last quarter holds *twins* of the first, for the consistency loss: the same faces with the same covers and
-        lighting, but with their patches placed, and their chins cut off, differently.
+        The last quarter holds *twins* of the first, for the consistency loss: the same faces with the same covers,
+        but with their patches placed, filmed and cut off at the chin differently.
         """
         twins, others = (
             (sample_rows(self._cumulative_weights, size, rng), rng.integers(2**63)) for size in (count // 4, count // 2)
@@ -51,17 +55,19 @@ class PartExamples:
         for drawn, seed in (twins, others, twins):
             rows, sides = np.divmod(drawn, 2)
             patches = jittered(self.patches[rows, sides], rng, self.jitter)
-            pieces.append(self._examples(rows, sides, patches, np.random.default_rng(seed)))
+            pieces.append(self._examples(rows, sides, patches, rng, np.random.default_rng(seed)))
             if self.part == geometry.MOUTH_HALVES:
                 _cut_chins(pieces[-1][0], geometry.within(patches, self.augmenter.landmarks[rows, 57:58])[:, 0, 1], rng)
         inputs, targets = map(np.concatenate, zip(*pieces, strict=True))
         return inputs, targets
 
-    def _examples(self, rows: Array, sides: Array, patches: Array, rng: Generator) -> tuple[Array, Array]:
+    def _examples(
+        self, rows: Array, sides: Array, patches: Array, rng: Generator, covers: Generator
+    ) -> tuple[Array, Array]:
         """Augment these patches, and change their targets to match what is still in view."""
         targets = self.targets[rows, sides]
-        inputs, covered = self.augmenter.augmented(rows, patches, rng)
-        _join_to_others(inputs, rng)
+        inputs, covered = self.augmenter.augmented(rows, patches, self.half, rng, covers)
+        _join_to_others(inputs, covers)
         own = geometry.PATCH_LANDMARKS[self.part][sides]
         covered = np.take_along_axis(covered, own, axis=1)
         # A hidden part has no targets but visibility, as the network must not learn to guess it from its surroundings.
@@ -85,9 +91,9 @@ class PartExamples:
 def _cut_chins(inputs: Array, lower_lips: Array, rng: Generator) -> None:
     """End some inputs just under the lip, in place, as a picture's edge does. Twins teach that it changes nothing."""
     for n in np.flatnonzero(rng.random(len(inputs)) < _CUT_SHARE):
-        row = np.clip(int((0.5 + lower_lips[n] + rng.uniform(0, 0.15)) * inputs.shape[1]), 0, inputs.shape[1] - 1)
-        inputs[n, row:] = inputs[n, row]
-        inputs[n] = geometry.standardised(inputs[n, None] * USUAL_CONTRAST)[0]
+        row = np.clip(int((0.5 + lower_lips[n] + rng.uniform(0, 0.15)) * inputs.shape[2]), 0, inputs.shape[2] - 1)
+        inputs[n, :, row:] = inputs[n, :, row, None]
+        inputs[n, :1] = geometry.standardised(inputs[n, :1] * USUAL_CONTRAST)
 
 
 def _join_to_others(inputs: Array, rng: Generator) -> None:
@@ -96,7 +102,7 @@ def _join_to_others(inputs: Array, rng: Generator) -> None:
     Nearly all real faces do the same on both sides, so a network would otherwise read one side from the other.
     """
     count, size = int(_JOINED_SHARE * len(inputs)), inputs.shape[2]
-    seams, widths = rng.uniform((0.84, 0.04), (1, 0.2), (count, 1, 1, 2)).transpose(3, 0, 1, 2) * size
+    seams, widths = rng.uniform((0.84, 0.04), (1, 0.2), (count, 1, 1, 1, 2)).transpose(4, 0, 1, 2, 3) * size
     inputs[:count] += (inputs[len(inputs) - count :] - inputs[:count]) * (
         (np.arange(size) - seams) / widths + 0.5
     ).clip(0, 1)

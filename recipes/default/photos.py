@@ -1,17 +1,17 @@
-"""Prepare the pictures that `default` learns from: turn each grey, and fit the teacher's landmarks to it.
+"""Prepare the pictures that `default` learns from: fit the teacher's landmarks to each.
 
 Each source is saved as three files in the work folder: its pixels, its landmarks, and a table with a row for each
 picture. The table has the `dataset`, the `image` (the name that the label tables use), the `split` ("train", or "tune"
-for thresholds and calibration), the mesh's `presence` (the logit of a face), and any labels that came with the picture.
+for thresholds and calibration), the mesh's `presence` (the logit of a face) and its `look_right` and `look_up` (where
+the eyes point), and any labels that came with the picture.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pandas as pd
 
@@ -24,9 +24,11 @@ from mien.media.video import Video
 from recipes.corpus import TUNE_SHARE, corpus_table, lot_of
 from recipes.datasets import Folders, manifest
 from recipes.default.mesh import MeshTeacher
+from recipes.heads import UNITS, Heads, random_strength
 
 FAIRFACE_PHOTOS = manifest()["fairface"].highest_number
 _GRID_EVERY_CLIPS, _GRID_EVERY_FRAMES = 6, 4
+_N_RENDERS, _FIRST_TRAINING_SEED = 3500, 1_000_000  # the heads of lower seeds are for scoring
 _CLOSING_EYES = 0.15  # the `eye_opening` below which a frame is always kept
 
 # A source yields each picture's row of the table, the picture, and the landmarks fitted to it.
@@ -38,8 +40,11 @@ class Photos:
     """The prepared pictures of all sources."""
 
     table: pd.DataFrame
-    pictures: list[np.ndarray]  # grey, each of its own size
+    pictures: list[np.ndarray]  # RGB, each of its own size
     landmarks: np.ndarray  # (n, 68, 3): x, y and depth, in pixels
+    # Once `placing.placed` has added them: the head network's (n, 68) places, and its (n, 2) yaw and pitch in degrees.
+    rough_landmarks: np.ndarray | None = None
+    head_angles: np.ndarray | None = None
 
     @property
     def is_fitted(self) -> np.ndarray:
@@ -64,35 +69,40 @@ class Photos:
         for source in (*SOURCES, *more):
             pixels_file, landmarks_file, table_file = (work / name for name in file_names(source))
             tables.append(table := pd.read_csv(table_file, low_memory=False))
-            pixels = np.asarray(np.load(pixels_file, mmap_mode="r"))
-            pieces = np.split(pixels, (table.height * table.width).cumsum()[:-1])
-            pictures += [piece.reshape(height, -1) for piece, height in zip(pieces, table.height, strict=True)]
+            pixels = np.asarray(np.memmap(pixels_file, np.uint8, "r"))
+            pieces = np.split(pixels, (3 * table.height * table.width).cumsum()[:-1])
+            pictures += [piece.reshape(height, -1, 3) for piece, height in zip(pieces, table.height, strict=True)]
             landmarks.append(np.load(landmarks_file))
         return cls(pd.concat(tables, ignore_index=True), pictures, np.concatenate(landmarks))
 
-    def save(self, source: str, work: Path) -> dict:
-        """Write these pictures as one source, and return how many there are of each data set."""
-        pixels_file, landmarks_file, table_file = (work / name for name in file_names(source))
-        np.save(pixels_file, np.concatenate([picture.ravel() for picture in self.pictures]))
-        np.save(landmarks_file, self.landmarks.astype(np.float32))
-        heights, widths = zip(*(picture.shape for picture in self.pictures), strict=True)
-        self.table.assign(height=heights, width=widths).to_csv(table_file, index=False, lineterminator="\n")
-        return {"pictures": self.table.dataset.value_counts().to_dict()}
+
+def save(source: str, work: Path, photos: Iterable[tuple[dict, np.ndarray, np.ndarray]]) -> dict:
+    """Write one source from each picture's row, RGB pixels and landmarks. Return how many each data set has."""
+    pixels_file, landmarks_file, table_file = (work / name for name in file_names(source))
+    rows, landmarks = [], []
+    with pixels_file.open("wb") as file:
+        for row, picture, points in photos:
+            file.write(picture.tobytes())
+            rows.append({"dataset": source, **row, "height": picture.shape[0], "width": picture.shape[1]})
+            landmarks.append(points.astype(np.float32))
+    np.save(landmarks_file, np.array(landmarks))
+    (table := pd.DataFrame(rows)).to_csv(table_file, index=False, lineterminator="\n")
+    return {"pictures": table.dataset.value_counts().to_dict()}
 
 
 def file_names(source: str) -> tuple[str, str, str]:
     """Return the names of a source's pixels, landmarks and table."""
-    return f"photos-{source}.npy", f"landmarks-{source}.npy", f"photos-{source}.csv"
+    return f"photos-{source}.rgb", f"landmarks-{source}.npy", f"photos-{source}.csv"
 
 
 def prepare(source: str, folders: Folders, work: Path, most: int | None = None) -> dict:
     """Save one of `SOURCES` in `work`, or only `most` pictures of each of its data sets and splits."""
-    rows, pictures, landmarks = [], [], []
-    for row, picture, fit in SOURCES[source](MeshTeacher(folders), folders, most):
-        rows.append({"dataset": source, **row, "presence": fit.presence})
-        pictures.append(cv2.cvtColor(picture.rgb(), cv2.COLOR_RGB2GRAY))
-        landmarks.append(fit.landmarks)
-    return Photos(pd.DataFrame(rows), pictures, np.array(landmarks)).save(source, work)
+    teacher = MeshTeacher(folders)
+    photos = (
+        ({**row, "presence": fit.presence, **teacher.eye_look()}, picture.rgb(), fit.landmarks)
+        for row, picture, fit in SOURCES[source](teacher, folders, most)
+    )
+    return save(source, work, photos)
 
 
 def _fairface(teacher: MeshTeacher, folders: Folders, most: int | None) -> FittedPictures:
@@ -149,6 +159,21 @@ def _grid_frames(teacher: MeshTeacher, clip: Path) -> FittedPictures:
                 yield {"image": f"{clip.stem}/{frame.number}", "split": "train"}, picture, fit
 
 
+def _renders(teacher: MeshTeacher, folders: Folders, most: int | None) -> FittedPictures:
+    """Rendered heads, whose gaze is known exactly and owes nothing to their expression."""
+    heads, rng = Heads(folders.data), np.random.default_rng(0)
+    for number in range(most or _N_RENDERS):
+        head = rng.normal(0, (20, 10)).clip(-55, 55)
+        # People mostly turn their eyes back towards the camera. Here they look ahead, or anywhere, as often.
+        gaze = rng.choice([0 * head, head, head + rng.uniform(-1, 1, 2) * (35, 22)], p=[0.15, 0.15, 0.7])
+        gaze = head + (gaze - head).clip(-38, 38)
+        strength = random_strength(rng) * (rng.random() < 0.6)
+        strength[UNITS.index("AU43")] *= 0.3
+        picture = ArrayPicture(heads.render_gaze(strength, _FIRST_TRAINING_SEED + number, head, gaze))
+        row = {"image": f"renders/{number}", "split": "train", "true_gaze_yaw": gaze[0], "true_gaze_pitch": gaze[1]}
+        yield row, picture, teacher.main_face(picture)
+
+
 def eye_opening(landmarks: np.ndarray) -> np.ndarray:
     """Return the gap between each eye's lids as a share of its width: (..., 68, 3) to (..., 2).
 
@@ -159,4 +184,4 @@ def eye_opening(landmarks: np.ndarray) -> np.ndarray:
     return gap / np.linalg.norm(eyes[..., 0, :] - eyes[..., 3, :], axis=-1)
 
 
-SOURCES = {"fairface": _fairface, "corpus": _corpus, "pointing": _pointing, "grid": _grid}
+SOURCES = {"fairface": _fairface, "corpus": _corpus, "pointing": _pointing, "grid": _grid, "renders": _renders}

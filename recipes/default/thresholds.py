@@ -7,16 +7,14 @@ import pandas as pd
 from scipy.special import expit, log_expit, logit
 
 from mien.faces.aligned import AlignedFaces
-from mien.faces.crops import LocatedFaces
-from mien.media.picture import ArrayPicture
 from mien.models.action_units import N_GRADES
 from mien.models.embedding import Dense
 from mien.models.fusion import part_confidence
 from mien.models.model import Model
 from mien.results.schema import HIDDEN_BELOW
 from recipes.default import labels
-from recipes.default.head_examples import true_pose
 from recipes.default.photos import Photos
+from recipes.default.placing import aligned
 from recipes.labels import first_round
 
 _SHIFTS = np.arange(-2, 2.01, 0.05)
@@ -28,25 +26,31 @@ _VISIBILITY_SHIFTS = np.arange(0, 1.11, 0.1)
 
 def with_tuned_thresholds(model: Model, photos: Photos) -> Model:
     """Return the model with new biases for visibility, and for the first grade of each action unit."""
-    table, pose = labels.labelled(photos), true_pose(photos)
+    table = labels.labelled(photos)
     rows = np.flatnonzero(table.split.eq("tune") & (table.upper_usable.eq(1) | table.lower_usable.eq(1)))
-    pictures, known = [ArrayPicture(photos.pictures[row]) for row in rows], table.iloc[rows]
-    located = LocatedFaces(pictures, photos.landmarks[rows, :, :2], detections=[None] * len(rows))
-    faces = AlignedFaces.from_pictures(located, pose[rows, :2])
     # Faces that were mined for being in doubt would overstate the false alarms.
-    unmined = first_round().set_index("path").reindex(known.image)
-    model = _with_visibility_shifted(model, faces, unmined)
+    unmined = first_round().set_index("path").reindex(table.image[rows])
+    model = _with_visibility_shifted(model, aligned(photos, rows), unmined)
     head = model.action_units
-    scores, layers = logit(model.read(faces).action_units.probability.clip(1e-6, 1 - 1e-6)), {}
-    n_upper = len(head.layers.eye.bias) // N_GRADES
-    for name, half, own in (("eye", "upper", slice(n_upper)), ("mouth", "lower", slice(n_upper, None))):
-        layer, is_labelled = getattr(head.layers, name), known[f"{half}_usable"].eq(1).to_numpy()
+    eye, mouth = (
+        Dense(layer.weights, layer.bias + shifts)
+        for layer, shifts in zip((head.layers.eye, head.layers.mouth), first_grade_shifts(model, photos), strict=True)
+    )
+    return replace(model, action_units=replace(head, layers=replace(head.layers, eye=eye, mouth=mouth)))
+
+
+def first_grade_shifts(model: Model, photos: Photos) -> list[np.ndarray]:
+    """Return what to add to the biases of a head's upper units, and of its lower ones. Only first grades move."""
+    table, head, shifts = labels.labelled(photos), model.action_units, []
+    for half, own in (("upper", slice(head.n_upper_units)), ("lower", slice(head.n_upper_units, None))):
+        rows, units = np.flatnonzero(table.split.eq("tune") & table[f"{half}_usable"].eq(1)), head.units[own]
+        scores = logit(model.read(aligned(photos, rows)).action_units.probability[:, own].clip(1e-6, 1 - 1e-6))
         # Whether the lids are shut comes straight after the upper units, as AU43 does.
-        sides = labels.half_targets(half, photos)[rows[is_labelled], :, : len(layer.bias) : N_GRADES]
-        shifts = threshold_shifts(scores[is_labelled, own], np.fmax(sides[:, 0], sides[:, 1]))
-        print("Shifts:", dict(zip(head.units[own], shifts.round(2).tolist(), strict=True)))
-        layers[name] = Dense(layer.weights, layer.bias + np.kron(shifts, np.eye(N_GRADES)[0]).astype("f4"))
-    return replace(model, action_units=replace(head, layers=replace(head.layers, **layers)))
+        sides = labels.half_targets(half, photos)[rows, :, : N_GRADES * len(units) : N_GRADES]
+        first = threshold_shifts(scores, np.fmax(sides[:, 0], sides[:, 1]))
+        print("Shifts:", dict(zip(units, first.round(2).tolist(), strict=True)))
+        shifts.append(np.kron(first, np.eye(N_GRADES)[0]).astype(np.float32))
+    return shifts
 
 
 def threshold_shifts(logits: np.ndarray, present: np.ndarray) -> np.ndarray:

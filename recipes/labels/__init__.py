@@ -26,11 +26,6 @@ def first_round() -> pd.DataFrame:
     return pd.read_csv(FOLDER / "model-labelled-parts.csv", low_memory=False)
 
 
-def gaze_angles() -> pd.DataFrame:
-    """Return `gaze_yaw`, `gaze_pitch` and `gaze_spread` in degrees, with one row for each `path`."""
-    return pd.read_csv(FOLDER / "model-labelled-gaze.csv")
-
-
 def whole_face_units() -> pd.DataFrame:
     """Return the action units that were labelled with the whole face in view, by `source` and `image`."""
     return pd.read_csv(FOLDER / "model-labelled-action-units.csv")

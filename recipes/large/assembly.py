@@ -6,23 +6,25 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.special import logit
 
-import mien
-from mien.models.action_units import N_GRADES
 from mien.models.embedding import Dense
 from mien.models.half_faces import HALVES, HalfFaceUnits
 from mien.models.model import Model
+from mien.models.patch_experts import PatchUnits
 from mien.models.storage import load_model, save_model
 from mien.training.conv.descent import restore
 from mien.training.conv.export import last_layer, to_graph
+from recipes.default import labels
+from recipes.default.assembly import MODEL_FILE
 from recipes.default.convnext import PRETRAINED, ConvNext
-from recipes.default.thresholds import threshold_shifts
+from recipes.default.photos import Photos
+from recipes.default.placing import placed
+from recipes.default.thresholds import first_grade_shifts
+from recipes.default.views import VIEWS, ViewCutter
 from recipes.large import training
-from recipes.large.faces import TrainingFaces
 
 # The share of `default`'s log-odds in the mixture. It was chosen on the tuning faces.
-SMALL_SHARE = 0.4
+SMALL_SHARE = 0.25
 
 
 class _SidesGraph(torch.nn.Module):
@@ -36,46 +38,29 @@ class _SidesGraph(torch.nn.Module):
 
 def write_model(work: Path, records: dict[str, Any]) -> None:
     """Write WORK/large.mien. `records` say how each step was run."""
-    faces = TrainingFaces.load(work)
-    made = {
-        "method": "half faces",
-        "recipe": "recipes/large",
-        "pretrained": PRETRAINED,
-        "data": sorted(faces.table.dataset.unique()),
-        "steps": records,
-    }
-    save_model(
-        Model(action_units=with_tuned_thresholds(untuned_head(faces, work), faces), made=made), work / "large.mien"
-    )
+    photos, default = placed(work), load_model(work / MODEL_FILE)
+    made = {"method": "half faces", "recipe": "recipes/large", "pretrained": PRETRAINED, "steps": records}
+    head = untuned_head(photos, default.action_units, work)
+    shifts = first_grade_shifts(Model(default.confidence, action_units=head), photos)
+    # Only the large networks' share of the mixture moves.
+    layers = [
+        Dense(layer.weights, layer.bias + shift / np.float32(1 - head.small_share))
+        for layer, shift in zip(head.layers, shifts, strict=True)
+    ]
+    model = Model(action_units=replace(head, layers=tuple(layers)), made=made | {"data": default.made["data"]})
+    save_model(model, work / "large.mien")
 
 
-def untuned_head(faces: TrainingFaces, work: Path) -> HalfFaceUnits:
+def untuned_head(photos: Photos, small: PatchUnits, work: Path) -> HalfFaceUnits:
+    """Return the trained networks in `work`, mixed with `default`'s units."""
     graphs, layers = [], []
     for half in HALVES:
-        layout = training.LAYOUTS[half]
+        layout, example = VIEWS[half].layout, ViewCutter(half, photos, 1).plain(np.arange(1))
         restore(network := ConvNext(layout.size), work / training.weights_name(half))
-        graphs.append(to_graph(_SidesGraph(network), [training.cut(half, faces, np.arange(1))], weights_only=True))
+        graphs.append(to_graph(_SidesGraph(network), [example], weights_only=True))
         layers.append(last_layer(network, layout, "units"))
-    small, units = load_model().action_units, (*training.UNITS["upper"], *training.UNITS["lower"])
+    units = (*labels.UPPER_UNITS, *labels.LOWER_UNITS)
     # Its units have the same sides, grades and gaps as `default`'s, so that the tables of both have the same columns.
     kinds = ("sided_units", "graded_units", "unmeasured_units", "joined_units")
     as_in_small = {kind: tuple(unit for unit in getattr(small, kind) if unit in units) for kind in kinds}
     return HalfFaceUnits(units, tuple(graphs), tuple(layers), small, SMALL_SHARE, **as_in_small)
-
-
-def with_tuned_thresholds(head: HalfFaceUnits, faces: TrainingFaces) -> HalfFaceUnits:
-    """Return the head with new biases for the first grade of each unit."""
-    rows = np.flatnonzero(faces.table.split == "tune")
-    analyzer = mien.Analyzer(Model(action_units=head), cropped=True, keep_hidden=True)
-    found = {row: face for row in rows if len(face := analyzer(faces.pictures[row]))}
-    layers = []
-    for (half, units), layer in zip(training.UNITS.items(), head.layers, strict=True):
-        scores = logit(np.array([face.columns(units)[0] for face in found.values()]).clip(1e-6, 1 - 1e-6))
-        sides = training.targets_of(half, faces)[list(found), :, ::N_GRADES]
-        is_labelled = ~np.isnan(sides).all(axis=(1, 2))
-        shifts = threshold_shifts(scores[is_labelled], np.fmax(sides[:, 0], sides[:, 1])[is_labelled])
-        print("Shifts:", dict(zip(units, shifts.round(2).tolist(), strict=True)))
-        # Only the large network's share of the mixture moves.
-        moved = np.kron(shifts / (1 - head.small_share), np.eye(N_GRADES)[0])
-        layers.append(Dense(layer.weights, layer.bias + moved.astype(np.float32)))
-    return replace(head, layers=tuple(layers))

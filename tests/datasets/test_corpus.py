@@ -41,6 +41,6 @@ def test_a_group_has_one_split_and_keeps_it_when_others_go():
 
 
 def test_no_label_table_names_a_fairface_photo_that_is_scored_on():
-    paths = pd.concat([labels.all_passes().path, labels.gaze_angles().path])
+    paths = labels.all_passes().path
     assert paths.str.fullmatch(r"fairface/train/\d+\.jpg|ferplus/fer\d+\.png").all()
     assert paths.str.extract(r"train/(\d+)")[0].astype(float).max() <= 35_000

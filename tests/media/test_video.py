@@ -31,6 +31,7 @@ def assert_shows(picture, expected):
         lambda p: p.sample_rgb(to_square, 96),
         lambda p: p.sample_grey(to_square.matrix, 96),
         lambda p: p.sample_colour(to_square.matrix, (95, 61)),
+        lambda p: p.sample_redness(to_square.matrix, 96),
     ):
         assert np.abs(sample(picture).astype(int) - sample(ArrayPicture(expected.copy()))).mean() < 4.5
 

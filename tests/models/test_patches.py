@@ -21,7 +21,8 @@ def readings(patch, seen):
     """Of a face, and of the same with this patch taken from another."""
     one, other = (FaceFinder(load_model()).find(ArrayPicture(head(number)))[0].faces for number in (0, 1))
     patches = one.cut(PART_PATCHES).copy()
-    patches[:, patch] = other.cut(PART_PATCHES)[:, patch]
+    planes = [patch, patch + 2] if patch >= RIGHT_LIPS else [patch]  # the lips have a plane of redness too
+    patches[:, planes] = other.cut(PART_PATCHES)[:, planes]
     return [load_model().read(faces, seen[None]).columns() for faces in (one, one.with_crop(PART_PATCHES, patches))]
 
 

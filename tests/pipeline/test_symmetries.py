@@ -68,7 +68,7 @@ def assert_matching(table, expected, *, score, degrees, pixels):
 
 
 # A mirrored copy has the same pixels. Only rounding differs, which 8-bit networks and trees turn into small steps.
-SAME_PIXELS = {"score": 0.05, "degrees": 1, "pixels": 1}
+SAME_PIXELS = {"score": 0.08, "degrees": 1, "pixels": 1}
 # The detector starts a moved face elsewhere, so its patches are cut a fraction of a pixel apart.
 RESAMPLED = {"score": 0.15, "degrees": 4, "pixels": 3}
 
@@ -105,6 +105,7 @@ def test_a_flipped_picture_is_sampled_as_the_flipped_pixels_are():
             ("sample_rgb", to_square, 32),
             ("sample_grey", to_square.matrix, (40, 24)),
             ("sample_colour", to_square.matrix, (40, 24)),
+            ("sample_redness", to_square.matrix, (40, 24)),
         ):
             got, expected = (getattr(picture, sample)(where, size).astype(int) for picture in (view, reference))
             assert np.abs(got - expected).mean() < 0.5

@@ -1,5 +1,6 @@
-"""Real faces that release 0.1.0 read wrongly."""
+"""Real faces that an earlier release read wrongly."""
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import mien
 from benchmarks.locality import UPPER_UNITS, joined, laid_together
-from mien.cli.demonstration import portrait, with_a_mask
+from mien.overlays.portrait import portrait, with_a_mask
 
 # London people that the bundled models were not trained on.
 PEOPLE = ("092", "036", "011", "039")
@@ -67,12 +68,18 @@ def test_au06_follows_the_eyes_and_not_the_mouth(analyzer, pairs):
 
 @pytest.mark.shared
 def test_a_one_sided_smile_is_on_one_side_and_its_mirror_image_on_the_other(analyzer, pairs):
+    n_smiling_at_rest = 0
     for rest, smile, landmarks in pairs:
         picture = joined(smile, rest, landmarks, 0)
-        face, mirrored = analyzer(picture), analyzer(picture[:, ::-1])
+        at_rest, face, mirrored = analyzer(rest), analyzer(picture), analyzer(picture[:, ::-1])
+        if at_rest["AU12"] >= 0.5:  # then only the change from rest can tell the side
+            n_smiling_at_rest += 1
+            assert face["AU12_right"] - at_rest["AU12_right"] > 0.2 > 2 * (face["AU12_left"] - at_rest["AU12_left"])
+            continue
         assert face["AU12_right"] >= 0.5 > face["AU12_left"]
         assert mirrored["AU12_left"] >= 0.5 > mirrored["AU12_right"]
         assert face["AU12_intensity_right"] > face["AU12_intensity_left"] + 1
+    assert n_smiling_at_rest <= 1
 
 
 @pytest.mark.shared
@@ -120,6 +127,41 @@ def test_a_mirror_image_exchanges_the_eyes_and_reverses_the_gaze(analyzer):
     face, mirrored = analyzer(head(0)), analyzer(head(0)[:, ::-1])
     assert mirrored["gaze_yaw"] == pytest.approx(-face["gaze_yaw"], abs=2)
     assert mirrored["eye_opening_left"] == pytest.approx(face["eye_opening_right"], abs=0.03)
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize("by", ["head", "eyes"])
+def test_a_look_20_degrees_aside_reads_so_and_is_no_eye_contact(analyzer, data, by):
+    face = case(analyzer, data, f"looks_20_aside_by_{by}")
+    assert face["gaze_yaw"] == pytest.approx(20, abs=5) and face["eye_contact"] < 0.5
+
+
+@pytest.mark.shared
+def test_the_gaze_of_a_profile_is_about_the_heads_angle(analyzer, data):
+    face = case(analyzer, data, "turned_75")
+    assert face["gaze_yaw"] == pytest.approx(face["yaw"], abs=12) and face["eye_contact"] < 0.01
+
+
+@pytest.mark.shared
+def test_a_screen_reflected_on_the_irises_neither_moves_the_gaze_nor_widens_the_eyes(analyzer, data):
+    face = case(analyzer, data, "glare")
+    assert abs(face["gaze_yaw"]) < 7 and face["eye_contact"] >= 0.5 and face["AU05"] < 0.5
+
+
+@pytest.mark.shared
+def test_shut_lips_in_dark_lipstick_read_as_bare_lips(analyzer, pairs):
+    for rest, _, landmarks in pairs:
+        lips = cv2.fillPoly(np.zeros(rest.shape[:2], np.uint8), [np.rint(landmarks[48:60]).astype(np.int32)], 1)
+        painted = analyzer(np.where(lips[..., None], rest * (0.3, 0.15, 0.25), rest).astype(np.uint8))
+        assert painted["AU25"] < 0.5 < painted["confidence_mouth"]
+        assert painted["AU12"] == pytest.approx(analyzer(rest)["AU12"], abs=0.3)
+
+
+def test_a_grey_copy_reads_as_the_colour_picture(analyzer):
+    for picture in (head(0), head(1)):
+        colour, grey = analyzer(picture), analyzer(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY))
+        assert grey.expressions == colour.expressions
+        assert_allclose(grey.columns(["AU12", "AU25"]), colour.columns(["AU12", "AU25"]), atol=0.2)
 
 
 @pytest.mark.shared

@@ -4,14 +4,18 @@ import cv2
 import numpy as np
 import pytest
 
+from mien.faces.crops import PART_PATCHES, LocatedFaces
 from mien.geometry.mesh import MEAN_SHAPE
+from mien.media.picture import ArrayPicture
 
 torch = pytest.importorskip("torch")
 
-from mien.geometry.patches import EYES, PART_SIZE, as_places  # noqa: E402
+from mien.geometry.patches import PART_SIZE, as_places  # noqa: E402
 from mien.training.conv.layouts import Group, Layout  # noqa: E402
+from mien.training.conv.network import PLANES  # noqa: E402
 from recipes.default.augmenter import Augmenter, Overlays  # noqa: E402
 from recipes.default.blends import blend  # noqa: E402
+from recipes.default.gaze import fit_contact  # noqa: E402
 from recipes.default.mining import decoded  # noqa: E402
 from recipes.default.occluders import OccluderPainter  # noqa: E402
 from recipes.default.part_examples import PartExamples  # noqa: E402
@@ -24,30 +28,55 @@ def dotted_face(rng):
     picture = np.zeros((224, 224), np.float32)
     for x, y, _ in np.rint(landmarks[[30, 48, 54]]).astype(int):
         picture[y, x] = 6000
-    return cv2.GaussianBlur(picture, (0, 0), 2).astype(np.uint8), landmarks, rng.random() < 0.5
+    return cv2.merge([cv2.GaussianBlur(picture, (0, 0), 2).astype(np.uint8)] * 3), landmarks, rng.random() < 0.5
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_both_faces_of_a_blend_are_brought_to_its_landmarks(seed):
     rng = np.random.default_rng(seed)
     picture, landmarks = blend(dotted_face(rng), dotted_face(rng), rng)
+    picture = picture[..., 0]
     y, x = np.nonzero(picture > (int(picture.max()) + int(np.median(picture))) / 2)
     bright, dots = x + 1j * y, as_places(landmarks[[30, 48, 54]])
     nearest = abs(bright[:, None] - dots).argmin(axis=1)
     assert all(abs(bright[nearest == number].mean() - dot) < 1 for number, dot in enumerate(dots))
 
 
-def test_the_twins_of_a_batch_differ_only_in_where_they_are_cut():
+@pytest.mark.parametrize(("half", "n_planes"), [("upper", 1), ("lower", 2)])
+def test_the_twins_of_a_batch_have_the_same_covers_and_are_filmed_differently(half, n_planes):
     rng, layout = np.random.default_rng(0), Layout([Group("visible", 15, "odds", 1)])
-    pictures = list(rng.integers(0, 256, (3, 128, 128), np.uint8))
+    pictures = list(rng.integers(0, 256, (3, 128, 128, 3), np.uint8))
     augmenter = Augmenter(
         pictures, np.tile(as_places(MEAN_SHAPE), (3, 1)), PART_SIZE, Overlays.drawn(OccluderPainter(), 20, rng)
     )
-    for jitter in (0, 0.03):
-        examples = PartExamples(augmenter, EYES, layout, np.ones((3, 2, 15), np.float32), np.ones((3, 2)), jitter)
-        inputs, targets = examples.batch(64, rng)
-        assert np.array_equal(*np.split(inputs, 4)[::3]) == (jitter == 0)
-        assert np.array_equal(*np.split(targets, 4)[::3]) and targets.min() == 0
+    examples = PartExamples(augmenter, half, layout, np.ones((3, 2, 15), np.float32), np.ones((3, 2)), jitter=0)
+    inputs, targets = examples.batch(64, rng)
+    assert inputs.shape == (64, n_planes, PART_SIZE, PART_SIZE)
+    first, others, _, twins = inputs[:, 0].reshape(4, -1)
+    assert abs(np.corrcoef(first, others)[0, 1]) < 0.3 < np.corrcoef(first, twins)[0, 1] < 0.99
+    assert np.array_equal(*np.split(targets, 4)[::3]) and targets.min() == 0
+
+
+def test_the_augmenter_cuts_the_planes_that_analysis_cuts():
+    picture = cv2.resize(np.random.default_rng(0).integers(0, 256, (32, 32, 3), np.uint8), (128, 128))
+    augmenter = Augmenter([picture], as_places(MEAN_SHAPE)[None], PART_SIZE, overlays=None)
+    planes = PART_PATCHES.cut(LocatedFaces([ArrayPicture(picture)], MEAN_SHAPE[None], [None]))[0]
+    for name, half, patches in zip(PLANES, ("upper", "lower"), np.split(augmenter.parts[0], 2), strict=True):
+        np.testing.assert_allclose(augmenter.cut(np.zeros(2, int), patches, half), planes[PLANES[name],], atol=1)
+
+
+def test_the_fit_of_eye_contact_takes_out_what_the_network_owes_to_a_smile():
+    rng = np.random.default_rng(0)
+    smile = rng.normal(size=20_000)
+    is_contact = rng.logistic(size=20_000) < 1.5 * smile
+    eyes = rng.normal(np.where(is_contact, 1, -1), 1.5)
+    features = np.column_stack([eyes + 1.5 * smile, smile, rng.random(20_000)])
+    factors, bias = fit_contact(features, is_contact)
+
+    def gap(is_called):
+        return is_called[~is_contact & (smile > 0)].mean() - is_called[~is_contact & (smile < 0)].mean()
+
+    assert gap(features[:, 0] > 0) > 0.25 and abs(gap(features @ factors + bias > 0)) < 0.06
 
 
 def test_steadiness_lets_a_point_move_with_its_patch_and_counts_any_other_move():

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import mien
 from mien.geometry.landmarks import LEFT_EYE, RIGHT_EYE
-from mien.models.face_mesh.crop import mesh_images, mesh_landmarks
+from mien.models.face_mesh.crop import mesh_images
 from recipes import raster
 from recipes.heads import MIDLINE_UNITS, RIVALS, UNITS, Heads, random_strength, rendered_faces, strength_of, with_doubts
 
@@ -48,8 +49,8 @@ def test_a_unit_on_the_right_changes_the_pictures_left(heads, unit):
 
 @pytest.mark.shared
 def test_a_wink_closes_the_landmarks_of_that_eye(heads):
-    landmarks = mesh_landmarks(heads.aligned(strength_of(AU43=(0, 1)), 3, frontal=True))[0]
-    assert np.ptp(landmarks[LEFT_EYE, 1]) < np.ptp(landmarks[RIGHT_EYE, 1])
+    landmarks = mien.Analyzer()(heads.render(strength_of(AU43=(0, 1)), 3, frontal=True)).landmarks[0]
+    assert 2 * np.ptp(landmarks[LEFT_EYE, 1]) < np.ptp(landmarks[RIGHT_EYE, 1])
 
 
 @pytest.mark.shared

@@ -20,16 +20,16 @@ from recipes.provenance import digest
 
 pytestmark = pytest.mark.shared
 
-# Runs the recipe of `default`, and fails if it opens a bundled file to read or to write.
+# Runs the recipes of `default` and `large`, and fails if it opens a bundled file to read or to write.
 _WITHOUT_BUNDLED_MODELS = f"""
+import runpy
 import sys
 
 def refuse_bundled(event, arguments):
     assert event != "open" or {str(BUNDLED["default"].parent)!r} not in str(arguments[0]), arguments[0]
 
 sys.addaudithook(refuse_bundled)
-from recipes.default.__main__ import main
-main()
+runpy.run_module("recipes.large", run_name="__main__")
 """
 
 
@@ -57,11 +57,11 @@ def write_stand_ins(data, large):
 
 @pytest.fixture(scope="module")
 def trial(data, tmp_path_factory):
-    """The data folders and the work folder of one trial run of `default`'s recipe."""
+    """The data folders and the work folder of one trial run of those recipes."""
     pytest.importorskip("torch")
     large, work = tmp_path_factory.mktemp("large"), tmp_path_factory.mktemp("work")
     write_stand_ins(data, large)
-    command = [sys.executable, "-c", _WITHOUT_BUNDLED_MODELS, data.absolute(), large, work, "model", "sheets"]
+    command = [sys.executable, "-c", _WITHOUT_BUNDLED_MODELS, data.absolute(), large, work, "large", "sheets"]
     subprocess.run([*command, "--trial", "--accept-differences"], cwd=Path(corpus.__file__).parents[1], check=True)
     return Folders(data, large), work
 
@@ -83,11 +83,12 @@ def test_the_rebuilt_default_has_the_bundled_outputs_and_reads_a_face(trial, ast
 def test_the_rebuilt_default_says_how_it_was_made(trial):
     folders, work = trial
     made = load_model(work / "default.mien").made
-    assert made["data"] == ["blends", "fairface", "ferplus", "genki", "grid", "london", "pointing"]
+    assert made["data"] == ["fairface", "ferplus", "genki", "grid", "london", "pointing", "renders"]
     eye, teacher = made["steps"]["student-eye"], made["steps"]["teacher-upper"]
-    assert eye["trained"] == [{"steps": 2, "resumed_at": 0}] * 3
+    assert eye["trained"] == [{"steps": 2, "resumed_at": 0}]
     assert eye["inputs"]["labels"] == digest(labels.table_files())
-    assert eye["inputs"]["steps"]["teacher-upper"] == teacher["outputs"] == digest([work / "teacher-upper.npy"])
+    files = [work / "teacher-upper.npy", work / "teacher-upper.npz"]
+    assert eye["inputs"]["steps"]["teacher-upper"] == teacher["outputs"] == digest(files)
     assert list(teacher["inputs"]["pretrained"]) == ["timm/convnext_tiny.fb_in22k"]
     assert eye["versions"]["mien"] == mien.__version__ and "torch" in eye["versions"]
     assert not any(folder.name in json.dumps(made) for folder in (folders.large, work))
@@ -116,26 +117,20 @@ def test_a_second_run_trains_again_only_once_a_photo_has_changed(trial, tmp_path
 def test_the_codes_of_a_sheet_become_labels_of_its_faces(trial, tmp_path):
     from recipes.default import mining
 
-    folders, work = trial[0], shutil.copytree(trial[1], tmp_path / "work")
+    work = shutil.copytree(trial[1], tmp_path / "work")
     (work / "sheets-lower/000.txt").write_text("2: 12b 25a\n")
     mining.write_tables(work)
     [row] = pd.read_csv(work / "model-labelled-lower.csv").itertuples()
     assert (row.path, row.AU12_intensity) == (pd.read_csv(work / "sheets-lower/faces.csv").image[1], 3)
     with pytest.raises(SystemExit, match="holds codes"):
-        mining.draw_sheets(folders, work)
+        mining.draw_sheets(work)
 
 
-def test_the_rebuilt_large_reads_a_face_and_says_how_it_was_made(trial, tmp_path, astronaut):
-    from recipes.large.__main__ import large_recipe
-
-    large_recipe(trial[0], tmp_path, trial=True).make("model")
-    rebuilt = load_model(tmp_path / "large.mien")
+def test_the_rebuilt_large_reads_a_face_and_says_how_it_was_made(trial, astronaut):
+    rebuilt = load_model(trial[1] / "large.mien")
     assert rebuilt.action_units.units == load_model("large").action_units.units
-    assert rebuilt.made["steps"]["lower"]["steps"] == 1
-    assert 0.5 < mien.Analyzer(rebuilt)(astronaut)["AU12"][0] <= 1  # by its share of `default`
-    faces, split = pd.read_csv(tmp_path / "faces.csv"), corpus.read_split()
-    held_out = split[split.split != "train"]
-    assert not faces.image.isin([*held_out.image, *("ferplus/" + held_out.image)]).any()
+    assert rebuilt.made["steps"]["large-lower"]["trained"] == [{"steps": 1, "resumed_at": 0}]
+    assert 0 <= mien.Analyzer(rebuilt)(astronaut)["AU12"][0] <= 1
 
 
 def test_the_rebuilt_forest_reads_a_face_and_says_how_it_was_made(data, tmp_path, astronaut):

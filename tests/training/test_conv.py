@@ -20,8 +20,9 @@ pytest.importorskip("litert_torch")
 
 from mien.training.conv import fine_tune  # noqa: E402
 from mien.training.conv.descent import train_network  # noqa: E402
+from mien.training.conv.examples import filmed, standardised_planes  # noqa: E402
 from mien.training.conv.layouts import Group, Layout  # noqa: E402
-from mien.training.conv.network import PatchNetwork  # noqa: E402
+from mien.training.conv.network import PLANES, PatchNetwork  # noqa: E402
 from mien.training.conv.weights import bundled_network  # noqa: E402
 
 
@@ -38,12 +39,9 @@ def tuned(options, folder):
 
 def error_in_8_bits(embedder, networks, faces):
     """Beside the size of the embeddings, for the part in which it is largest."""
-    inputs, errors = (
-        torch.from_numpy(np.array([standardised(patches) for patches in faces.cut(PART_PATCHES)[:, :4]])),
-        [],
-    )
-    for part, network in zip((EYES, MOUTH_HALVES), networks, strict=True):
-        expected = network.cpu().eval().embedding(inputs[:, part].flatten(0, 1)).detach().numpy()
+    inputs, errors = torch.from_numpy(standardised_planes(faces.cut(PART_PATCHES))), []
+    for part, planes, network in zip((EYES, MOUTH_HALVES), PLANES.values(), networks, strict=True):
+        expected = network.cpu().eval().embedding(inputs[:, planes].flatten(0, 1)).detach().numpy()
         errors.append(
             np.linalg.norm(embedder(faces)[:, part].reshape(expected.shape) - expected) / np.linalg.norm(expected)
         )
@@ -56,13 +54,20 @@ def test_the_bundled_graph_computes_what_its_weights_do_in_pytorch(strangers):
 
 
 def test_brightness_and_contrast_do_not_change_the_input(strangers):
-    patches = strangers.cut(PART_PATCHES)[0, :4]
+    patches = strangers.cut(PART_PATCHES)[0]
     assert np.abs(standardised(patches // 2 + 60) - standardised(patches)).mean() < 0.1
+
+
+def test_filming_changes_every_patch_and_drains_the_colour_of_some(strangers):
+    rng, grey = np.random.default_rng(0), strangers.cut(PART_PATCHES)[0, 2]
+    copies = np.array([filmed(np.array([grey, 108 + grey // 4]), rng) for _ in range(200)])
+    assert np.isfinite(copies).all() and (copies[:, 0] != grey).any(axis=(1, 2)).all()
+    assert 0.05 < (copies[:, 1] == 128).all(axis=(1, 2)).mean() < 0.2
 
 
 def test_a_finished_checkpoint_is_resumed_without_training_again(tmp_path):
     def batch(rng):
-        return rng.random((4, PART_SIZE, PART_SIZE), np.float32), np.ones((4, 1), np.float32)
+        return rng.random((4, 1, PART_SIZE, PART_SIZE), np.float32), np.ones((4, 1), np.float32)
 
     first, again, layout = PatchNetwork(PART_SIZE, 1), PatchNetwork(PART_SIZE, 1), Layout([Group("a", 1, "odds", 1)])
     options = {"steps": 2, "learning_rate": 0.1, "checkpoint": tmp_path / "checkpoint.npz"}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from mien.arrays import Array
@@ -15,9 +16,6 @@ from mien.models.action_units import N_GRADES, GradedUnitHead
 from mien.models.embedding import Dense, Graph
 from mien.models.patch_experts import PatchUnits
 
-# The distance between the outer eye corners, in the pixels of a half. The networks were trained at this scale.
-_PIXELS_IN_A_UNIT = 82
-
 
 @dataclass(frozen=True)
 class HalfFace(AffineCrop):
@@ -25,11 +23,12 @@ class HalfFace(AffineCrop):
 
     around: tuple[int, ...] = ()  # the landmarks in whose middle it is placed
     drop: float = 0.0  # how far below them its centre is, in distances between the outer eye corners
+    pixels_in_a_unit: float = 82  # between the outer eye corners
 
     def place(self, landmarks: Array) -> Array:
         unit = face_unit(landmarks)
         centre = landmarks[:, self.around].mean(axis=1) + 1j * self.drop * unit
-        width, height = (pixels * unit / _PIXELS_IN_A_UNIT for pixels in self.size)
+        width, height = (pixels * unit / self.pixels_in_a_unit for pixels in self.size)
         return np.column_stack([centre, width, 1j * height])[:, None]
 
 
@@ -45,10 +44,11 @@ def standardised_colour(pixels: Array) -> Array:
 
     The lowest quarter does not count towards those, as that is where a mask reaches into the upper half.
     """
-    levels = pixels.astype(np.float32)
-    upper = levels[:, : pixels.shape[1] * 3 // 4]
-    levels -= upper.mean(axis=(1, 2), keepdims=True)
-    levels /= np.sqrt(np.square(upper).mean(axis=(1, 2, 3), keepdims=True)) + 3
+    levels = pixels.astype(np.float32, order="C")
+    for half in levels:
+        means, spreads = cv2.meanStdDev(half[: len(half) * 3 // 4])
+        scale = 1 / (np.sqrt(np.square(spreads).mean()) + 3)
+        cv2.transform(half, np.hstack([np.eye(3), -means]) * scale, dst=half)
     return np.asarray(levels.clip(-4, 4))
 
 

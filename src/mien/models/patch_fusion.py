@@ -102,8 +102,8 @@ class EyeMeasures:
     embedder: Embedder
     layer: Dense  # opening, the gaze's yaw and pitch in degrees, and the logits of eye contact and of a shut eye
     # An eye's patch cannot tell how the head is turned, so the layer gives the eye's angles in the head, and the head's
-    # own are added. In a model of format 2 the layer gives the whole gaze.
-    adds_head_angles: bool = False
+    # yaw and pitch are added with these factors. In a model of format 2 the layer gives the whole gaze.
+    head_factors: tuple[float, float] = (0.0, 0.0)
     # What the logit of eye contact loses for each squared degree by which the gaze misses the camera.
     contact_falloff: float = 0.0
 
@@ -115,7 +115,7 @@ class EyeMeasures:
         most_open = np.where(patch_weights >= patch_weights.max(axis=1, keepdims=True) / 100, is_open, 0).max(axis=1)
         # The left patch is a mirror image.
         angles = np.array([yaw * [1, -1] * weights, pitch * weights]).sum(axis=2)
-        angles = (angles + faces.head_angles.T * self.adds_head_angles).clip(-90, 90)
+        angles = (angles + (faces.head_angles * self.head_factors).T).clip(-90, 90)
         contact = (contact * weights).sum(axis=1) - self.contact_falloff * np.square(angles).sum(axis=0)
         angles[:, most_open <= 1 - PRESENT_FROM] = np.nan
         values = [*opening.clip(0, 1).T, *angles, sigmoid(contact) * most_open]

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
+from torch.utils.data import DataLoader, default_convert
 
 from mien.arrays import Array
 from mien.files import written_atomically
@@ -33,12 +34,13 @@ def train_network(
     boost: Callable[[str], float] = lambda name: 1,
     checkpoint: Path | None = None,
     watch: Callable[[int, float], None] = lambda step, loss: None,
+    workers: int = 0,
 ) -> None:
     """Train a network in place, on a GPU if there is one, and go on from `checkpoint` if that exists.
 
     `batch` draws the inputs and the targets of one step, and `layout` gives the loss. `orthogonal` takes Muon's steps,
     with which a new network needs far fewer examples. `boost` says how many times as fast the weights of each name
-    learn. `watch` is called with each step's number and loss.
+    learn. `watch` is called with each step's number and loss. `workers` draw the batches, as in `made_ahead`.
     """
     network.to(_DEVICE, memory_format=torch.channels_last).train()
     first = restore(network, checkpoint) if checkpoint and checkpoint.exists() else 0
@@ -54,11 +56,11 @@ def train_network(
     if matrices:
         optimisers.append(torch.optim.Muon(matrices.values(), weight_decay=0.1, adjust_lr_fn="match_rms_adamw"))
     saved_at = time.monotonic()
-    for step in range(first, steps):
+    batches = made_ahead(lambda step: batch(np.random.default_rng([seed, step])), range(first, steps), workers)
+    for step, examples in enumerate(batches, first):
         # The optimisers' moments are not in the checkpoint, so a resumed run warms up again too.
         rate = learning_rate * min((step - first + 1) / min(_WARM_UP_STEPS, steps / 8), 1, 1.25 * (1 - step / steps))
-        examples = batch(np.random.default_rng([seed, step]))
-        inputs, targets = (torch.from_numpy(values).to(_DEVICE) for values in examples)
+        inputs, targets = (values.to(_DEVICE) for values in examples)
         loss = layout.loss(network.last(_embedding(network, inputs)), targets)
         network.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
@@ -76,6 +78,21 @@ def train_network(
     network.eval()
 
 
+def made_ahead(make: Callable[[Any], Any], items: Sequence[Any], workers: int) -> Iterable[Any]:
+    """Yield `make(item)` for each item in order, with its arrays as tensors.
+
+    With `workers`, that many forked processes make them ahead of time, which one core is too slow to do for a GPU.
+    """
+    return DataLoader(
+        cast(Any, items),
+        batch_size=None,
+        collate_fn=lambda item: default_convert(make(item)),  # type: ignore[no-untyped-call]
+        num_workers=workers,
+        multiprocessing_context="fork" if workers else None,
+        generator=torch.Generator(),
+    )
+
+
 def restore(network: nn.Module, checkpoint: Path) -> int:
     """Load a checkpoint, and give the number of steps that it holds."""
     with np.load(checkpoint) as saved:
@@ -83,11 +100,11 @@ def restore(network: nn.Module, checkpoint: Path) -> int:
         return int(saved["step"])
 
 
-def predict(network: Any, layout: Layout, batches: Iterable[Array]) -> Array:
+def predict(network: Any, layout: Layout, batches: Iterable[Array | Tensor]) -> Array:
     """Run a network on batches of inputs, and return its outputs in the form of targets."""
     network.to(_DEVICE, memory_format=torch.channels_last).eval()
     with torch.inference_mode():
-        outputs = [network.last(_embedding(network, torch.from_numpy(batch).to(_DEVICE))) for batch in batches]
+        outputs = [network.last(_embedding(network, torch.as_tensor(batch).to(_DEVICE))) for batch in batches]
     return layout.predictions(torch.cat(outputs).cpu())
 
 

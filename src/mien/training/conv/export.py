@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from mien.arrays import Array
-from mien.geometry.patches import EYES, MOUTH_HALVES
+from mien.geometry.patches import EYES, MOUTH_HALVES, MOUTH_REDNESS
 from mien.litert import silenced
 from mien.models.embedding import Dense, Graph
 from mien.training.conv.layouts import Layout
@@ -25,14 +25,20 @@ _ENDS = {"min": 0.01, "max": 0.99}
 
 
 class PartsGraph(nn.Module):
-    """The eye and mouth networks as one module, from a face's four patches to their embeddings."""
+    """The eye and mouth networks as one module, from a face's six planes to their embeddings."""
 
     def __init__(self, eye: PatchNetwork, mouth: PatchNetwork) -> None:
         super().__init__()
         self.eye, self.mouth = eye, mouth
 
-    def forward(self, patches: Tensor) -> dict[str, Tensor]:
-        return {"eyes": self.eye.embedding(patches[EYES]), "mouth_halves": self.mouth.embedding(patches[MOUTH_HALVES])}
+    def forward(self, planes: Tensor) -> dict[str, Tensor]:
+        # LiteRT keeps channels last, so planes that are joined there need no transposing.
+        planes = planes[..., None]
+        eyes, mouth = planes[EYES], torch.cat([planes[MOUTH_HALVES], planes[MOUTH_REDNESS]], dim=3)
+        return {
+            "eyes": self.eye.embedding(eyes.permute(0, 3, 1, 2)),
+            "mouth_halves": self.mouth.embedding(mouth.permute(0, 3, 1, 2)),
+        }
 
 
 def to_graph(module: nn.Module, typical_inputs: Sequence[Array], *, weights_only: bool = False) -> Graph:

@@ -29,7 +29,7 @@ from mien.training.conv.descent import train_network
 from mien.training.conv.examples import augmented, cut_from, jittered, sample_rows
 from mien.training.conv.export import PartsGraph, last_layer, to_graph
 from mien.training.conv.layouts import Group, Layout
-from mien.training.conv.network import EMBEDDING_SIZE, PatchNetwork
+from mien.training.conv.network import EMBEDDING_SIZE, PLANES, PatchNetwork
 from mien.training.conv.weights import bundled_network
 from mien.training.heads.embedded import embed
 from mien.training.heads.expression import ExpressionExamples, calibrated, fit_expert
@@ -136,13 +136,13 @@ def _tuned(
 
     `part_targets` are for the eyes and for the mouth. A part with nothing to learn stays as it is.
     """
-    patches, networks, layers = data.faces.cut(PART_PATCHES)[:, :4], [], []
-    parts = zip(("eye", "mouth"), (EYES, MOUTH_HALVES), (start.eye, start.mouth), part_targets, strict=True)
-    for name, part, layer, wanted in parts:
+    patches, networks, layers = data.faces.cut(PART_PATCHES), [], []
+    parts = zip(PLANES, (start.eye, start.mouth), part_targets, strict=True)
+    for name, layer, wanted in parts:
         network = bundled_network(name, max(wanted.group.size, 1))
         if wanted.shares.any():
             network.last.load_state_dict({"weight": torch.tensor(layer.weights.T), "bias": torch.tensor(layer.bias)})
-            _fine_tune(network, patches[:, part].reshape(-1, PART_SIZE, PART_SIZE), wanted, options, name)
+            _fine_tune(network, np.concatenate(patches[:, PLANES[name]]), wanted, options, name)
             layer = last_layer(network, Layout([wanted.group]), wanted.group.name)
         networks.append(network)
         layers.append(layer)
@@ -153,12 +153,13 @@ def _tuned(
 
 def _fine_tune(network: PatchNetwork, patches: Array, wanted: _PartTargets, options: ConvOptions, name: str) -> None:
     # Each patch is its own picture, so the network is taught on just what it will be given.
-    pictures, whole = list(patches), np.tile(_WHOLE_PATCH, (BATCH_SIZE, 1))
+    pictures, whole = list(np.moveaxis(patches, 1, 3).copy()), np.tile(_WHOLE_PATCH, (BATCH_SIZE, 1))
     bounds, targets = np.cumsum(wanted.shares, dtype=float), wanted.targets.reshape(len(patches), -1)
 
     def batch(rng: Generator) -> tuple[Array, Array]:
         rows = sample_rows(bounds, BATCH_SIZE, rng)
-        return augmented(cut_from(pictures, rows, jittered(whole, rng, _JITTER), PART_SIZE), rng), targets[rows]
+        moved = cut_from(pictures, rows, jittered(whole, rng, _JITTER), PART_SIZE)
+        return augmented(np.moveaxis(moved.reshape(BATCH_SIZE, PART_SIZE, PART_SIZE, -1), 3, 1), rng), targets[rows]
 
     steps = options.epochs * math.ceil(np.count_nonzero(wanted.shares) / BATCH_SIZE)
     with progress_bar(f"Tuning the {name} network") as show:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from torch import Tensor, nn
 
 EMBEDDING_SIZE = 160
+# Which of a face's six planes each network reads: for the right patch, and for the left.
+PLANES = {"eye": ((0,), (1,)), "mouth": ((2, 4), (3, 5))}
 # Each stage halves the grid: its channels, and how many residual layers follow.
 _STAGES = ((24, 0), (48, 1), (96, 2), (128, 1))
 
@@ -25,9 +27,9 @@ class Convolution(nn.Module):
 
 
 class PatchNetwork(nn.Module):
-    def __init__(self, size: int, n_outputs: int) -> None:
+    def __init__(self, size: int, n_outputs: int, n_planes: int = 1) -> None:
         super().__init__()
-        layers, channels = [], 1
+        layers, channels = [], n_planes
         for width, n_residual in _STAGES:
             layers += [Convolution(channels, width, 2), *(Convolution(width, width, 1) for _ in range(n_residual))]
             channels = width
@@ -39,7 +41,7 @@ class PatchNetwork(nn.Module):
         self.last = nn.Linear(EMBEDDING_SIZE, n_outputs)
 
     def embedding(self, patches: Tensor) -> Tensor:
-        """(n, size, size) standardised patches to (n, 160)."""
-        grid = self.body(patches[..., None].permute(0, 3, 1, 2))
+        """Turn (n, n_planes, size, size) standardised patches into (n, 160) embeddings."""
+        grid = self.body(patches)
         embedding: Tensor = self.dense(grid.permute(0, 2, 3, 1).flatten(1))
         return embedding

@@ -7,7 +7,7 @@ import torch
 
 from mien.geometry.patches import PART_SIZE
 from mien.models.storage import BUNDLED
-from mien.training.conv.network import PatchNetwork
+from mien.training.conv.network import PLANES, PatchNetwork
 
 WEIGHTS = BUNDLED["default"].with_name("default-weights.npz")
 
@@ -25,7 +25,7 @@ def save_weights(eye: PatchNetwork, mouth: PatchNetwork, path: Path) -> None:
 
 def bundled_network(part: str, n_outputs: int) -> PatchNetwork:
     """Return the bundled network for the part "eye" or "mouth", with a new last layer."""
-    network = PatchNetwork(PART_SIZE, n_outputs)
+    network = PatchNetwork(PART_SIZE, n_outputs, len(PLANES[part][0]))
     with np.load(WEIGHTS) as saved:
         own = {name.partition(".")[2]: torch.from_numpy(saved[name]) for name in saved if name.startswith(part)}
     network.load_state_dict(network.state_dict() | own)
