@@ -72,7 +72,7 @@ def test_a_frame_that_the_follower_misses_is_scored_alone_against_its_persons_re
         return logit(after) - logit(before)
 
     expected = shifts(analysed, mien.analyze(clip, keep_hidden=True, baseline=None, jobs=1), FRAMES[1])
-    assert np.abs(expected[0] - expected[1]).max() > 0.1  # so the wrong person's rest would show
+    assert np.abs(expected[0] - expected[1]).max() > 0.06  # twice the limit below, so the wrong rest would show
     labels = labels_of(clip, analysed, tmp_path)
     monkeypatch.setattr(Follower, "update", update)
     found = shifts(evaluate_model(labels).faces, evaluate_model(labels, baseline=None).faces, FRAMES[1])
