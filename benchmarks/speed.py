@@ -178,7 +178,7 @@ def photos(bench: Bench) -> None:
     bench.compare("A folder of 640x360 photos", bench.photos(bench.scaled(N_PHOTOS)))
     large = bench.photos(bench.scaled(N_LARGE_PHOTOS), lambda photo: photo.resize((4608, 2592)))
     bench.compare("A folder of 12-megapixel photos", large)
-    crops = bench.photos(bench.scaled(N_CROPS), lambda photo: photo.crop(box).resize((96, 96)))
+    crops = bench.photos(bench.scaled(N_CROPS), lambda photo: photo.crop(tuple(map(float, box))).resize((96, 96)))
     bench.compare("A folder of 96x96 crops", crops, "--cropped")
 
 
