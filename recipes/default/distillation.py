@@ -33,9 +33,8 @@ def part_targets(half: str, photos: Photos, work: Path) -> tuple[np.ndarray, np.
     table, known, at = labels.labelled(photos), labels.half_targets(half, photos), LAYOUTS[half].at
     targets, is_fitted, is_far = LAYOUTS[half].unknown(len(table), 2), photos.is_fitted, labels.far_side(photos)
     # These know better than a teacher: tilted resting faces, speech, faint real smiles, and an exact gaze.
-    is_certain = table.dataset.isin(("pointing", "grid", "london", "renders")).to_numpy()[:, None, None] & ~np.isnan(
-        known
-    )
+    is_controlled = table.dataset.isin(("pointing", "grid", "london", "renders")).to_numpy()
+    is_certain = is_controlled[:, None, None] & ~np.isnan(known)
     targets[..., : known.shape[2]] = np.where(is_certain, known, _mixed(known, _half_outputs(half, work)))
     targets[..., at["classes"].start :] = (looks := look_targets(table, work))[:, None]
     targets[..., at["points"]] = np.where(is_fitted, 0, np.nan)[:, None, None]
@@ -51,8 +50,7 @@ def part_targets(half: str, photos: Photos, work: Path) -> tuple[np.ndarray, np.
         targets[is_far, at["visible"]] = np.nan
         # A teacher that sees only the mouth still takes some crying for a smile.
         unhappy = labels.unhappiness(looks) * table.dataset.isin(("ferplus", "blends")).to_numpy()
-        smile = targets[..., labels.LOWER_UNITS.index("AU12") * N_GRADES :][..., :N_GRADES]
-        smile *= np.square(1 - unhappy)[:, None, None]
+        targets[..., labels.SMILE_GRADES] *= np.square(1 - unhappy)[:, None, None]
     for group, columns in at.items():
         if group != "visible":
             targets[(seen < 0.5) | (is_far & (group != "points")), columns] = np.nan

@@ -12,6 +12,8 @@ from recipes.pose import head_pose
 
 UPPER_UNITS = ("AU01", "AU02", "AU04", "AU05", "AU06", "AU07", "AU09")
 LOWER_UNITS = ("AU10", "AU12", "AU14", "AU15", "AU17", "AU18", "AU20", "AU23", "AU24", "AU25", "AU26", "AU28")
+# Where AU12 is among the lower half's outputs, which begin with the units.
+SMILE_GRADES = slice(N_GRADES * LOWER_UNITS.index("AU12"), N_GRADES * (LOWER_UNITS.index("AU12") + 1))
 # A network gives these in units of one step, so that all its outputs are about as large.
 GAZE_STEP = 20  # degrees
 OPENING_STEP = 0.1  # of the eye's width
@@ -159,7 +161,7 @@ def _lower_targets(photos: Photos, table: pd.DataFrame) -> np.ndarray:
     targets, at = LOWER.unknown(len(table), 2), LOWER.at
     targets[..., at["units"]] = unit_targets(table, LOWER_UNITS, table.lower_one_sided)
     # Some data sets say by themselves whether there is a smile. `smile` is a view into `targets`.
-    smile = targets[..., LOWER_UNITS.index("AU12") * N_GRADES :][..., :N_GRADES]
+    smile = targets[..., SMILE_GRADES]
     is_genki = table.smile.notna().to_numpy() & np.isnan(smile[:, 0, 0])
     smile[is_genki, :, 0] = table.smile.to_numpy()[is_genki, None]
     smile[table.dataset == "grid"] = 0
