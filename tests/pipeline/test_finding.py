@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from media_files import head, scene
 
+from mien.faces.detector import Square
 from mien.media.images import read_image
 from mien.media.picture import ArrayPicture, Frame
 from mien.models.storage import load_model
 from mien.pipeline.analyzer import Analyzer
-from mien.pipeline.finding import FaceFinder, Sighting
+from mien.pipeline.finding import FaceFinder, Sighting, _without_ghosts
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +45,35 @@ def test_a_small_face_beside_a_large_one_is_found(analyzer, seed, contrast):
 def test_a_face_of_any_size_is_found_once(analyzer, width):
     face = sized(0, width)
     assert len(analyzer(scene((face, 320 - len(face) // 2, 320 - len(face) // 2), size=(640, 640)))) == 1
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_faint_face_that_is_large_enough_to_score_is_found_in_1080p(analyzer, seed):
+    corner = np.random.default_rng(seed).integers(0, [1800, 960])
+    faint = (110 + 0.3 * (sized(seed % 2, 42) - 110.0)).astype(np.uint8)
+    assert len(analyzer(scene((faint, *corner), size=(1920, 1080)))) == 1
+
+
+@pytest.mark.shared
+def test_a_forehead_is_no_second_face_upside_down(analyzer, data):
+    for path in sorted((data / "london" / "images").glob("*.jpg")):
+        portrait = cv2.resize(read_image(path).rgb(), (360, 360), interpolation=cv2.INTER_AREA)
+        assert len(analyzer(scene((portrait, 0, 0)))) == 1, path.name
+
+
+@pytest.mark.parametrize(("presence_above", "n_faces"), [(2, 2), (9, 1)])
+def test_a_large_face_is_taken_for_a_print_on_a_shirt_only_below_a_better_face(presence_above, n_faces):
+    above, below = (
+        Sighting(load_model(), ArrayPicture(scene()), (None, square, presence, ()))
+        for square, presence in [(Square(100 + 40j, 50), presence_above), (Square(100 + 140j, 100), 6)]
+    )
+    assert len(_without_ghosts([above, below])) == n_faces
+
+
+def test_a_photo_gives_the_same_faces_whatever_shapes_came_before(analyzer):
+    photos = [scene((head(0), 30, 20), size=size) for size in [(400, 300), (700, 260), (300, 500), (400, 300)]]
+    first, *_, last = map(analyzer, photos)
+    np.testing.assert_array_equal(first.values, last.values)
 
 
 @pytest.mark.parametrize("degrees", range(0, 360, 30))

@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,7 +75,7 @@ def detect(picture: Picture, view: View) -> list[Detection]:
     factor = scale * (-1j) ** view.quarter_turns
     to_input = Similarity(factor, complex(width - 1, height - 1) / 2 - factor * whole(picture).centre)
     pixels = picture.sample_colour(to_input.matrix, (width, height))
-    grids = _network(width, height)((pixels ^ 128).view(np.int8)[None]).values()
+    grids = _network(view, is_wide=width > height)((pixels ^ 128).view(np.int8)[None]).values()
     cells = np.concatenate([_likely_cells(grid[0], size) for grid, size in zip(grids, _CELLS, strict=True)])
     if not len(cells):
         return []
@@ -89,9 +89,13 @@ def detect(picture: Picture, view: View) -> list[Detection]:
     return _merged((centres - to_input.shift) / factor, sides / scale, directions / factor, scores)
 
 
-@lru_cache(maxsize=32)
-def _network(width: int, height: int) -> Network:
-    """Return the network for inputs of one size. To change a network's size takes longer than to run it."""
+@cache
+def _network(_view: View, *, is_wide: bool) -> Network:  # noqa: ARG001
+    """Return the network that is kept for one view of wide pictures, or of tall ones.
+
+    To change a network's input size takes as long as to run it, and to load another takes three times as long. The
+    frames of a video, and the photos of one camera, then need neither.
+    """
     return Network(FILE.read_bytes())
 
 

@@ -20,25 +20,27 @@ from mien.results.schema import HIDDEN_BELOW
 
 # The head network's presence is its logit that it was shown a face. These are limits on it.
 _CERTAIN_PRESENCE = 4.0  # above this, a face needs no second opinion
+_LEAST_PRESENCE_IF_ROLLED = 2.5  # for a new face that is not upright, as few real ones are
 _LEAST_PRESENCE = -1.0  # below this, no second opinion helps
 _PLAIN_PRESENCE = 6.5  # reached by clear faces, and seldom by covered, turned or tiny ones
 _LEAST_PRESENCE_IN_A_CROP = -4.0  # a crop is said to hold a face, and so gets more benefit of the doubt
 
-# The evidence for a new face is the detector's score, plus its presence divided by this.
-_PRESENCE_PER_SCORE = 15
+# The evidence for a new face is the detector's score, plus its presence divided by this. This and the next two
+# were set on the pictures of `benchmarks/finding.py --tuning`, as was the least presence of a rolled face.
+_PRESENCE_PER_SCORE = 10
 # Nearly all covered faces reach this much evidence, and few other things do.
-ENOUGH_SCORE = 0.68
+ENOUGH_SCORE = 0.7
 # With this much, one visible part of the face is enough. With less, two must show.
-_CERTAIN_SCORE = 0.85
+_CERTAIN_SCORE = 0.87
 
 # The head patch is this many times as wide as the detector's box.
 _HEAD_PER_DETECTION = 1.12
 _MOST_PASSES = 5
 
-# The detector finds faces from about 16 to 300 pixels wide in what it is shown. The first view is for close-ups, the
-# second for all but small faces, and the third for those down to a fortieth of the picture's longer side. Their
+# The detector finds faces from about 20 to 300 pixels wide in what it is shown. The first view is for close-ups, the
+# second for all but small faces, and the third for those down to a fiftieth of the picture's longer side. Their
 # sizes were set by `benchmarks/finding.py --tuning`.
-CLOSE_UP, COARSE, FINE = View(64), View(256), View(640)
+CLOSE_UP, COARSE, FINE = View(64), View(256), View(960)
 # It misses many faces that lie down or hang upside down.
 TURNED = tuple(View(384, turns) for turns in (1, -1, 2))
 
@@ -112,8 +114,7 @@ class FaceFinder:
         faces = self.search(picture, [CLOSE_UP, FINE])
         if any(face.is_certain for face in faces):
             return faces
-        turned = [face for face in self.search(picture, TURNED) if face.is_certain]
-        return _largest_first(turned + [face for face in faces if not face.lies_on([one.square for one in turned])])
+        return _without_ghosts(faces + self.search(picture, TURNED))
 
     def find_in_crop(self, picture: Picture) -> list[Sighting]:
         """Return the face of a picture that is one face crop, or none if nothing of a face shows."""
@@ -156,13 +157,8 @@ class FaceFinder:
         """Run the detector on each view, and return the faces that are not among the `known`, largest first."""
         detections = sorted((one for view in views for one in detect(picture, view)), key=lambda one: -one.score)
         confirmed = self.confirm(picture, [(_head_at(square), score) for square, score in detections], known)
-        faces, everyone = [], list(known)
-        for face in sorted(confirmed, key=lambda face: -face.presence):
-            # A doubtful fit that is not upright, or that lies on a better one, is nearly always a false one.
-            if face.is_certain or (face.is_upright and not face.lies_on(everyone)):
-                faces.append(face)
-                everyone.append(face.square)
-        return _largest_first([face for face in faces if not any(_is_worn_by(face, other) for other in everyone)])
+        likely = [face for face in confirmed if face.is_upright or face.presence > _LEAST_PRESENCE_IF_ROLLED]
+        return _without_ghosts(likely, known)
 
     def confirm(
         self, picture: Picture, places: Sequence[tuple[Square, float]], known: Sequence[Square]
@@ -182,8 +178,23 @@ class FaceFinder:
         return faces
 
 
-def _largest_first(faces: list[Sighting]) -> list[Sighting]:
+def _without_ghosts(candidates: list[Sighting], known: Sequence[Square] = ()) -> list[Sighting]:
+    """Return the candidates, largest first, without the false fits that belong to a better one or to a `known` face."""
+    faces, everyone = [], list(known)
+    for face in sorted(candidates, key=lambda face: -face.presence):
+        if not any(_is_ghost_of(face, other) or _is_worn_by(face, other) for other in everyone):
+            faces.append(face)
+            everyone.append(face.square)
     return sorted(faces, key=lambda face: -face.square.side)
+
+
+def _is_ghost_of(face: Sighting, other: Square) -> bool:
+    """Say whether a fit is made of parts of another face, and is not someone who is partly behind that face.
+
+    Upside down, a person's eyes and forehead look like a face in a mask, and the head network can be certain of it.
+    """
+    is_opposite = math.cos(face.square.angle - other.angle) < 0
+    return face.lies_on([other]) and (not face.is_certain or (is_opposite and not face.is_plain))
 
 
 def _head_at(detected: Square) -> Square:
