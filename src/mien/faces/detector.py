@@ -90,7 +90,7 @@ def detect(picture: Picture, view: View) -> list[Detection]:
 
 
 @cache
-def _network(_view: View, *, is_wide: bool) -> Network:  # noqa: ARG001
+def _network(_view: View, *, is_wide: bool) -> Network:
     """Return the network that is kept for one view of wide pictures, or of tall ones.
 
     To change a network's input size takes as long as to run it, and to load another takes three times as long. The
