@@ -23,8 +23,9 @@ WINDOW_SECONDS = 0.04
 SILENCE_DECIBELS = -90.0
 # Power is summed in steps of this length on the video's clock.
 _STEP_SECONDS = 0.005
-# Sound is decoded this far ahead at a time, since a call to NumPy costs more than a packet does.
-_SECONDS_AT_ONCE = 5.0
+# Sound is decoded this far ahead at a time, since a call to NumPy costs more than a packet does. Runs of a second
+# or more take nearly twice as long, as each one's memory is then asked of the system afresh.
+_SECONDS_AT_ONCE = 0.4
 # A decoder needs the packets before the first one that it gives rightly.
 _LEAD_IN_SECONDS = 1.0
 # Timestamps are rounded and sometimes jitter. Sound that is further than this from where it is due starts a new run.
@@ -84,7 +85,7 @@ class LoudnessMeter:
 
 
 def _runs_of_samples(path: Path, start: float) -> Generator[tuple[float, int, Array]]:
-    """Yield the sound in unbroken runs of a few seconds: each one's time, its sample rate and its samples."""
+    """Yield the sound in short, unbroken runs: each one's time, its sample rate and its samples."""
     waiting, kind, first, due = av.AudioFifo(), None, 0.0, math.nan
     for time, frame in _decoded(path, start):
         own_kind, rate = (frame.format.name, frame.layout.nb_channels, frame.sample_rate), frame.sample_rate
