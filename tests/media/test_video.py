@@ -1,5 +1,7 @@
+import gc
 import socket
 import struct
+import weakref
 from fractions import Fraction
 
 import av
@@ -144,6 +146,19 @@ def test_a_video_cut_in_half_gives_its_frames_and_says_where_it_ends(tmp_path, n
     with pytest.raises(InputError, match=r"cut short; it ends at 1\.\d\d s of 2\.4"), Video(path) as video:
         numbers.extend(frame.number for frame in video.frames())
     assert numbers[:25] == list(range(25))
+
+
+def test_a_video_that_was_read_in_part_is_freed_without_the_garbage_collector(tmp_path):
+    path = write_video(tmp_path / "a.mp4", [head(0)] * 30)
+    gc.disable()
+    try:
+        with Video(path) as video:
+            next(video.frames())
+            clock = weakref.ref(video._clock)
+        del video
+        assert clock() is None
+    finally:
+        gc.enable()
 
 
 def test_a_video_with_no_index_is_named_with_the_cause(tmp_path):

@@ -76,6 +76,10 @@ class Clock:
                 yield packet
         self.is_broken |= self.skipped_bytes.follow_the_last_packet()
 
+    def close(self) -> None:
+        """Stop reading. The reader refers back to this clock, and would keep the decoder's pictures in memory."""
+        self._packets = iter(())
+
     def seek(self, time: float) -> None:
         """Go to the last key frame at or before this time."""
         self._seek_to(math.floor((max(time, 0) + self.origin) / self._ticks[self.picture.index]))

@@ -70,6 +70,7 @@ class Video:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._clock.close()
         self._container.close()
 
     def frames(
