@@ -19,6 +19,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -101,10 +102,19 @@ class Bench:
         return run_mien("analyze", source, "-o", table, "--jobs", jobs, *options), table
 
     def on_two_cores(self, title: str, video: Path) -> None:
-        """By the clock and with start-up, so it needs two idle cores."""
-        rounds = [[self.analyze(video, jobs=jobs)[0].wall for jobs in (1, 2)] for _ in range(self.rounds)]
-        one, two = np.median(rounds, axis=0)
+        """By the clock and with start-up, so it needs two idle cores.
+
+        Busy cores slow each other. Two separate runs at once show the most that this processor can gain.
+        """
+
+        def seconds(jobs: int) -> float:
+            return self.analyze(video, jobs=jobs)[0].wall
+
+        with ThreadPoolExecutor(2) as pool:
+            rounds = [(seconds(1), seconds(2), max(pool.map(seconds, (1, 1)))) for _ in range(self.rounds)]
+        one, two, both = np.median(rounds, axis=0)
         print(f"{title}: {one:.1f} s on one core, {two:.1f} s on two; {one / two:.2f} times", flush=True)
+        print(f"    two separate runs at once: {both:.1f} s; {2 * one / both:.2f} times", flush=True)
 
     def our_pace(self, source: Path, *options: str) -> Pace:
         """For a video or a folder of photos. A run on only the first few pictures measures the start-up."""
