@@ -102,7 +102,7 @@ def _codes(person: Person, decimals: Mapping[str, int], group: int) -> Iterator[
     seconds = np.maximum(person.durations, 1e-6)  # a photo has no duration
 
     def total(amounts: Array) -> Array:
-        return np.add.reduceat(amounts * seconds, firsts)
+        return np.asarray(amounts * seconds) if group == 1 else np.add.reduceat(amounts * seconds, firsts)
 
     found, away = total(person.found), total(~person.found)
     is_small = 2 * total(is_too_small(person)) >= found
@@ -118,7 +118,7 @@ def _codes(person: Person, decimals: Mapping[str, int], group: int) -> Iterator[
         codes = np.floor(means + (0.5 if column in rounded else 1e-3)).clip(NOT_SCORED + 1, -NOT_SCORED).astype("<i2")
         is_empty = 2 * seen <= found
         codes[is_empty] = HIDDEN
-        if column not in PART_COLUMNS:  # how much of a part is in view is known at any size
+        if column not in PART_COLUMNS and is_empty.any():  # how much of a part is in view is known at any size
             is_in_view = person.confidence(outputs[column]) >= outputs[column].seen_from
             codes[is_empty & (2 * total(is_in_view & ~is_seen) > found - seen)] = NOT_SCORED
             codes[is_empty & is_small] = TOO_SMALL

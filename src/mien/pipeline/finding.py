@@ -24,7 +24,7 @@ _LEAST_PRESENCE_IF_ROLLED = 2.5  # for a new face that is not upright, as few re
 _LEAST_PRESENCE = -1.0  # below this, no second opinion helps
 _PLAIN_PRESENCE = 6.5  # reached by clear faces, and seldom by covered, turned or tiny ones
 _LEAST_PRESENCE_IN_A_CROP = -4.0  # a crop is said to hold a face, and so gets more benefit of the doubt
-# A detector's place is given up below this. Of 3,249 faces in `benchmarks/finding.py --tuning`, none ever fell below -5.
+# A detector's place is given up below this. Of 3,249 faces in `benchmarks/finding.py --tuning`, none fell below -5.
 _HOPELESS_PRESENCE = -6.0
 
 # The evidence for a new face is the detector's score, plus its presence divided by this. This and the next two
@@ -170,7 +170,12 @@ class FaceFinder:
         return _without_ghosts(likely, known)
 
     def confirm(
-        self, picture: Picture, places: Sequence[tuple[Square, float]], known: Sequence[Square], *, hopeless: float = -math.inf
+        self,
+        picture: Picture,
+        places: Sequence[tuple[Square, float]],
+        known: Sequence[Square],
+        *,
+        hopeless: float = -math.inf,
     ) -> list[Sighting]:
         """Look at each place, given with its detector score, and return the faces that are real and new."""
         faces, taken = [], list(known)

@@ -79,6 +79,8 @@ class Person:
 
     def __getitem__(self, name: str) -> Array:
         """Return a column, (n,). It is NaN where the person was not found, and throughout if the table lacks it."""
+        if name in self.columns and len(self._found_rows) == len(self.rows):  # the usual case, and twice as quick
+            return self.columns[name](self.rows).astype(float)
         values = np.full(len(self.rows), np.nan)
         if name in self.columns:
             values[self.found] = self.columns[name](self._found_rows)
@@ -165,7 +167,8 @@ def recordings_from(
         present = set(piece.columns.tolist()).difference(() if landmarks else LANDMARKS.members)
         names = [name for name in schema.columns if name in present]
         store.add(dict(zip(names, numbers_of(piece, names, np.float32).T, strict=True)))
-        for name in piece.columns.difference([*table_columns(schema), *LANDMARKS.members], sort=False):
+        ours = {*table_columns(schema), *LANDMARKS.members}
+        for name in (name for name in piece.columns.tolist() if name not in ours):
             # The loudness is mien's own, also where the schema is the model's and does not list it.
             column = pd.to_numeric(piece[name], errors="coerce").astype(float) if name == LOUDNESS.name else piece[name]
             added[str(name)].append(column.to_numpy(copy=True))  # a view could keep the whole piece in memory
@@ -193,8 +196,15 @@ def recordings_from(
 
 def runs(mask: Array) -> list[tuple[int, int]]:
     """Return the start and stop of each stretch where `mask` holds."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    edges = run_edges(mask).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def run_edges(mask: Array) -> Array:
+    """Return the starts and stops of `runs` in turn, as one array."""
+    padded = np.zeros(len(mask) + 2, bool)  # on a short mask, `np.diff` takes five times as long to pad it
+    padded[1:-1] = mask
+    return np.flatnonzero(padded[1:] != padded[:-1])
 
 
 def numbers_of(table: pd.DataFrame, names: Iterable[str], kind: type = float) -> Array:

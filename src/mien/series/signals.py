@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.arrays import Array
-from mien.series.recordings import Person, runs
+from mien.series.recordings import Person, run_edges, runs
 
 # A stretch lasts from its first frame at the threshold to its last, through any dip that keeps this share of it.
 HOLD_SHARE = 0.7
@@ -32,11 +32,12 @@ def gaussian(person: Person, values: Array, seconds: float, confidence: Array | 
     stretch = (~known).cumsum()
     weights = known * np.where(np.isnan(confidence), 1, np.maximum(confidence, 1e-3))
     own = np.array([np.where(known, values, 0) * weights, weights])
-    sums = own.copy()
+    sums, times = own.copy(), person.start
     reach = math.floor(3 * seconds / max(person.frame_seconds, TICK_SECONDS))
     for lag in range(1, min(reach + 1, len(values))):
-        apart = (person.start[lag:] - person.start[:-lag]) / seconds
-        window = np.exp(-0.5 * apart**2) * (stretch[lag:] == stretch[:-lag])
+        window = np.exp(np.square(times[lag:] - times[:-lag]) * (-0.5 / seconds**2))
+        if stretch[-1]:
+            window *= stretch[lag:] == stretch[:-lag]
         sums[:, lag:] += window * own[:, :-lag]
         sums[:, :-lag] += window * own[:, lag:]
     return np.asarray(np.divide(sums[0], sums[1], out=np.full_like(values, np.nan), where=known))
@@ -60,7 +61,7 @@ def strokes(person: Person, values: Array, *, slowest: float, smallest: float, l
     speed = np.diff(values) / np.maximum(person.durations[:-1], TICK_SECONDS)
     found: list[Stroke] = []
     for is_moving in speed >= slowest, speed <= -slowest:
-        first, last = np.flatnonzero(np.diff(is_moving, prepend=False, append=False)).reshape(-1, 2).T
+        first, last = run_edges(is_moving).reshape(-1, 2).T
         size = values[last] - values[first]
         kept = (np.abs(size) >= smallest) & (person.start[last] - person.start[first] <= longest)
         found += map(Stroke, first[kept].tolist(), last[kept].tolist(), size[kept].tolist())
@@ -70,10 +71,11 @@ def strokes(person: Person, values: Array, *, slowest: float, smallest: float, l
 def bouts(person: Person, values: Array, moves: list[Stroke], pause: float) -> list[list[Stroke]]:
     """Strokes that follow each other within `pause` seconds, with no gap between."""
     groups: list[list[Stroke]] = []
+    gaps_before = np.append(0, np.isnan(values).cumsum())
     for move in moves:
         rest = groups[-1][-1].last if groups else 0
         is_soon = person.start[move.first] - person.start[rest] <= pause + TICK_SECONDS
-        if groups and is_soon and not np.isnan(values[rest : move.first]).any():
+        if groups and is_soon and gaps_before[move.first] <= gaps_before[rest]:
             groups[-1].append(move)
         else:
             groups.append([move])

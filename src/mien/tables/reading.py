@@ -150,13 +150,14 @@ def _unchanged_csv_pieces(path: Path, record: Record, landmarks: bool, rows: int
     def pieces() -> Iterator[pd.DataFrame]:
         with path.open("rb") as file:
             reader = open_csv(file, ReadOptions(use_threads=False), ParseOptions(newlines_in_values=True), conversion)
-            held = reader.schema.empty_table()
+            held: list[pa.RecordBatch] = []
             for batch in reader:
-                held = pa.concat_tables([held, pa.table(batch)])
-                while rows and len(held) > rows:
-                    yield to_pandas(held[:rows])
-                    held = held[rows:]
-        yield to_pandas(held)
+                held.append(batch)
+                while rows and sum(map(len, held)) > rows:
+                    table = pa.Table.from_batches(held)
+                    yield to_pandas(table[:rows])
+                    held = table[rows:].to_batches()
+        yield to_pandas(pa.Table.from_batches(held, reader.schema))
 
     return _with_one_schema(pieces, record, path)
 
