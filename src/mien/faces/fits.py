@@ -1,7 +1,6 @@
 """Landmarks fitted to a face from a rough start, by any network."""
 
 import cmath
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ class Fit(NamedTuple):
 
     landmarks: Array  # (68, 2) in pixels of the picture; the mesh adds depth
     square: Square  # around the face: where to fit next
-    presence: float  # the network's logit that it was shown a face; -inf if it must turn the face to judge
+    presence: float  # the network's logit that it was shown a face
     pose: tuple[float, float, float] = (0, 0, 0)  # yaw, pitch and roll in degrees, if the network gives them
 
 
@@ -27,24 +26,18 @@ def head_square(landmarks: Array) -> Square:
 
 
 def settled(
-    fit_at: Callable[[Picture, Square], Fit],
-    picture: Picture,
-    square: Square,
-    passes: int = 3,
-    tolerance: float = 0.05,
-    hopeless: float = -math.inf,
+    fit_at: Callable[[Picture, Square], Fit], picture: Picture, square: Square, passes: int = 3, tolerance: float = 0.05
 ) -> Fit:
     """Fit at `square`, and again from each result, at most `passes` times, and return the last fit.
 
-    It stops early once the square moves by less than the share `tolerance` of its side, and hardly turns. It also
-    stops once the network has judged the place, and given it a presence below `hopeless`.
+    It stops early once the square moves by less than the share `tolerance` of its side, and hardly turns.
     """
     fit = fit_at(picture, square)
     for _ in range(passes - 1):
         before, after = square, fit.square
         moved = abs(after.centre - before.centre) + abs(after.side - before.side) / 2
         turned = abs(cmath.phase(cmath.rect(1, after.angle - before.angle)))
-        if (moved < tolerance * after.side and turned < 2 * tolerance) or -math.inf < fit.presence < hopeless:
+        if moved < tolerance * after.side and turned < 2 * tolerance:
             break
         square, fit = after, fit_at(picture, after)
     return fit

@@ -24,8 +24,6 @@ _LEAST_PRESENCE_IF_ROLLED = 2.5  # for a new face that is not upright, as few re
 _LEAST_PRESENCE = -1.0  # below this, no second opinion helps
 _PLAIN_PRESENCE = 6.5  # reached by clear faces, and seldom by covered, turned or tiny ones
 _LEAST_PRESENCE_IN_A_CROP = -4.0  # a crop is said to hold a face, and so gets more benefit of the doubt
-# A detector's place is given up below this. Of 3,249 faces in `benchmarks/finding.py --tuning`, none fell below -5.
-_HOPELESS_PRESENCE = -6.0
 
 # The evidence for a new face is the detector's score, plus its presence divided by this. This and the next two
 # were set on the pictures of `benchmarks/finding.py --tuning`, as was the least presence of a rolled face.
@@ -138,16 +136,10 @@ class FaceFinder:
         return max([face, *retried], key=lambda candidate: candidate.presence)
 
     def look(
-        self,
-        picture: Picture,
-        square: Square,
-        detection: Square | None = None,
-        *,
-        tolerance: float = 0.025,
-        hopeless: float = -math.inf,
+        self, picture: Picture, square: Square, detection: Square | None = None, *, tolerance: float = 0.025
     ) -> Sighting:
-        """Fit landmarks to whatever is at about `square`, which need not be a face. See `settled` for the limits."""
-        fit = settled(self._locator, picture, square, _MOST_PASSES, tolerance, hopeless)
+        """Fit landmarks to whatever is at about `square`, which need not be a face."""
+        fit = settled(self._locator, picture, square, _MOST_PASSES, tolerance)
         return Sighting(self._model, picture, fit, detection)
 
     def right_way_up(self, face: Sighting) -> Sighting:
@@ -164,25 +156,18 @@ class FaceFinder:
     def search(self, picture: Picture, views: Iterable[View], known: Sequence[Square] = ()) -> list[Sighting]:
         """Run the detector on each view, and return the faces that are not among the `known`, largest first."""
         detections = sorted((one for view in views for one in detect(picture, view)), key=lambda one: -one.score)
-        places = [(_head_at(square), score) for square, score in detections]
-        confirmed = self.confirm(picture, places, known, hopeless=_HOPELESS_PRESENCE)
+        confirmed = self.confirm(picture, [(_head_at(square), score) for square, score in detections], known)
         likely = [face for face in confirmed if face.is_upright or face.presence > _LEAST_PRESENCE_IF_ROLLED]
         return _without_ghosts(likely, known)
 
     def confirm(
-        self,
-        picture: Picture,
-        places: Sequence[tuple[Square, float]],
-        known: Sequence[Square],
-        *,
-        hopeless: float = -math.inf,
+        self, picture: Picture, places: Sequence[tuple[Square, float]], known: Sequence[Square]
     ) -> list[Sighting]:
         """Look at each place, given with its detector score, and return the faces that are real and new."""
         faces, taken = [], list(known)
         for square, score in places:
             if not any(square.same_face_as(other) for other in taken):
-                detection = square._replace(side=square.side / _HEAD_PER_DETECTION)
-                face = self.look(picture, square, detection, hopeless=hopeless)
+                face = self.look(picture, square, square._replace(side=square.side / _HEAD_PER_DETECTION))
                 evidence = score + face.presence / _PRESENCE_PER_SCORE
                 parts_needed = 1 if evidence > _CERTAIN_SCORE else 2
                 if evidence > ENOUGH_SCORE and face.shows(parts_needed):
