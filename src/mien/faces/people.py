@@ -1,262 +1,163 @@
-"""Keeping each id with its person, by position and by coarse cues of appearance that are only ever held in memory."""
+"""Keeping each id with its person: by where they were, and by how they have looked so far in this video.
+
+A head keeps an id until it is unlike that person. `TrackedPerson.excess` is the one measure of that, whether the head
+was followed from the last frame, has come back, or was brought by a cut.
+"""
 
 from __future__ import annotations
 
-import cmath
-import itertools
-import math
-from collections import deque
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from bisect import bisect
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from mien.arrays import Array
-from mien.faces.detector import Square
-from mien.media.picture import Picture
+from mien.faces.appearance import Head, change_of_scene, unlikeness
 
 FORGET_AFTER_SECONDS = 30.0
-_THUMBNAIL_SIDE = 24
-# In units of `_colour_distance`, which stays under 0.12 for one person in one clip and is about 0.2 between two photos.
-_MAX_COST = 0.2
-_COST_OF_MOVING = 0.08
-# A larger change of colours between two frames suggests that the face is someone else's.
-_ABRUPT_COLOUR_CHANGE = 0.08
-# A cut may have come if a head's pattern changes by this much, and by this many times as much as it usually does.
-_LEAST_CUT_CHANGE, _LEAST_CUT_RATIO = 0.05, 3.0
-# It must also change by this much in the square where the head was.
-_LEAST_CUT_IN_PLACE = 0.12
-# It is no cut if the face's details match this well. See `_match_of_details`. Frames of the sample clips that are a
-# twelfth of a second apart reach 0.947 or more, and pairs of 40 people of the London Set 0.924 at most.
-_SAME_DETAILS = 0.93
-_DETAIL_SIDE, _BLOCK_SIDE, _BLOCK_REACH = 64, 16, 8  # pixels
-# In a longer time than this, anyone's look can change as much as at a cut.
-_LONGEST_CUT_SECONDS = 0.25
-# After a cut, a head is someone's only if it is this near to one of their `Appearance`s. Two people under one id would
-# share a resting face, so the limit is strict. It is about the distance of the closest two people in the London Set,
-# and also in RAVDESS, each of which has one backdrop and one light.
-_SAME_APPEARANCE = 0.3
-# Colours weigh more than the pattern, which a quick turn of the head changes. But a change of light may change them
-# completely, so their part of the distance is capped.
-_COLOUR_WEIGHT, _MOST_FROM_COLOURS = 2, 0.2
-# `TrackedPerson.remember` is called every two thirds of a second, so this many appearances span forty seconds.
-_APPEARANCES_KEPT = 60
+_MOMENT_SECONDS = 0.5  # in this time a head can turn away, or one person give way to another
+# A head's appearance is checked and remembered once a second, and every moment while only a few are known.
+_CHECK_EVERY, _FEW_APPEARANCES, _APPEARANCES_KEPT = 1.0, 8, 80
+_FRAME_SECONDS = 0.04  # frames that come faster than this count for less each
 
-_LOG_OF_LEVEL = np.log(np.arange(256, dtype=np.float32) + 8)
-# Multiplying a thumbnail by this matrix blurs its columns. That is much quicker than a filter, on so few pixels.
-_BLUR = cv2.GaussianBlur(np.eye(_THUMBNAIL_SIDE, dtype=np.float32), (1, 17), 2)
+# The other numbers were set on `benchmarks/ids.py --tuning`.
+# A head is also checked whenever its thumbnail changes by this share between two frames.
+_ABRUPT_CHANGE = 0.075
+# An appearance is settled once it is this old. By then a dissolve that it was part of is over.
+SETTLED_SECONDS = 3.0
+_STEADY = 0.03  # a gradual change below this is not even the start of a dissolve
+# The limit on `unlikeness`, and what is added to it for a slow change, and for a change while the head was not seen.
+_MOST_UNLIKE, _MORE_IF_GRADUAL, _MORE_IF_UNSEEN = 0.29, 0.4, 0.1
+# These count against a head that is two widths or more from the person's place, and against someone who was replaced.
+_COST_OF_MOVING, _COST_OF_RETURNING = 0.04, 0.05
+# The excess adds up over frames, and an id ends at this sum. So a plain cut ends it at once, and an odd frame does not.
+_MOST_DOUBT = 0.15
 
 
-class Appearance(NamedTuple):
-    """How a head looks in one frame: enough to tell a few people apart in one video, and no more."""
-
-    pattern: Array  # see `_head_pattern`
-    colours: Array  # see `head_colours`
-    skin: Array  # the logarithm of the median red, green and blue in the middle of the face
-
-    @classmethod
-    def of(cls, picture: Picture, square: Square) -> Appearance:
-        """Return the appearance of the head in a square of a picture."""
-        head = picture.sample_colour(_to_thumbnail(square), _THUMBNAIL_SIDE)
-        skin = _LOG_OF_LEVEL[_median(head[3:21, 6:18].reshape(-1, 3))]
-        return cls(_head_pattern(picture, square), _coarse_colours(head), skin)
-
-    def distance_to(self, other: Appearance) -> float:
-        """Return how much two appearances differ. It is 0 for the same picture."""
-        by_colours = _colour_distance(self.colours, other.colours) + float(np.abs(self.skin - other.skin).max())
-        by_pattern = sum(_pattern_distances(self.pattern, other.pattern)) / 2
-        return by_pattern + min(_COLOUR_WEIGHT * by_colours, _MOST_FROM_COLOURS)
-
-
-class ClearHead(NamedTuple):
-    """A head in a frame in which it is plain to see, and apart from others."""
-
-    picture: Picture
-    square: Square
-    pattern: Array  # see `_head_pattern`
-
-    @classmethod
-    def of(cls, picture: Picture, square: Square) -> ClearHead:
-        """Return the head in a square of a picture."""
-        return cls(picture, square, _head_pattern(picture, square))
-
-
-@dataclass(eq=False)
 class TrackedPerson:
-    """Someone who has been given an id: where and when they were last seen, and how their head looks."""
+    """Someone who has been given an id: where and when they were last seen, and how they have looked."""
 
-    id: int
-    square: Square
-    colours: Array  # a running mean of `head_colours`
-    seen_at: float
-    appearances: deque[Appearance]  # never empty
-    last_colours: Array | None = None  # in the frame before
-    last_clear: ClearHead | None = None  # in the last frame in which the face was clear
-    clear_at: float = -math.inf  # the time of that frame
-    usual_change: float | None = None  # a running mean of the pattern's change between frames
-    is_replaced: bool = False  # a cut has put someone else in their place
+    def __init__(self, id_: int, head: Head, time: float) -> None:
+        self.id, self.square, self.seen_at = id_, head.square, time
+        self.doubt = 0.0  # the evidence so far that the head under this id is someone else's
+        self.is_replaced = False  # someone else has come in their stead, as at a cut
+        self._last_head = head  # in the last frame in which there was no doubt
+        self._appearances, self._times = head.appearance[None], [time]  # oldest first
 
-    def remember(self, picture: Picture) -> None:
-        """Update their appearance from a frame in which they are clear and apart from others."""
-        self.appearances.append(appearance := Appearance.of(picture, self.square))
-        self.colours += 0.3 * (appearance.colours - self.colours)
+    @property
+    def is_steady(self) -> bool:
+        """Whether they plainly look as they did some seconds ago, so that no dissolve can be under way."""
+        return not self.doubt and self._gradual_change(self._last_head, self.seen_at) < _STEADY
 
-    def was_just_clear(self, time: float) -> bool:
-        """Return whether their face was clear so shortly before this time that a cut would show in its pattern."""
-        return time - self.clear_at <= _LONGEST_CUT_SECONDS
+    def plainly_has(self, head: Head, time: float) -> bool:
+        """Return whether a head in the next frame can be taken for theirs without a check."""
+        return not self.doubt and not self._is_due(time) and self._runs_on_as(head)
 
-    def changes_suddenly(self, head: ClearHead) -> bool:
-        """Return whether the head that was followed into the next frame may be another's.
+    def excess(self, head: Head, time: float) -> float:
+        """Return how much more a head differs from them than their own may. For their own, it is below 0.
 
-        A cut changes both halves of the head far more than they usually change. A hand or a yawn changes only one.
+        It must never be far from their settled appearances. After an abrupt change it must also be near one of all.
         """
-        assert self.last_clear is not None
-        change = min(_pattern_distances(head.pattern, self.last_clear.pattern))
-        usual = change if self.usual_change is None else self.usual_change
-        limit = max(_LEAST_CUT_CHANGE, _LEAST_CUT_RATIO * usual)
-        self.usual_change = usual + 0.2 * (min(change, limit) - usual)
-        return change > limit and _is_another_shot(self.last_clear, head)
+        by_look = self._gradual_change(head, time) - _MORE_IF_GRADUAL
+        if not self._runs_on_as(head):
+            unseen = 0 if self.is_replaced else min(abs(time - self.seen_at) / _MOMENT_SECONDS, 1)
+            known = np.append(self._appearances, self._last_head.appearance)
+            by_look = max(by_look, unlikeness(head.appearance, known) - _MORE_IF_UNSEEN * unseen)
+        widths_away = abs(head.square.centre - self.square.centre) / head.square.side
+        by_place = _COST_OF_MOVING * min(widths_away / 2, 1) + _COST_OF_RETURNING * self.is_replaced
+        return by_look + by_place - _MOST_UNLIKE
 
-    def resembles(self, head: Appearance) -> bool:
-        """Return whether a head looks very much as theirs did at some time."""
-        last = [] if self.last_clear is None else [Appearance.of(self.last_clear.picture, self.last_clear.square)]
-        return any(head.distance_to(own) < _SAME_APPEARANCE for own in (*last, *self.appearances))
+    def doubt_after(self, excess: float, time: float) -> float:
+        """Return what their doubt would be if a head with this `excess` were taken for theirs."""
+        return max(self.doubt + excess * min(abs(time - self.seen_at) / _FRAME_SECONDS, 1), 0)
+
+    def see(self, head: Head, time: float) -> None:
+        """Take a head for theirs, and remember how it looks if that is due and there is no doubt."""
+        # A doubtful fit shrinks and turns from frame to frame, so only its centre counts.
+        if head.presence > 0:
+            self.square = head.square
+        else:
+            self.square = self.square._replace(centre=(self.square.centre + head.square.centre) / 2)
+        self.seen_at, self.is_replaced = time, False
+        if not self.doubt:
+            self._last_head = head
+            if self._is_due(time):
+                self._appearances = np.append(self._appearances, head.appearance)[-_APPEARANCES_KEPT:]
+                self._times = [*self._times, time][-_APPEARANCES_KEPT:]
+
+    def _is_due(self, time: float) -> bool:
+        interval = _MOMENT_SECONDS if len(self._times) < _FEW_APPEARANCES else _CHECK_EVERY
+        return abs(time - self._times[-1]) >= interval
+
+    def _runs_on_as(self, head: Head) -> bool:
+        """Return whether a head is where theirs last was, with no abrupt change."""
+        if self.is_replaced or not self.square.same_face_as(head.square):
+            return False
+        return cv2.norm(head.thumbnail, self._last_head.thumbnail, cv2.NORM_L1 | cv2.NORM_RELATIVE) < _ABRUPT_CHANGE
+
+    def _gradual_change(self, head: Head, time: float) -> float:
+        """Return how unlike a head is to their settled appearances, or to their first if none has settled yet.
+
+        In a few seconds anyone's face can change much, so this counts only as far as the scene has changed too.
+        """
+        settled = self._appearances[: max(bisect(self._times, time - SETTLED_SECONDS), 1)]
+        return unlikeness(head.appearance, settled) * change_of_scene(head.appearance, settled)
 
 
 class People:
     """Everyone who was seen lately in one video."""
 
     def __init__(self) -> None:
-        self._known: list[TrackedPerson] = []
+        self.known: list[TrackedPerson] = []  # all who are not yet forgotten
+        self.present: list[TrackedPerson] = []  # those in the last frame
         self.count = 0  # the ids given so far
 
     @property
     def ids(self) -> set[int]:
         """The ids of those who are not yet forgotten."""
-        return {person.id for person in self._known}
+        return {person.id for person in self.known}
 
-    def missing(self, present: Sequence[TrackedPerson], time: float) -> list[TrackedPerson]:
-        """Forget those who left long ago, and return the others who are not present."""
-        self._known = [person for person in self._known if time - person.seen_at < FORGET_AFTER_SECONDS]
-        return [person for person in self._known if person not in present]
+    @property
+    def is_steady(self) -> bool:
+        """Whether everyone in the last frame is plainly who their id says."""
+        return all(person.is_steady for person in self.present)
 
-    def may_have_swapped(self, picture: Picture, square: Square, person: TrackedPerson) -> bool:
-        """Return whether the colours of a followed face jumped since the last frame, as when a call swaps its tiles."""
-        if len(self._known) == 1:
-            return False
-        before = person.colours if person.last_colours is None else person.last_colours
-        person.last_colours = head_colours(picture, square)
-        return _colour_distance(before, person.last_colours) > _ABRUPT_COLOUR_CHANGE
+    def identify(self, heads: Sequence[Head], time: float) -> list[int]:
+        """Take the heads of the next frame, and return the id of each. One that fits nobody gets a new id."""
+        self.known = [one for one in self.known if one in self.present or time - one.seen_at < FORGET_AFTER_SECONDS]
+        named: dict[Head, TrackedPerson] = {}
+        for head in heads:
+            for person in self.present:
+                if person.plainly_has(head, time) and person not in named.values():
+                    named[head] = person
+        if len(named) < len(heads):
+            self._name_by_appearance([head for head in heads if head not in named], named, time)
+        arrived = [head for head in heads if named[head] not in self.present]
+        self.present = [named[head] for head in heads]
+        if arrived:
+            self._mark_replaced(arrived, time)
+        for head, person in named.items():
+            person.see(head, time)
+        return [person.id for person in self.present]
 
-    def identify(
-        self,
-        picture: Picture,
-        time: float,
-        squares: Sequence[Square],
-        followed: Sequence[Sequence[TrackedPerson]],
-        after_cut: Collection[int] = (),
-    ) -> list[TrackedPerson]:
-        """Return who is in each square, giving new ids where nobody fits.
-
-        `followed` gives the people whose tracks led to each square; they keep it unless someone fits better. Across a
-        cut, place and colours say too little, so the head must also resemble the person. That goes for the squares
-        whose indices are in `after_cut`, and for people who were taken away by a cut.
-        """
-        heads = [Appearance.of(picture, square) for square in squares]
-        # A clear face seldom vanishes in an instant, unless a cut takes it away.
-        vanished = set(self._known).difference(*followed)
-        cut_away = {one for one in self._known if one.is_replaced or (one in vanished and one.clear_at == one.seen_at)}
-        candidates = []
-        for index, (square, head) in enumerate(zip(squares, heads, strict=True)):
-            for person in self._known:
-                cost = _cost(person, square, head.colours)
-                fits = cost < _MAX_COST or person in followed[index]
-                if fits and (index in after_cut or person in cut_away):
-                    fits = person.resembles(head)
-                if fits:
-                    candidates.append((cost, index, person))
-        named: dict[int, TrackedPerson] = {}
-        for _, index, person in sorted(candidates, key=lambda candidate: candidate[0]):
-            if index not in named and person not in named.values():
-                named[index] = person
-        for index, (square, head) in enumerate(zip(squares, heads, strict=True)):
-            if index not in named:
-                appearances = deque([head], maxlen=_APPEARANCES_KEPT)
-                named[index] = TrackedPerson(self.count, square, head.colours.copy(), time, appearances)
-                self._known.append(named[index])
+    def _name_by_appearance(self, heads: Sequence[Head], named: dict[Head, TrackedPerson], time: float) -> None:
+        """Add these heads to `named`, the best fits first. Someone who was replaced gets no benefit of the doubt."""
+        free = [person for person in self.known if person not in named.values()]
+        fits = [(person.excess(head, time), head, person) for head in heads for person in free]
+        for excess, head, person in sorted(fits, key=lambda fit: fit[0]):
+            doubt, most_doubt = person.doubt_after(excess, time), 0 if person.is_replaced else _MOST_DOUBT
+            if doubt <= most_doubt and head not in named and person not in named.values():
+                named[head], person.doubt = person, doubt
+        for head in heads:
+            if head not in named:
+                named[head] = TrackedPerson(self.count, head, time)
+                self.known.append(named[head])
                 self.count += 1
-        for person in (person for index in after_cut for person in followed[index]):
-            person.is_replaced = True
-        for person in named.values():
-            person.is_replaced = False
-        return [named[index] for index in range(len(squares))]
 
-
-def head_colours(picture: Picture, square: Square) -> Array:
-    """Return the head in a square as 6x6 colours, relative to its brightness."""
-    return _coarse_colours(picture.sample_colour(_to_thumbnail(square), _THUMBNAIL_SIDE))
-
-
-def _head_pattern(picture: Picture, square: Square) -> Array:
-    """Return the local contrast of the head's upper and lower half, as two unit vectors. Light hardly changes it."""
-    # This square is larger and higher than the face's, because the hair helps to tell people apart.
-    centre = square.centre - 1j * cmath.rect(0.15 * square.side, square.angle)
-    to_thumbnail = Square(centre, 1.3 * square.side, square.angle).onto(_THUMBNAIL_SIDE).matrix
-    logs = _LOG_OF_LEVEL.take(picture.sample_grey(to_thumbnail, _THUMBNAIL_SIDE))
-    halves = (logs - _BLUR @ logs @ _BLUR.T).reshape(2, -1)
-    return np.asarray(halves / np.sqrt(np.vecdot(halves, halves) + 1e-9)[:, None])
-
-
-def _is_another_shot(before: ClearHead, after: ClearHead) -> bool:
-    """Return whether a sudden change between two frames is more than a jolt of the fit or a quick move of the head."""
-    in_place = min(_pattern_distances(_head_pattern(after.picture, before.square), before.pattern))
-    return in_place > _LEAST_CUT_IN_PLACE and _match_of_details(before, after) < _SAME_DETAILS
-
-
-def _match_of_details(before: ClearHead, after: ClearHead) -> float:
-    """Return how well a face matches the one in a later frame, up to 1.
-
-    Each of nine blocks of the face is sought near its place in the later one. The result is the median of their best
-    correlations, which movement, a change of light or a cover over a few blocks hardly lowers.
-    """
-    first, second = (
-        picture.sample_grey(square._replace(side=1.2 * square.side).onto(_DETAIL_SIDE).matrix, _DETAIL_SIDE)
-        for picture, square, _ in (before, after)
-    )
-    matches = []
-    for top, left in itertools.product(range(0, 3 * _BLOCK_SIDE, _BLOCK_SIDE), repeat=2):
-        around = np.s_[top : top + _BLOCK_SIDE + 2 * _BLOCK_REACH, left : left + _BLOCK_SIDE + 2 * _BLOCK_REACH]
-        block = first[around][_BLOCK_REACH:-_BLOCK_REACH, _BLOCK_REACH:-_BLOCK_REACH]
-        matches.append(cv2.matchTemplate(second[around], block, cv2.TM_CCOEFF_NORMED).max())
-    return float(np.median(matches))
-
-
-def _to_thumbnail(square: Square) -> Array:
-    return Square(square.centre, 1.1 * square.side, square.angle).onto(_THUMBNAIL_SIDE).matrix
-
-
-def _coarse_colours(thumbnail: Array) -> Array:
-    colours = cv2.resize(thumbnail.astype(np.float32), (6, 6), interpolation=cv2.INTER_AREA)
-    return np.asarray(colours / (colours[1:5, 1:5].mean() + 8))
-
-
-def _cost(person: TrackedPerson, square: Square, colours: Array) -> float:
-    faces_away = abs(square.centre - person.square.centre) / square.side
-    return _colour_distance(person.colours, colours) + _COST_OF_MOVING * min(faces_away / 2, 1)
-
-
-def _colour_distance(one: Array, other: Array) -> float:
-    # The median ignores the background in the corners, and a hand over part of the face.
-    return float(_median(np.abs(one - other).sum(axis=2).ravel())) / 3
-
-
-def _pattern_distances(one: Array, other: Array) -> list[float]:
-    """Return 1 less the correlation of two patterns, for the upper and for the lower half of the head."""
-    return [1 - correlation for correlation in np.vecdot(one, other).tolist()]
-
-
-def _median(values: Array) -> Array:
-    """Return the middle value along the first axis. On so few values, `np.median` takes ten times as long."""
-    return np.asarray(np.sort(values, axis=0)[len(values) // 2])
+    def _mark_replaced(self, arrived: Sequence[Head], time: float) -> None:
+        """Mark those who are gone just as these heads arrive, or whose place one of them has taken."""
+        for person in self.known:
+            has_just_left = time - person.seen_at < _MOMENT_SECONDS
+            is_displaced = any(person.square.same_face_as(head.square) for head in arrived)
+            if person not in self.present and (has_just_left or is_displaced):
+                person.is_replaced, person.doubt = True, 0

@@ -1,9 +1,9 @@
 """Following starts afresh every minute of a video, so that the minutes can be analysed apart with the same result.
 
 Each minute is a *stretch*, and the border between two is a *seam*. At a seam a new follower starts beside the old one,
-and takes over once it has met everyone whom the old one knows. That is on the first frame, unless someone is away, or
-can be followed but not found. Ids pass between the two by where each sees a face in the same frame, so nothing of
-anyone's appearance has to leave the process.
+and takes over once it has met everyone whom the old one knows. That is on the first frame, unless someone is away,
+can be followed but not found, or may be turning into someone else in a dissolve. Ids pass between the two by where each
+sees a face in the same frame, so nothing of anyone's appearance has to leave the process.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mien.faces.people import SETTLED_SECONDS
 from mien.media.picture import Frame
 from mien.pipeline.choosing import Largest, contenders, sides_in_area
 from mien.pipeline.finding import FaceFinder, Sighting
@@ -105,6 +106,9 @@ class Relay:
         self._same = {one: other for one, other in self._same.items() if other not in pairs.values()} | pairs
         known = old.follower.people.ids
         if len(pairs) < len(old.faces) or not self._met.issuperset(known):
+            return None
+        # The new follower has not seen how people looked before, so only the old one can notice a dissolve.
+        if frame.time - start_of(stretch) < SETTLED_SECONDS and not old.follower.people.is_steady:
             return None
         self.track, self._next = new, None
         same = [(one, other) for one, other in self._same.items() if other in known]
