@@ -36,7 +36,7 @@ APPEARANCE = np.dtype(
 _CLEAR_PRESENCE = 7.0  # a fit with less presence than this has less clarity
 _POSE_REACH = 50.0  # degrees; between poses this far apart, a face is trusted about a third as much
 _EXPECTED_LIKENESS, _FIGURE_WEIGHT = 1.2, 0.9
-_VARIETY_WEIGHT, _MOST_FOR_VARIETY = 2.0, 0.12
+_VARIETY_WEIGHT, _MOST_FOR_VARIETY = 10.0, 0.12
 _RECOGNISED_FACE, _SCENE_WEIGHT = 0.6, 0.5
 _ANOTHER_SCENE = 0.1  # scenes whose likeness falls this far short of 1 are plainly different ones
 
@@ -69,7 +69,7 @@ class Head:
 
 
 def unlikeness(new: Array, known: Array) -> float:
-    """Return the evidence that an appearance is not of the person who had the `known` ones.
+    """Return the evidence that an appearance is not of the person who had the `known` ones, oldest first.
 
     It is about 0.2 or less for the same person, and 0.5 or more for another one whose face is clear.
     """
@@ -82,13 +82,21 @@ def unlikeness(new: Array, known: Array) -> float:
     # Another scene may be only another light or another camera, so it counts unless the face is recognised.
     by_scene = _SCENE_WEIGHT * change_of_scene(new, known) * max(_RECOGNISED_FACE - face, 0)
     # Someone whose face has varied much is likelier to show yet another one.
-    variety = 1 - float(np.square(known["face"].mean(axis=0)).sum())
-    return by_face + by_figure + by_scene - min(_VARIETY_WEIGHT * variety, _MOST_FOR_VARIETY)
+    return by_face + by_figure + by_scene - min(_VARIETY_WEIGHT * _variety(known["face"]), _MOST_FOR_VARIETY)
 
 
 def change_of_scene(new: Array, known: Array) -> float:
     """Return how far the scene around a head differs from all the `known` ones, from 0 (the same) to 1 (another)."""
     return min((1 - float((known["scene"] @ new["scene"]).max())) / _ANOTHER_SCENE, 1)
+
+
+def _variety(faces: Array) -> float:
+    """Return how much a face usually changes from one of its (n, 64) directions to the next.
+
+    This is a median, so that one look-alike who was taken for the person does not open their id to others.
+    """
+    steps = (1 - np.vecdot(faces[1:], faces[:-1])).tolist()
+    return float(sorted([0, *steps])[len(steps) // 2])  # with the 0, a single step counts for nothing
 
 
 def _colours(picture: Picture, square: Square) -> tuple[Array, Array]:

@@ -26,8 +26,8 @@ _ABRUPT_CHANGE = 0.075
 # An appearance is settled once it is this old. By then a dissolve that it was part of is over.
 SETTLED_SECONDS = 3.0
 _STEADY = 0.03  # a gradual change below this is not even the start of a dissolve
-# The limit on `unlikeness`, and what is added to it for a slow change, and for a change while the head was not seen.
-_MOST_UNLIKE, _MORE_IF_GRADUAL, _MORE_IF_UNSEEN = 0.29, 0.4, 0.1
+# The limit on `unlikeness`, and what is added to it for a slow change.
+_MOST_UNLIKE, _MORE_IF_GRADUAL = 0.29, 0.4
 # These count against a head that is two widths or more from the person's place, and against someone who was replaced.
 _COST_OF_MOVING, _COST_OF_RETURNING = 0.04, 0.05
 # The excess adds up over frames, and an id ends at this sum. So a plain cut ends it at once, and an odd frame does not.
@@ -60,9 +60,8 @@ class TrackedPerson:
         """
         by_look = self._gradual_change(head, time) - _MORE_IF_GRADUAL
         if not self._runs_on_as(head):
-            unseen = 0 if self.is_replaced else min(abs(time - self.seen_at) / _MOMENT_SECONDS, 1)
             known = np.append(self._appearances, self._last_head.appearance)
-            by_look = max(by_look, unlikeness(head.appearance, known) - _MORE_IF_UNSEEN * unseen)
+            by_look = max(by_look, unlikeness(head.appearance, known))
         widths_away = abs(head.square.centre - self.square.centre) / head.square.side
         by_place = _COST_OF_MOVING * min(widths_away / 2, 1) + _COST_OF_RETURNING * self.is_replaced
         return by_look + by_place - _MOST_UNLIKE
