@@ -20,7 +20,7 @@ from mien.faces.appearance import FILE, N_DIRECTION, SIZE
 from mien.faces.fits import head_square
 from mien.geometry.patches import as_places, head_patch
 from mien.media.picture import ArrayPicture
-from mien.occlusion.covers import load_cut_outs
+from mien.occlusion.cut_outs import load_cut_outs
 from mien.training.conv.descent import train_network
 from mien.training.conv.examples import filmed, jittered, standardised_planes
 from mien.training.conv.export import to_graph
