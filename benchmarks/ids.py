@@ -2,7 +2,8 @@
 
 It counts the ids of the main person in each clip of LARGE/people. Then it edits those clips: it joins two people's,
 with both faces in the same place, and it disturbs one person's. `--tuning` edits other footage instead, in which most
-people share a room or a backdrop. The numbers in `mien.faces.people` and `appearance` were set on that.
+people share a room or a backdrop. The numbers in `mien.faces.people` and `appearance` were set on that. Last, it cuts
+between the portraits of the London Set, which are among that footage.
 """
 
 import argparse
@@ -27,6 +28,7 @@ RATE, SHOT_FRAMES = 25, 50
 _SIZE, _FACE_WIDTH = (320, 240), 80
 _MIDDLE = np.array([160, 110])  # where the face is at the start of a shot
 _STUDIOS = ("london", "pointing")
+_PORTRAIT_SIDE, _PORTRAIT_FRAMES = 270, 5
 
 
 class Shot(NamedTuple):
@@ -101,9 +103,14 @@ def tuning_people(analyzer: mien.Analyzer, data: Path, large: Path) -> Iterator[
             turns = [[*row, *row[::-1]][rng.integers(11) :][:10] for row in rows]
             held = ([picture for picture in map(read_image, turn) for _ in range(5)] for turn in turns)
             yield Person("pointing", *(shot_of(analyzer, pictures) for pictures in held))
-    for path in sorted((data / "london/images").glob("*_03.jpg")):
-        photos = (read_image(one) for one in (path, path.with_name(path.name.replace("_03", "_08"))))
+    for photos in london_portraits(data):
         yield Person("london", *(shot_of(analyzer, [photo]) for photo in photos))
+
+
+def london_portraits(data: Path) -> Iterator[tuple[Picture, Picture]]:
+    """Yield the neutral and the smiling photo of each person of the London Set."""
+    for path in sorted((data / "london/images").glob("*_03.jpg")):
+        yield read_image(path), read_image(path.with_name(path.name.replace("_03", "_08")))
 
 
 def film(*shots: Shot) -> Film:
@@ -236,6 +243,22 @@ def edited(analyzer: mien.Analyzer, people: list[Person]) -> None:
     print(f"Cuts that are noticed, but not on their first frame: {table.late.sum()}")
 
 
+def look_alikes(analyzer: mien.Analyzer, data: Path) -> pd.DataFrame:
+    """Cut from each London portrait to each of the next four, and back to the first person, who now smiles.
+
+    A row says whether the other person `shares` the first one's id, and whether the first is `split` on coming back.
+    """
+    size, rows = (_PORTRAIT_SIDE, _PORTRAIT_SIDE), []
+    people = [[cv2.resize(photo.rgb(), size) for photo in photos] for photos in london_portraits(data)]
+    for number, (neutral, smiling) in enumerate(people):
+        for other, _ in (people * 2)[number + 1 : number + 5]:
+            pictures = [one for one in (neutral, other, smiling) for _ in range(_PORTRAIT_FRAMES)]
+            ids = ids_in(analyzer, [(n / RATE, pixels, np.divide(size, 2)) for n, pixels in enumerate(pictures)])
+            first, second, third = ids[_PORTRAIT_FRAMES - 1 :: _PORTRAIT_FRAMES]
+            rows.append((first == second, first != third))
+    return pd.DataFrame(rows, columns=["shares", "split"])
+
+
 def unedited(data: Path, large: Path) -> None:
     """Print the clips whose main person has several ids: in the labelled frames, or in that place between them."""
     labels, split = pd.read_csv(data / "people/labels.csv"), {}
@@ -260,6 +283,8 @@ def main() -> None:
     if not given.tuning:
         unedited(given.data, given.large)
     edited(analyzer, list((tuning_people if given.tuning else scored_people)(analyzer, given.data, given.large)))
+    cuts = look_alikes(analyzer, given.data)
+    print(f"Of {len(cuts)} cuts between London portraits and back: {cuts.sum().to_dict()}")
 
 
 if __name__ == "__main__":

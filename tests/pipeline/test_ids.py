@@ -6,6 +6,7 @@ import pytest
 from media_files import head, scene
 from skimage.exposure import match_histograms
 
+from benchmarks.ids import look_alikes
 from mien.faces.appearance import Head
 from mien.media.images import read_image
 from mien.media.picture import ArrayPicture, Frame
@@ -88,6 +89,14 @@ def test_of_24_people_with_one_backdrop_and_one_light_only_two_look_alikes_share
     ids = people_in(analyzer, shots, gap)
     del ids[6]  # who is taken for the person before. That must not open the id to anyone else.
     assert ids == [[number] for number in range(23)]
+
+
+@pytest.mark.shared
+def test_cuts_between_people_in_one_studio_seldom_share_an_id_or_split_one(analyzer, data):
+    # A stricter limit trades one error for the other, so both are held.
+    cuts = look_alikes(analyzer, data)
+    assert len(cuts) == 272
+    assert cuts.shares.sum() <= 9 and cuts.split.sum() <= 17
 
 
 @pytest.mark.parametrize("seed", range(3))
