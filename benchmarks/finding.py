@@ -175,25 +175,6 @@ def entries(analyzer: mien.Analyzer, cases: Cases) -> None:
     print(waits.agg(entries="size", found="count", mean="mean", longest="max").round(2))
 
 
-def cuts(analyzer: mien.Analyzer, data: Path) -> None:
-    """Print how often a cut between two people of the London Set keeps the id, and a cut back gives the first again."""
-    neutral, smiling = (
-        [
-            ArrayPicture(cv2.resize(read_image(path).rgb(), (270, 270), interpolation=cv2.INTER_AREA))
-            for path in sorted((data / "london/images").glob(f"*_{number}.jpg"))
-        ]
-        for number in ("03", "08")
-    )
-    pairs = [(one, (one + step) % len(neutral)) for one in range(len(neutral)) for step in range(1, 5)]
-    n_shared = n_back = 0
-    for one, other in pairs:
-        pictures = [neutral[one]] * 3 + [neutral[other]] * 3 + [smiling[one]] * 3
-        results = analyzer.follow(Frame(number, number / _RATE, picture) for number, picture in enumerate(pictures))
-        first, second, third = [result.faces.ids.tolist() for result in results][2::3]
-        n_shared, n_back = n_shared + (first == second), n_back + (first == third)
-    print(f"{len(pairs)} cuts: {n_shared} keep the id, and {n_back} cuts back, now smiling, give the first id again")
-
-
 def real_photos(analyzer: mien.Analyzer, data: Path, large: Path) -> None:
     """Print the faces that are found in LFPW's photos, which have one labelled face each, and in a gallery of 49."""
     n_labelled = n_faces = 0
@@ -218,7 +199,6 @@ def main() -> None:
     analyzer, cases = mien.Analyzer(), Cases(given.data, given.large, given.count, tuning=given.tuning)
     photos(analyzer, cases)
     entries(analyzer, cases)
-    cuts(analyzer, given.data)
     if not given.tuning:
         real_photos(analyzer, given.data, given.large)
 

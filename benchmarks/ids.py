@@ -249,7 +249,10 @@ def look_alikes(analyzer: mien.Analyzer, data: Path) -> pd.DataFrame:
     A row says whether the other person `shares` the first one's id, and whether the first is `split` on coming back.
     """
     size, rows = (_PORTRAIT_SIDE, _PORTRAIT_SIDE), []
-    people = [[cv2.resize(photo.rgb(), size) for photo in photos] for photos in london_portraits(data)]
+    people = [
+        [cv2.resize(photo.rgb(), size, interpolation=cv2.INTER_AREA) for photo in photos]
+        for photos in london_portraits(data)
+    ]
     for number, (neutral, smiling) in enumerate(people):
         for other, _ in (people * 2)[number + 1 : number + 5]:
             pictures = [one for one in (neutral, other, smiling) for _ in range(_PORTRAIT_FRAMES)]

@@ -96,7 +96,7 @@ def test_cuts_between_people_in_one_studio_seldom_share_an_id_or_split_one(analy
     # A stricter limit trades one error for the other, so both are held.
     cuts = look_alikes(analyzer, data)
     assert len(cuts) == 272
-    assert cuts.shares.sum() <= 9 and cuts.split.sum() <= 17
+    assert cuts.shares.sum() <= 9 and cuts.split.sum() <= 11
 
 
 @pytest.mark.parametrize("seed", range(3))
