@@ -62,7 +62,7 @@ def test_the_augmenter_cuts_the_planes_that_analysis_cuts():
     augmenter = Augmenter([picture], as_places(MEAN_SHAPE)[None], PART_SIZE, overlays=None)
     planes = PART_PATCHES.cut(LocatedFaces([ArrayPicture(picture)], MEAN_SHAPE[None], [None]))[0]
     for name, half, patches in zip(PLANES, ("upper", "lower"), np.split(augmenter.parts[0], 2), strict=True):
-        np.testing.assert_allclose(augmenter.cut(np.zeros(2, int), patches, half), planes[PLANES[name],], atol=1)
+        np.testing.assert_allclose(augmenter.cut(np.zeros(2, int), patches, half), planes[PLANES[name]], atol=1)
 
 
 def test_the_fit_of_eye_contact_takes_out_what_the_network_owes_to_a_smile():

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from mien.arrays import Array
-from mien.geometry.patches import EYES, MOUTH_HALVES, MOUTH_REDNESS
+from mien.geometry.patches import EYES, MOUTH_HALVES
 from mien.litert import silenced
 from mien.models.embedding import Dense, Graph
 from mien.training.conv.layouts import Layout
@@ -32,9 +32,9 @@ class PartsGraph(nn.Module):
         self.eye, self.mouth = eye, mouth
 
     def forward(self, planes: Tensor) -> dict[str, Tensor]:
-        # LiteRT keeps channels last, so planes that are joined there need no transposing.
-        planes = planes[..., None]
-        eyes, mouth = planes[EYES], torch.cat([planes[MOUTH_HALVES], planes[MOUTH_REDNESS]], dim=3)
+        # LiteRT keeps channels last. It transposes two planes to there far more quickly than it joins them.
+        eyes = planes[EYES, :, :, None]
+        mouth = planes[MOUTH_HALVES.start :].unflatten(0, (2, 2)).permute(1, 2, 3, 0)  # side, row, column, plane
         return {
             "eyes": self.eye.embedding(eyes.permute(0, 3, 1, 2)),
             "mouth_halves": self.mouth.embedding(mouth.permute(0, 3, 1, 2)),

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import numpy as np
 from torch import Tensor, nn
 
+from mien.geometry.patches import EYES, MOUTH_HALVES, MOUTH_REDNESS
+
 EMBEDDING_SIZE = 160
-# Which of a face's six planes each network reads: for the right patch, and for the left.
-PLANES = {"eye": ((0,), (1,)), "mouth": ((2, 4), (3, 5))}
+# Which of a face's planes each network reads, as (2, n_planes): for the right patch, and for the left.
+PLANES = {"eye": np.c_[EYES], "mouth": np.c_[MOUTH_HALVES, MOUTH_REDNESS]}
 # Each stage halves the grid: its channels, and how many residual layers follow.
 _STAGES = ((24, 0), (48, 1), (96, 2), (128, 1))
 
