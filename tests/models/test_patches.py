@@ -10,6 +10,7 @@ from mien.geometry.landmarks import POINTS
 from mien.geometry.patches import PATCH_LANDMARKS
 from mien.media.picture import ArrayPicture
 from mien.models.action_units import drawn_together
+from mien.models.patch_fusion import gaze_misses
 from mien.models.storage import load_model
 from mien.pipeline.finding import FaceFinder
 
@@ -54,3 +55,9 @@ def test_drawing_halves_together_keeps_their_mean_and_their_order():
     assert_allclose(drawn.mean(axis=1), logits.mean(axis=1))
     assert_array_equal(np.argsort(np.diff(drawn)[:, 0]), np.argsort(np.diff(logits)[:, 0]))
     assert_array_equal(drawn.argmax(axis=1), logits.argmax(axis=1))
+
+
+def test_a_gaze_that_misses_the_camera_counts_alike_to_either_side_and_less_from_a_turned_head():
+    gaze = np.array([[10.0, -5], [-10, 5], [10, -5], [-10, -5]])
+    head_angles = np.array([[0.0, 0], [0, 30], [15, 0], [-15, 0]])
+    assert_allclose(gaze_misses(gaze, head_angles), [[10, 5], [10, 5], [8, 4], [8, 4]])

@@ -27,6 +27,7 @@ _CORE_MEANS = (_cores / _cores.sum(axis=1, keepdims=True)).T.astype(np.float32)
 # A patch's weight grows over this much confidence, so that scores do not jump as a hand comes and goes.
 _FADE = 0.2
 _TINY = 1e-6
+_DOUBTFUL_TURN = 20  # degrees of yaw; chosen on the tuning faces
 
 
 def weigh_patches(visibility: Array) -> Array:
@@ -94,6 +95,14 @@ class Affect:
         return {output.name: column for output, column in zip(self.outputs, values.T, strict=True)}
 
 
+def gaze_misses(gaze: Array, head_angles: Array) -> Array:
+    """Return how far each gaze misses the camera, sideways and up or down. All three arrays are (n, 2), in degrees.
+
+    The gaze of a turned head is measured less well, so its miss counts for less.
+    """
+    return np.asarray(abs(gaze) / np.hypot(1, head_angles[:, :1] / _DOUBTFUL_TURN))
+
+
 @dataclass(frozen=True, eq=False)
 class EyeMeasures:
     """Measures each eye's opening, and the gaze and eye contact from the eyes that are open and in view."""
@@ -104,8 +113,8 @@ class EyeMeasures:
     # An eye's patch cannot tell how the head is turned, so the layer gives the eye's angles in the head, and the head's
     # yaw and pitch are added with these factors. In a model of format 2 the layer gives the whole gaze.
     head_factors: tuple[float, float] = (0.0, 0.0)
-    # What the logit of eye contact loses for each squared degree by which the gaze misses the camera.
-    contact_falloff: float = 0.0
+    # What the logit of eye contact loses for each unit of `gaze_misses`: sideways, and up or down.
+    contact_falloffs: tuple[float, float] = (0.0, 0.0)
 
     def measure(self, faces: AlignedFaces, visibility: Array) -> Mapping[str, Array]:
         opening, yaw, pitch, contact, shut = self.layer(self.embedder(faces)[:, EYES]).transpose(2, 0, 1)
@@ -116,7 +125,7 @@ class EyeMeasures:
         # The left patch is a mirror image.
         angles = np.array([yaw * [1, -1] * weights, pitch * weights]).sum(axis=2)
         angles = (angles + (faces.head_angles * self.head_factors).T).clip(-90, 90)
-        contact = (contact * weights).sum(axis=1) - self.contact_falloff * np.square(angles).sum(axis=0)
+        contact = (contact * weights).sum(axis=1) - gaze_misses(angles.T, faces.head_angles) @ self.contact_falloffs
         angles[:, most_open <= 1 - PRESENT_FROM] = np.nan
         values = [*opening.clip(0, 1).T, *angles, sigmoid(contact) * most_open]
         return {output.name: column for output, column in zip(self.outputs, values, strict=True)}
