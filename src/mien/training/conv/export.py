@@ -34,7 +34,7 @@ class PartsGraph(nn.Module):
     def forward(self, planes: Tensor) -> dict[str, Tensor]:
         # LiteRT keeps channels last. It transposes two planes to there far more quickly than it joins them.
         eyes = planes[EYES, :, :, None]
-        mouth = planes[MOUTH_HALVES.start :].unflatten(0, (2, 2)).permute(1, 2, 3, 0)  # side, row, column, plane
+        mouth = torch.unflatten(planes[MOUTH_HALVES.start :], 0, (2, 2)).permute(1, 2, 3, 0)  # side, row, column, plane
         return {
             "eyes": self.eye.embedding(eyes.permute(0, 3, 1, 2)),
             "mouth_halves": self.mouth.embedding(mouth.permute(0, 3, 1, 2)),
