@@ -61,3 +61,4 @@ def test_a_gaze_that_misses_the_camera_counts_alike_to_either_side_and_less_from
     gaze = np.array([[10.0, -5], [-10, 5], [10, -5], [-10, -5]])
     head_angles = np.array([[0.0, 0], [0, 30], [15, 0], [-15, 0]])
     assert_allclose(gaze_misses(gaze, head_angles), [[10, 5], [10, 5], [8, 4], [8, 4]])
+    assert_allclose(*gaze_misses(gaze[:2], np.array([[45.0, 0], [-80, 0]])))

@@ -28,6 +28,7 @@ _CORE_MEANS = (_cores / _cores.sum(axis=1, keepdims=True)).T.astype(np.float32)
 _FADE = 0.2
 _TINY = 1e-6
 _DOUBTFUL_TURN = 20  # degrees of yaw; chosen on the tuning faces
+_FURTHEST_TURN = 45  # the eyes cannot make up for more, so a further turn adds no doubt
 
 
 def weigh_patches(visibility: Array) -> Array:
@@ -100,7 +101,8 @@ def gaze_misses(gaze: Array, head_angles: Array) -> Array:
 
     The gaze of a turned head is measured less well, so its miss counts for less.
     """
-    return np.asarray(abs(gaze) / np.hypot(1, head_angles[:, :1] / _DOUBTFUL_TURN))
+    turns = np.minimum(abs(head_angles[:, :1]), _FURTHEST_TURN)
+    return np.asarray(abs(gaze) / np.hypot(1, turns / _DOUBTFUL_TURN))
 
 
 @dataclass(frozen=True, eq=False)
