@@ -32,7 +32,7 @@ class PartsGraph(nn.Module):
         self.eye, self.mouth = eye, mouth
 
     def forward(self, planes: Tensor) -> dict[str, Tensor]:
-        # LiteRT keeps channels last. It transposes two planes to there far more quickly than it joins them.
+        # LiteRT keeps channels last. It transposes two planes to there more quickly than it joins them.
         eyes = planes[EYES, :, :, None]
         mouth = torch.unflatten(planes[MOUTH_HALVES.start :], 0, (2, 2)).permute(1, 2, 3, 0)  # side, row, column, plane
         return {
